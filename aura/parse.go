@@ -1,0 +1,194 @@
+package aura
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/schema"
+	"github.com/aura-mcp/aura-mcp/internal/text"
+)
+
+const (
+	maxCapabilities = 10_000
+	// maxExpandedBytes bounds all of a manifest's schemas together, each of which
+	// may be within its own limits and still a thousand times its written size.
+	maxExpandedBytes = 32 << 20
+
+	supported = "supported are 1.x, and 2.0 with profile " + profileV2
+)
+
+// Parse reads a manifest tolerantly: a capability that cannot work goes to
+// [Manifest.LeftOut] and takes no other down. load may be nil if the manifest
+// links to no other files.
+func Parse(data []byte, load Loader) (*Manifest, error) {
+	r := newReader(load)
+	if err := r.read(data); err != nil {
+		return nil, err
+	}
+	return r.manifest, nil
+}
+
+// reader builds a manifest, and notes each flaw that it meets for [Validate].
+type reader struct {
+	load     Loader
+	strict   bool // also do the checks that are too slow for serving
+	manifest *Manifest
+	findings []Finding
+	expanded int
+
+	root  *jsondoc.Object
+	files map[string][]byte // the manifest under "", and the files it links to by href
+	// check is the wire version's strict rules, which only Validate runs.
+	check func()
+	shape *schema.Validator // replaces the wire version's schema, if set
+}
+
+func newReader(load Loader) *reader {
+	if load == nil {
+		load = func(string) ([]byte, error) { return nil, errors.New("linked files cannot be read from here") }
+	}
+	return &reader{load: load, manifest: &Manifest{ids: map[string]bool{}}, files: map[string][]byte{}}
+}
+
+// refusal is a fault that leaves nothing of a manifest to serve.
+type refusal struct{ Finding }
+
+func (r *refusal) Error() string { return r.Message }
+
+func refuse(pointer, fix, format string, args ...any) error {
+	return &refusal{Finding{Pointer: pointer, Message: fmt.Sprintf(format, args...), Fix: fix}}
+}
+
+func (r *reader) read(data []byte) error {
+	r.files[""] = data
+	if len(data) > MaxManifestBytes {
+		return refuse("", "Publish fewer or smaller capabilities.", "the manifest is larger than the limit of %d MiB", MaxManifestBytes>>20)
+	}
+	switch start := bytes.TrimSpace(jsondoc.TrimBOM(data)); {
+	case len(start) == 0:
+		return fmt.Errorf("%w: it is empty", ErrNotManifest)
+	case start[0] == '<':
+		return fmt.Errorf("%w: it is an HTML page", ErrNotManifest)
+	case start[0] != '{':
+		return fmt.Errorf("%w: it is not a JSON object in UTF-8", ErrNotManifest)
+	}
+	document, err := jsondoc.Parse(data)
+	if err != nil {
+		return fmt.Errorf("broken JSON: %w", err)
+	}
+	r.root = jsondoc.AsObject(document)
+	if !strings.EqualFold(r.root.Text("protocol"), "AURA") && r.root.Object("capabilities") == nil {
+		return fmt.Errorf(`%w: it has neither "protocol": "AURA" nor capabilities`, ErrNotManifest)
+	}
+
+	number, _ := r.root.Get("version").(json.Number)
+	version := text.Line(cmp.Or(r.root.Text("version"), string(number), "1.0"), 40)
+	r.manifest.Version = version
+	switch major, _, _ := strings.Cut(version, "."); {
+	case major == "1":
+		return r.readV1()
+	case version == "2.0":
+		return r.readV2()
+	}
+	return refuse("/version", "Publish a supported version.", "AURA version %q is not supported; %s", version, supported)
+}
+
+func checkCount(pointer string, n int) error {
+	if n > maxCapabilities {
+		return refuse(pointer, "Publish fewer capabilities.", "the manifest has %d capabilities, more than the limit of %d", n, maxCapabilities)
+	}
+	return nil
+}
+
+// draft is one capability while it is being read.
+type draft struct {
+	Capability
+	reader   *reader
+	file, at string          // where it is written
+	flat     *jsondoc.Object // its parameters, flattened; nil if they are broken
+	broken   string          // the first reason why it cannot work
+}
+
+func (d *draft) note(f Finding) {
+	f.File, f.Pointer = d.file, d.at+f.Pointer
+	d.reader.findings = append(d.reader.findings, f)
+}
+
+// fail notes an error that leaves the capability out.
+func (d *draft) fail(pointer, fix, format string, args ...any) {
+	d.flaw(pointer, fix, format, args...)
+	d.broken = cmp.Or(d.broken, fmt.Sprintf(format, args...))
+}
+
+// flaw notes an error that serving can work round.
+func (d *draft) flaw(pointer, fix, format string, args ...any) {
+	d.note(Finding{Pointer: pointer, Message: fmt.Sprintf(format, args...), Fix: fix})
+}
+
+func (d *draft) warn(pointer, fix, format string, args ...any) {
+	d.note(Finding{Pointer: pointer, Message: fmt.Sprintf(format, args...), Fix: fix, warning: true})
+}
+
+func (d *draft) finish() {
+	m := d.reader.manifest
+	m.ids[d.ID] = true
+	if d.broken != "" {
+		m.LeftOut = append(m.LeftOut, LeftOut{d.ID, d.broken})
+		return
+	}
+	capability := d.Capability // a copy, so that the parsed document can be freed
+	m.Capabilities = append(m.Capabilities, &capability)
+}
+
+func (d *draft) readMethod(pointer, method string) {
+	switch d.Method = strings.ToUpper(method); d.Method {
+	case "GET", "POST", "PUT", "PATCH", "DELETE":
+	default:
+		d.fail(pointer, "Use GET, POST, PUT or DELETE.", "the method %q is not supported", method)
+	}
+}
+
+func (d *draft) readTemplate(pointer, source string) {
+	var err error
+	d.Template = source
+	if d.template, err = parseTemplate(source); err != nil {
+		d.fail(pointer, "Write an RFC 6570 template, such as /posts/{id}{?page}.", "the template %q does not parse: %v", source, err)
+	}
+}
+
+func (d *draft) readParameters(pointer string, value any) {
+	const fix = "Make it a valid JSON Schema for an object."
+	root := jsondoc.AsObject(value)
+	switch {
+	case value == nil || value == true:
+		root = new(jsondoc.Object)
+	case root == nil:
+		d.fail(pointer, fix, "the schema is a JSON %s, not an object", jsondoc.TypeOf(value))
+		return
+	}
+	if d.reader.expanded > maxExpandedBytes {
+		d.fail(pointer, "Use fewer references.", "the manifest's schemas together pass the limit of %d MiB, with their references expanded", maxExpandedBytes>>20)
+		return
+	}
+	err := schema.Normalize(root)
+	if err == nil {
+		var size int
+		d.flat, size, err = schema.Flatten(root)
+		d.reader.expanded += size
+	}
+	if err != nil {
+		d.fail(pointer+err.Pointer, fix, "the schema cannot be used: %s %s", text.Line(cmp.Or(err.Pointer, "it"), 100), err.Cause)
+		return
+	}
+	d.Parameters = jsondoc.Marshal(root)
+	if d.reader.strict {
+		if _, err := schema.Compile(d.Parameters); err != nil {
+			d.flaw(pointer, fix, "the schema does not compile: %v", err)
+		}
+	}
+}
