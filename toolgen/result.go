@@ -1,0 +1,160 @@
+package toolgen
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+)
+
+// Code is the kind of a failure. Programs may rely on these values.
+type Code string
+
+// The codes of a [Failure].
+const (
+	InvalidArguments Code = "invalid_arguments" // nothing was sent
+	NotAllowed       Code = "not_allowed"       // no such tool, or the config rules it out
+	ConsentNeeded    Code = "consent_needed"    // the user could not be asked
+	Declined         Code = "declined"          // the user did not say yes
+	SignedOut        Code = "signed_out"        // the site wants a sign-in
+	RateLimited      Code = "rate_limited"      // too many calls, by the site's count or the bridge's
+	SiteError        Code = "site_error"        // the site answered, with a failure
+	Unreachable      Code = "unreachable"       // no answer, and nothing was changed
+	OutcomeUnknown   Code = "outcome_unknown"   // no answer, and something may have been changed
+	TooLarge         Code = "too_large"         // past a limit on size
+)
+
+// Failure says what happened to a call, and what to do next.
+type Failure struct {
+	Code    Code
+	Message string
+}
+
+// Fail makes a Failure with a formatted message.
+func Fail(code Code, format string, args ...any) *Failure {
+	return &Failure{code, fmt.Sprintf(format, args...)}
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// Result is the outcome of a call.
+type Result struct {
+	// Status is the site's HTTP status, or 0 if there was none.
+	Status int
+	// Failure is nil on success.
+	Failure *Failure
+	// Data is the site's JSON, or its text as a JSON string. It is compact, or nil for no body.
+	Data json.RawMessage
+	// Headers holds the few response headers that help a model go on.
+	Headers map[string]string
+	// Note says what became available or went away, and what was left out.
+	Note string
+	// Media is a body that is not text, and MediaType is its type.
+	Media     []byte
+	MediaType string
+}
+
+// AddNote appends a sentence, if there is one, to the note.
+func (r *Result) AddNote(sentence string) {
+	r.Note = strings.TrimSpace(r.Note + " " + sentence)
+}
+
+// JSON returns the result as one compact object. Media is not part of it.
+func (r *Result) JSON() []byte {
+	var object jsondoc.Object
+	if r.Status != 0 {
+		object.Set("status", json.Number(strconv.Itoa(r.Status)))
+	}
+	if r.Failure != nil {
+		object.Set("code", string(r.Failure.Code))
+		object.Set("error", r.Failure.Message)
+	}
+	if r.Data != nil {
+		object.Set("data", jsondoc.Raw(r.Data))
+	}
+	if len(r.Headers) > 0 {
+		headers := new(jsondoc.Object)
+		for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
+			headers.Set(name, r.Headers[name])
+		}
+		object.Set("headers", headers)
+	}
+	if r.Note != "" {
+		object.Set("note", r.Note)
+	}
+	return jsondoc.Append(make([]byte, 0, len(r.Data)+64), &object)
+}
+
+// MCP returns the result as text and as the same structured content, since each
+// host shows its model only one of the two.
+func (r *Result) MCP() *mcp.CallToolResult {
+	object := r.JSON()
+	result := &mcp.CallToolResult{Content: []mcp.Content{mcp.NewTextContent(string(object))}, IsError: r.Failure != nil}
+	if survivesHosts(object) {
+		result.RawStructuredContent = object
+	}
+	if r.Media != nil {
+		result.Content = append(result.Content, r.mediaContent())
+	}
+	return result
+}
+
+func (r *Result) mediaContent() mcp.Content {
+	encoded := base64.StdEncoding.EncodeToString(r.Media)
+	switch kind, _, _ := strings.Cut(r.MediaType, "/"); kind {
+	case "image":
+		return mcp.NewImageContent(encoded, r.MediaType)
+	case "audio":
+		return mcp.NewAudioContent(encoded, r.MediaType)
+	}
+	return mcp.NewEmbeddedResource(mcp.BlobResourceContents{URI: "aura:reply", MIMEType: r.MediaType, Blob: encoded})
+}
+
+// survivesHosts reports whether compact JSON comes through a host's parser
+// unchanged: no integer that JavaScript would round, no number that it would
+// call infinite, and no nesting that overflows a recursive parser.
+func survivesHosts(data []byte) bool {
+	const maxNesting = 100
+	depth := 0
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"':
+			for i++; data[i] != '"'; i++ {
+				if data[i] == '\\' {
+					i++
+				}
+			}
+		case c == '{' || c == '[':
+			if depth++; depth > maxNesting {
+				return false
+			}
+		case c == '}' || c == ']':
+			depth--
+		case '0' <= c && c <= '9':
+			start := i
+			for next := data[i+1]; next != ',' && next != ']' && next != '}'; next = data[i+1] {
+				i++
+			}
+			if i-start >= 4 && !fitsDouble(string(data[start:i+1])) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func fitsDouble(number string) bool {
+	if strings.ContainsAny(number, ".eE") {
+		_, err := strconv.ParseFloat(number, 64)
+		return err == nil
+	}
+	n, err := strconv.ParseUint(number, 10, 64)
+	return err == nil && n <= 1<<53
+}
