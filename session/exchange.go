@@ -1,0 +1,131 @@
+package session
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+)
+
+// Exchange is one request and its reply, redirects included, as a session sees them.
+// It is not safe for concurrent use.
+type Exchange struct {
+	from    *Snapshot
+	sent    time.Time
+	cookies []cookie // those that the site set
+}
+
+// Begin starts an exchange from this moment of the session.
+func (s *Snapshot) Begin() *Exchange { return &Exchange{from: s, sent: time.Now().UTC()} }
+
+// Prepare adds the session's cookies to a request that is about to be sent.
+func (e *Exchange) Prepare(r *http.Request) {
+	switch stored := e.from.record.Cookies; {
+	case e.cookies != nil: // set on the way through a redirect
+		cookies, _ := withCookies(stored, e.cookies)
+		addCookies(r, newJar(cookies, r.URL).Cookies(r.URL), e.from.session.opts.Site)
+	case len(stored) > 0:
+		addCookies(r, e.from.jar(r.URL).Cookies(r.URL), e.from.session.opts.Site)
+	}
+}
+
+// Receive takes note of the cookies that a response to r sets.
+func (e *Exchange) Receive(r *http.Request, response *http.Response) {
+	for _, c := range response.Cookies() {
+		if len(e.cookies) < 4*maxCookies {
+			e.cookies = append(e.cookies, newCookie(r.URL, c))
+		}
+	}
+}
+
+// CookieValues returns the values that the site has set in this exchange.
+func (e *Exchange) CookieValues() []string {
+	var values []string
+	for _, c := range e.cookies {
+		if !expired(c.Expires) {
+			values = append(values, c.Value)
+		}
+	}
+	return values
+}
+
+// Event is what an exchange did to the user's standing.
+type Event int
+
+// The events of an [Outcome].
+const (
+	NoEvent         Event = iota
+	SignedIn              // on purpose
+	SignedInAgain         // by the caller itself, from Options.Login
+	SignedOut             // on purpose
+	SignedOutBySite       // the site no longer accepts the session
+)
+
+// Outcome is what the caller made of a reply.
+type Outcome struct {
+	Event Event
+	// Token replaces the session's, if it is not empty.
+	Token string
+	// State is nil if the reply had none that can be trusted.
+	State *aura.State
+	// Digest identifies the manifest that State is about.
+	Digest string
+}
+
+// Finish stores what the exchange changed, and returns the session as it then is.
+// Most replies change nothing, and touch no store.
+//
+// Replies can come out of order. One to a request that was sent before the state
+// last changed does not set the state, and none undoes a later sign-in or sign-out.
+func (e *Exchange) Finish(ctx context.Context, o Outcome) (*Snapshot, error) {
+	if preview := e.from.record; !e.apply(&preview, o) {
+		return e.from, nil
+	}
+	return e.from.session.update(ctx, func(r *record) bool { return e.apply(r, o) })
+}
+
+func (e *Exchange) apply(r *record, o Outcome) (changed bool) {
+	s, then := e.from.session, &e.from.record
+	deliberate := o.Event == SignedIn || o.Event == SignedOut
+	if r.Epoch != then.Epoch && (!deliberate || e.sent.Before(r.Decided)) {
+		return false
+	}
+	r.Cookies, changed = withCookies(r.Cookies, e.cookies)
+	timely := r.States == then.States
+
+	switch o.Event {
+	case SignedIn, SignedInAgain, SignedOut:
+		if deliberate {
+			r.Decided = e.sent
+		}
+		r.Epoch++
+		r.SignedIn, r.Held = o.Event != SignedOut, o.Event == SignedOut
+		r.Token, r.StateOf, r.Attempt, r.Configured = "", "", nil, s.configured
+		if r.Held { // the next sign-in may need a CSRF cookie
+			r.State, r.Cookies = nil, slices.DeleteFunc(slices.Clone(r.Cookies), func(c cookie) bool { return csrfHeaders[c.Name] == "" })
+		}
+		changed, timely = true, true
+	case SignedOutBySite:
+		changed, r.SignedIn = changed || r.SignedIn, false
+	case NoEvent:
+	}
+	if o.Token != "" && o.Token != r.Token {
+		r.Token, r.Configured, changed = o.Token, s.configured, true
+	}
+	if of := s.stateOf(o.Digest); o.State != nil && timely {
+		if r.State == nil || !r.State.Equal(*o.State) {
+			r.States++
+		} else if r.StateOf == of {
+			return changed || s.dueForTouch(r)
+		}
+		r.State, r.StateOf, changed = o.State, of, true
+	}
+	return changed || s.dueForTouch(r)
+}
+
+// dueForTouch reports whether a stored session should be written just to show that it is in use.
+func (s *Session) dueForTouch(r *record) bool {
+	return s.opts.TTL > 0 && !r.Used.IsZero() && time.Since(r.Used) > min(s.opts.TTL/20, time.Hour)
+}

@@ -1,0 +1,210 @@
+// Package session keeps one user's standing at one site: cookies, a token and
+// the last AURA-State.
+//
+// A session belongs to a user and never to a connection or a process, since
+// hosts open and kill those at will. So its truth is in a [Store]: each call
+// starts from a fresh [Snapshot], and an [Exchange] writes back only what the
+// reply changed. The package knows nothing of MCP.
+package session
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/http/cookiejar"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+)
+
+const recordVersion = 1
+
+// Options says whose session it is, and where.
+type Options struct {
+	// Store is required.
+	Store Store
+	// User is empty for the owner of the store.
+	User string
+	// Name tells apart two accounts that one user has at one site. It may be empty.
+	Name string
+	// Site is the site's base URL, and is required. Another URL is another session.
+	Site *url.URL
+	// Token is used until a sign-in gives another.
+	Token string
+	// Login is the arguments with which the caller signs in by itself, if it does.
+	// They are never stored. A change to them or to Token starts afresh.
+	Login json.RawMessage
+	// TTL is how long the session is kept unused. Zero is for ever.
+	TTL time.Duration
+}
+
+// Session is safe for concurrent use.
+type Session struct {
+	opts Options
+	key  string
+	// configured is 16 bits of a hash of Token and Login: enough to notice that
+	// they changed, and too few to guess a password from.
+	configured string
+	latest     atomic.Pointer[Snapshot] // spares decoding the same record again
+	signIns    singleflight.Group
+}
+
+// record is the stored format.
+type record struct {
+	Version int      `json:"version"`
+	Cookies []cookie `json:"cookies,omitempty"`
+	Token   string   `json:"token,omitempty"`
+
+	State *aura.State `json:"state,omitempty"`
+	// StateOf says which manifest and credentials State was seen with.
+	StateOf string `json:"state_of,omitempty"`
+	// States counts changes of State, and Epoch counts sign-ins and sign-outs.
+	// A reply that finds either changed since its request was sent is late.
+	States int `json:"states,omitempty"`
+	Epoch  int `json:"epoch,omitempty"`
+	// Decided is when the last sign-in or sign-out on purpose was sent.
+	Decided time.Time `json:"decided,omitzero"`
+
+	SignedIn bool `json:"signed_in,omitempty"`
+	// Held is set from a sign-out on purpose until a sign-in on purpose.
+	Held bool `json:"held,omitempty"`
+	// Configured is Session.configured as of the last sign-in or sign-out.
+	Configured string    `json:"configured,omitempty"`
+	Attempt    *attempt  `json:"attempt,omitempty"`
+	Used       time.Time `json:"used,omitzero"`
+}
+
+// New returns a handle on a session. It reads nothing yet.
+func New(opts Options) *Session {
+	s := &Session{opts: opts, key: "session/" + url.PathEscape(opts.User) + "/" + url.PathEscape(opts.Name) + "/" + opts.Site.String()}
+	if opts.Token != "" || opts.Login != nil {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s", s.key, opts.Token, opts.Login))
+		s.configured = fmt.Sprintf("%x", sum[:2])
+	}
+	return s
+}
+
+// Key is the session's key in its Store.
+func (s *Session) Key() string { return s.key }
+
+// Load returns the session as it is now. It returns the same pointer for as
+// long as nothing changes.
+func (s *Session) Load(ctx context.Context) (*Snapshot, error) {
+	data, err := s.opts.Store.Load(ctx, s.key)
+	if err != nil {
+		return nil, err
+	}
+	return s.snapshot(data)
+}
+
+func (s *Session) snapshot(data json.RawMessage) (*Snapshot, error) {
+	if latest := s.latest.Load(); latest != nil && bytes.Equal(latest.data, data) {
+		return latest, nil
+	}
+	r, err := decode(data)
+	if err != nil {
+		return nil, err
+	}
+	snapshot := &Snapshot{session: s, data: data, record: r}
+	s.latest.Store(snapshot)
+	return snapshot, nil
+}
+
+func decode(data json.RawMessage) (record, error) {
+	var r record
+	if data == nil {
+		return record{Version: recordVersion}, nil
+	}
+	err := json.Unmarshal(data, &r)
+	if r.Version > recordVersion {
+		return r, fmt.Errorf("the session was %w; upgrade this one", errNewer)
+	}
+	if err != nil {
+		return r, fmt.Errorf("the session is %w: %w", errDamaged, err)
+	}
+	return r, nil
+}
+
+// update changes the record in the store, unless change returns false.
+func (s *Session) update(ctx context.Context, change func(r *record) bool) (*Snapshot, error) {
+	var data json.RawMessage
+	err := s.opts.Store.Update(ctx, s.key, s.opts.TTL, func(old json.RawMessage) (json.RawMessage, error) {
+		r, err := decode(old)
+		if data = old; err != nil || !change(&r) {
+			return old, err
+		}
+		r.Used = time.Now().UTC()
+		data, err = json.Marshal(r)
+		return data, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.snapshot(data)
+}
+
+// Snapshot is a session at one moment. It does not change.
+type Snapshot struct {
+	session *Session
+	data    json.RawMessage
+	record  record
+
+	mu   sync.Mutex
+	jars map[string]*cookiejar.Jar // by origin
+}
+
+// current reports whether the last sign-in or sign-out was under today's configuration.
+func (s *Snapshot) current() bool { return s.record.Configured == s.session.configured }
+
+// Token returns the token to send, or "".
+func (s *Snapshot) Token() string {
+	configured := s.session.opts.Token
+	if configured != "" && (!s.current() || s.record.Token == "" && !s.record.Held) {
+		return configured
+	}
+	return s.record.Token
+}
+
+// CookieValues returns the value of every cookie, so that they can be masked.
+func (s *Snapshot) CookieValues() []string {
+	values := make([]string, len(s.record.Cookies))
+	for i, c := range s.record.Cookies {
+		values[i] = c.Value
+	}
+	return values
+}
+
+// Anonymous reports whether the session has nothing by which a site could know it.
+func (s *Snapshot) Anonymous() bool { return s.Token() == "" && len(s.record.Cookies) == 0 }
+
+// SignedIn reports whether a sign-in succeeded, and the site has not refused it since.
+func (s *Snapshot) SignedIn() bool { return s.record.SignedIn }
+
+// State returns the last state, or nil. fresh is false if it was seen with
+// other credentials, or with a manifest other than the one that has this digest.
+func (s *Snapshot) State(digest string) (state *aura.State, fresh bool) {
+	return s.record.State, s.record.State != nil && s.record.StateOf == s.session.stateOf(digest)
+}
+
+func (s *Session) stateOf(digest string) string { return digest + "/" + s.configured }
+
+func (s *Snapshot) jar(to *url.URL) *cookiejar.Jar {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	jar := s.jars[origin(to)]
+	if jar == nil {
+		if s.jars == nil {
+			s.jars = map[string]*cookiejar.Jar{}
+		}
+		jar = newJar(s.record.Cookies, to)
+		s.jars[origin(to)] = jar
+	}
+	return jar
+}

@@ -1,0 +1,124 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+)
+
+const (
+	// A wrong password, tried again and again, gets an account locked.
+	pauseAfterRefusal = time.Minute
+	pauseAfterFault   = 5 * time.Second
+	// leaseTime is how long other processes wait for one that is signing in. It may have been killed.
+	leaseTime = 5 * time.Second
+	leasePoll = 50 * time.Millisecond
+)
+
+// ErrRefused marks a sign-in that the site turned down, as opposed to one that
+// did not get through.
+var ErrRefused = errors.New("the site refused the configured sign-in")
+
+var errHeld = errors.New("it was signed out on purpose")
+
+// attempt is a sign-in from Options.Login that is under way, or that failed.
+// It is stored so that other processes, and the next one, hold back too.
+type attempt struct {
+	Configured string    `json:"configured"`
+	Until      time.Time `json:"until"`
+	Failure    string    `json:"failure,omitempty"`
+}
+
+func (s *Session) activeAttempt(r *record) *attempt {
+	if a := r.Attempt; a != nil && a.Configured == s.configured && !expired(a.Until) {
+		return a
+	}
+	return nil
+}
+
+// NeedsSignIn reports whether the caller should sign in by itself before a call.
+func (s *Snapshot) NeedsSignIn() bool {
+	return s.session.opts.Login != nil && (!s.current() || !s.record.SignedIn && !s.record.Held) && s.Paused() == nil
+}
+
+// Paused returns why Options.Login must not be tried just now, or nil.
+func (s *Snapshot) Paused() error {
+	if a := s.session.activeAttempt(&s.record); a != nil && a.Failure != "" {
+		return fmt.Errorf("%s; it will not be tried again for %v", a.Failure, time.Until(a.Until).Round(time.Second))
+	}
+	return nil
+}
+
+// Pause records that signing in from Options.Login failed, and holds back the
+// next try: for a minute if the cause is [ErrRefused]. The cause is stored.
+func (s *Session) Pause(ctx context.Context, cause error) error {
+	pause := pauseAfterFault
+	if errors.Is(cause, ErrRefused) {
+		pause = pauseAfterRefusal
+	}
+	_, err := s.update(ctx, func(r *record) bool {
+		r.Attempt = &attempt{s.configured, expiry(pause), cause.Error()}
+		return true
+	})
+	return err
+}
+
+// SignInOnce has signIn run once for all the callers, in any process, who found
+// the session wanting at this snapshot. signIn finishes its [Exchange] with
+// [SignedInAgain], or returns why it could not. It is not run after a sign-out
+// on purpose, or while [Snapshot.Paused].
+func (s *Snapshot) SignInOnce(ctx context.Context, signIn func(ctx context.Context) error) error {
+	// One caller's cancellation must not fail the others.
+	detached := context.WithoutCancel(ctx)
+	select {
+	case result := <-s.session.signIns.DoChan(strconv.Itoa(s.record.Epoch), func() (any, error) { return nil, s.signIn(detached, signIn) }):
+		return result.Err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Snapshot) signIn(ctx context.Context, signIn func(context.Context) error) error {
+	session := s.session
+	for {
+		var leased bool
+		now, err := session.update(ctx, func(r *record) bool {
+			held := r.Held && r.Configured == session.configured
+			if leased = r.Epoch == s.record.Epoch && !held && session.activeAttempt(r) == nil; leased {
+				r.Attempt = &attempt{Configured: session.configured, Until: expiry(leaseTime)}
+			}
+			return leased
+		})
+		switch {
+		case err != nil:
+			return err
+		case leased:
+			if err := signIn(ctx); err != nil {
+				return errors.Join(err, session.Pause(ctx, err))
+			}
+			return nil
+		case now.record.Held && now.current():
+			return errHeld
+		case now.record.Epoch != s.record.Epoch:
+			return nil
+		case now.Paused() != nil:
+			return now.Paused()
+		}
+		time.Sleep(leasePoll)
+	}
+}
+
+// Reset forgets the session's cookies and state. With [SignedIn] it then holds
+// token, or falls back to Options.Token if that is empty; with [SignedOut], nothing.
+func (s *Session) Reset(ctx context.Context, event Event, token string) error {
+	_, err := s.update(ctx, func(r *record) bool {
+		*r = record{
+			Version: recordVersion, States: r.States + 1, Epoch: r.Epoch + 1, Decided: time.Now().UTC(),
+			Token: token, SignedIn: event != SignedOut, Held: event == SignedOut, Configured: s.configured,
+		}
+		return true
+	})
+	return err
+}
