@@ -1,0 +1,159 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+)
+
+var (
+	errAbsent      = errors.New("nothing is published there")
+	errNotModified = errors.New("not modified")
+)
+
+// Place says where a site's manifest is looked for.
+type Place struct {
+	Site *url.URL
+	// Manifest is a file or URL to read in place of the well-known one.
+	Manifest string
+}
+
+// Find fetches a site's manifest and gives it to read, whose error may say that
+// it is none. A URL with a path is tried first, and then its origin.
+func (c *Client) Find(ctx context.Context, place Place, read func(*Document) error) error {
+	return c.refind(ctx, place, nil, read)
+}
+
+// refind is Find for a manifest that may have been seen before.
+func (c *Client) refind(ctx context.Context, place Place, last *Document, read func(*Document) error) error {
+	if place.Manifest != "" && !IsURL(place.Manifest) {
+		data, err := ReadFile(place.Manifest)
+		if err != nil {
+			return err
+		}
+		return in(place.Manifest, read(&Document{Data: data, Source: place.Manifest, Base: place.Site}))
+	}
+	candidates := []string{place.Site.String() + aura.WellKnownPath}
+	if place.Manifest != "" {
+		candidates[0] = place.Manifest
+	} else if place.Site.Path != "" {
+		candidates = append(candidates, Origin(place.Site)+aura.WellKnownPath)
+	}
+	// A site under a path must not turn into the one at its origin during an outage.
+	if last != nil {
+		candidates = []string{last.asked}
+	}
+	var failures []error
+	for _, candidate := range candidates {
+		d, err := c.fetch(ctx, place, candidate, last)
+		if err == nil {
+			err = read(d)
+		}
+		if !errors.Is(err, errAbsent) && !errors.Is(err, aura.ErrNotManifest) {
+			return in(candidate, err)
+		}
+		failures = append(failures, in(candidate, err))
+	}
+	return errors.Join(failures...)
+}
+
+func in(place string, err error) error {
+	if err == nil {
+		return nil
+	}
+	place, _, _ = strings.Cut(place, "?") // the query of a signed URL is a secret
+	return fmt.Errorf("%s: %w", place, err)
+}
+
+func (c *Client) fetch(ctx context.Context, place Place, address string, last *Document) (*Document, error) {
+	target, err := url.Parse(address)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	etag := ""
+	if last != nil {
+		etag = last.Header.Get("Etag")
+	}
+	got, err := c.get(ctx, place.Site, target, etag, sameSite)
+	if errors.Is(err, errNotModified) && last != nil {
+		header := last.Header.Clone()
+		header.Del("Age")
+		maps.Copy(header, got.header)
+		got.data, got.header, err = last.Data, header, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	d := &Document{Data: got.data, Source: got.url.String(), Base: place.Site, Header: got.header, asked: address}
+	if place.Manifest == "" { // the base follows the manifest
+		path, wellKnown := strings.CutSuffix(got.url.EscapedPath(), aura.WellKnownPath)
+		if !wellKnown {
+			path = strings.TrimSuffix(target.EscapedPath(), aura.WellKnownPath)
+		}
+		d.Base, err = url.Parse(Origin(got.url) + path)
+	}
+	return d, err
+}
+
+// sameSite allows a manifest to move to https, or between www. and the bare host.
+func sameSite(from, to *url.URL) bool {
+	bare := func(u *url.URL) string { return strings.TrimPrefix(strings.ToLower(u.Hostname()), "www.") }
+	return bare(from) == bare(to) && (from.Scheme == "http" && to.Scheme == "https" || from.Scheme == to.Scheme && port(from) == port(to))
+}
+
+func port(u *url.URL) string { return (&url.URL{Host: host(u)}).Port() }
+
+type fetched struct {
+	data   []byte
+	url    *url.URL
+	header http.Header
+}
+
+// get fetches a public document, with no one's cookies or token.
+func (c *Client) get(ctx context.Context, site, target *url.URL, etag string, mayRedirect func(from, to *url.URL) bool) (fetched, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	for hop := 0; ; hop++ {
+		header := http.Header{"Accept": {"application/json"}, "User-Agent": c.userAgent}
+		if etag != "" {
+			header.Set("If-None-Match", etag)
+		}
+		if c.Allows(site, target) || sameSite(site, target) {
+			maps.Copy(header, c.headers)
+		}
+		response, err := c.transport.RoundTrip((&http.Request{Method: http.MethodGet, URL: target, Header: header}).WithContext(ctx))
+		if err != nil {
+			return fetched{}, c.fault(ctx, true, err)
+		}
+		got := fetched{url: target, header: response.Header}
+		if response.StatusCode == http.StatusOK {
+			var held int64
+			if got.data, held, err = readBody(response, aura.MaxManifestBytes); err != nil {
+				return got, c.fault(ctx, true, err)
+			}
+			inFlight.Add(-held)
+			return got, nil
+		}
+		discard(response)
+		switch status, to := response.StatusCode, redirectOf(target, response); {
+		case status == http.StatusNotModified:
+			return got, errNotModified
+		case status >= 500 || status == http.StatusTooManyRequests:
+			return got, fmt.Errorf("HTTP %d %s", status, http.StatusText(status))
+		case to == nil:
+			return got, fmt.Errorf("HTTP %d %s: %w", status, http.StatusText(status), errAbsent)
+		case hop == maxRedirects:
+			return got, fmt.Errorf("more than %d redirects: %w", maxRedirects, errAbsent)
+		case to.User != nil || !mayRedirect(target, to):
+			return got, fmt.Errorf("it redirects to another site, %s: %w", Origin(to), errAbsent)
+		default:
+			target = to
+		}
+	}
+}

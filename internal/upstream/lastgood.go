@@ -1,0 +1,62 @@
+package upstream
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/natefinch/atomic"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+)
+
+const lastGoodVersion = 1
+
+// lastGood is the stored form of a Document. The files are kept as bytes, since
+// a pin is of their exact bytes.
+type lastGood struct {
+	Version  int               `json:"version"`
+	Asked    string            `json:"asked"`
+	Source   string            `json:"source"`
+	Base     string            `json:"base"`
+	ETag     string            `json:"etag,omitempty"`
+	State    string            `json:"state,omitempty"`
+	Manifest []byte            `json:"manifest"`
+	Linked   map[string][]byte `json:"linked,omitempty"`
+}
+
+func lastGoodPath(dir string, place Place) string {
+	sum := sha256.Sum256([]byte(place.Site.String() + "\n" + place.Manifest))
+	return filepath.Join(dir, fmt.Sprintf("%x.json", sum[:16]))
+}
+
+// readLastGood returns nil for a copy that is missing or damaged, as the site
+// can give another. A copy from a newer release is not to be written over.
+func readLastGood(path string) (d *Document, writable bool) {
+	var stored lastGood
+	data, _ := os.ReadFile(path)
+	err := jsonv2.Unmarshal(data, &stored)
+	base, badBase := url.Parse(stored.Base)
+	if err != nil || badBase != nil || stored.Version != lastGoodVersion {
+		return nil, stored.Version <= lastGoodVersion
+	}
+	header := http.Header{"Etag": {stored.ETag}, aura.StateHeader: {stored.State}}
+	return &Document{Data: stored.Manifest, Source: stored.Source, Base: base, Header: header, asked: stored.Asked, linked: stored.Linked}, true
+}
+
+func writeLastGood(path string, d *Document) error {
+	data, err := json.Marshal(lastGood{lastGoodVersion, d.asked, d.Source, d.Base.String(), d.Header.Get("Etag"), stateOf(d.Header), d.Data, d.linked})
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return atomic.WriteFile(path, bytes.NewReader(data))
+}

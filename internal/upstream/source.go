@@ -1,0 +1,268 @@
+package upstream
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/pace"
+)
+
+const (
+	shortestAge = 5 * time.Second
+	usualAge    = 5 * time.Minute
+	longestAge  = time.Hour
+
+	firstBackoff   = 250 * time.Millisecond
+	longestBackoff = 30 * time.Second
+
+	// grace is how long a start waits for the site before it serves the last good
+	// copy. Hosts that list once would otherwise always be one start behind.
+	grace = 300 * time.Millisecond
+)
+
+var maxAge = regexp.MustCompile(`(?i)(?:^|[, ])(?:max-age="?(\d+)|no-cache|no-store)`)
+
+// Edition is one version of a site's manifest. It does not change.
+type Edition struct {
+	Manifest *aura.Manifest
+	Base     *url.URL
+	Digest   string
+	// Source is the manifest's URL or path.
+	Source string
+	// State is what the site tells a visitor with no credentials, or nil.
+	State *aura.State
+}
+
+// SourceOptions configures a [Source].
+type SourceOptions struct {
+	Place
+	// Pin, if set, is the digest of the only manifest to accept.
+	Pin string
+	// Dir holds the last good copy. With none, no copy is kept.
+	Dir string
+	Log *slog.Logger
+	// Publish is given each new edition, one at a time.
+	Publish func(*Edition)
+}
+
+// Source keeps a site's manifest fresh. A bad fetch never replaces a good one.
+type Source struct {
+	client *Client
+	opts   SourceOptions
+	nudges chan struct{}
+	path   string // of the last good copy; empty if none is to be written
+
+	settled, tried chan struct{}
+	settle         func()
+
+	mu       sync.Mutex
+	document *Document
+	edition  *Edition
+	err      error
+}
+
+// NewSource returns a source that does nothing until it is run.
+func NewSource(client *Client, opts SourceOptions) *Source {
+	s := &Source{client: client, opts: opts, nudges: make(chan struct{}, 1), settled: make(chan struct{}), tried: make(chan struct{})}
+	s.settle = sync.OnceFunc(func() { close(s.settled) })
+	return s
+}
+
+// Settled is closed once there is an edition, or the first try for one has failed.
+func (s *Source) Settled() <-chan struct{} { return s.settled }
+
+// Tried is closed once the site itself has been asked.
+func (s *Source) Tried() <-chan struct{} { return s.tried }
+
+// Err returns why the latest fetch failed, or nil.
+func (s *Source) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
+}
+
+// Nudge asks for a fetch ahead of time. There is at most one of those in 5 s.
+func (s *Source) Nudge() {
+	select {
+	case s.nudges <- struct{}{}:
+	default:
+	}
+}
+
+// Run fetches until ctx ends.
+func (s *Source) Run(ctx context.Context) {
+	wait, err := s.start(ctx)
+	var nudged time.Time
+	for backoff := firstBackoff; ; {
+		if err == nil {
+			backoff = firstBackoff
+		} else {
+			wait, backoff = max(wait, backoff), min(2*backoff, longestBackoff)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		case <-s.nudges:
+			if pace.Sleep(ctx, shortestAge-time.Since(nudged)) != nil {
+				return
+			}
+			nudged = time.Now()
+		}
+		wait, err = s.refresh(ctx, nil)
+	}
+}
+
+// start makes the first fetch, and falls back on the last good copy if that is slow or fails.
+func (s *Source) start(ctx context.Context) (time.Duration, error) {
+	defer close(s.tried)
+	defer s.settle()
+	var stored *Document
+	if s.opts.Dir != "" && (s.opts.Manifest == "" || IsURL(s.opts.Manifest)) {
+		var writable bool
+		path := lastGoodPath(s.opts.Dir, s.opts.Place)
+		if stored, writable = readLastGood(path); writable {
+			s.path = path
+		}
+	}
+	if stored == nil {
+		return s.refresh(ctx, nil)
+	}
+	fallBack := sync.OnceFunc(func() {
+		offline, cancel := context.WithCancel(ctx)
+		cancel()
+		if edition, err := s.read(offline, stored); err == nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if s.edition == nil {
+				s.publishLocked(stored, edition)
+			}
+		}
+	})
+	timer := time.AfterFunc(grace, fallBack)
+	wait, err := s.refresh(ctx, stored)
+	if fired := !timer.Stop(); fired || err != nil {
+		fallBack()
+	}
+	return wait, err
+}
+
+// refresh fetches once, and returns how long to wait at least before the next time.
+func (s *Source) refresh(ctx context.Context, stored *Document) (time.Duration, error) {
+	s.mu.Lock()
+	last := s.document
+	s.mu.Unlock()
+	if last == nil {
+		last = stored
+	}
+	var wait time.Duration
+	if last != nil {
+		wait = shortestAge
+	}
+	err := s.client.refind(ctx, s.opts.Place, last, func(d *Document) error {
+		if err := s.adopt(ctx, d, last); err != nil {
+			return err
+		}
+		wait = age(d)
+		return nil
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil && ctx.Err() == nil && (s.err == nil || s.err.Error() != err.Error()) {
+		s.opts.Log.Warn("the manifest cannot be loaded; trying again in the background", "error", err)
+	}
+	s.err = err
+	return wait, err
+}
+
+func age(d *Document) time.Duration {
+	if d.Header == nil {
+		return shortestAge // a file is cheap to read, and likely being edited
+	}
+	match := maxAge.FindStringSubmatch(strings.Join(d.Header.Values("Cache-Control"), ","))
+	if match == nil {
+		return usualAge
+	}
+	seconds, _ := strconv.ParseFloat(match[1], 64)
+	return max(shortestAge, time.Duration(min(seconds, longestAge.Seconds()))*time.Second)
+}
+
+// adopt makes a fetched document the one in service, if it is fit for that.
+func (s *Source) adopt(ctx context.Context, d, last *Document) error {
+	same := last != nil && last.missing == nil && bytes.Equal(d.Data, last.Data) && *d.Base == *last.Base
+	if same {
+		d.linked = last.linked
+	}
+	s.mu.Lock()
+	current, inService := s.edition, s.document == last
+	s.mu.Unlock()
+
+	var edition *Edition
+	if same && inService {
+		edition = s.withState(*current, d)
+	} else {
+		var err error
+		if edition, err = s.read(ctx, d); err != nil {
+			return err
+		}
+		if d.missing != nil && last != nil && last.missing == nil {
+			return d.missing
+		}
+	}
+	s.mu.Lock()
+	s.publishLocked(d, edition)
+	s.mu.Unlock()
+	if d.missing != nil { // part of a site is better than none, but is not kept
+		return d.missing
+	}
+	if s.path != "" && (!same || !sameState(edition.State, s.withState(*edition, last).State)) {
+		if err := writeLastGood(s.path, d); err != nil {
+			s.opts.Log.Warn("the manifest cannot be kept for the next start", "error", err)
+		}
+	}
+	return nil
+}
+
+func (s *Source) read(ctx context.Context, d *Document) (*Edition, error) {
+	ctx, cancel := context.WithTimeout(ctx, 4*s.client.timeout) // for all the linked files together
+	defer cancel()
+	manifest, err := aura.Parse(d.Data, s.client.Loader(ctx, d))
+	if err != nil {
+		return nil, err
+	}
+	digest := d.Digest()
+	if pin := strings.ToLower(s.opts.Pin); pin != "" && pin != digest && pin != fmt.Sprintf("sha256:%x", sha256.Sum256(d.Data)) {
+		return nil, fmt.Errorf("the manifest is %s, which is not the pin in the config; review it with `aura-mcp inspect URL`, then change the pin", digest)
+	}
+	return s.withState(Edition{Manifest: manifest, Base: d.Base, Digest: digest, Source: d.Source}, d), nil
+}
+
+func (s *Source) withState(e Edition, d *Document) *Edition {
+	// What another host says of this site's users means nothing.
+	if state, ok := e.Manifest.ReadState(stateOf(d.Header)); ok && strings.HasPrefix(d.Source, Origin(d.Base)+"/") {
+		e.State = &state
+	}
+	return &e
+}
+
+func sameState(a, b *aura.State) bool { return a == b || a != nil && b != nil && a.Equal(*b) }
+
+func (s *Source) publishLocked(d *Document, e *Edition) {
+	old := s.edition
+	s.document = d
+	if old == nil || old.Digest != e.Digest || *old.Base != *e.Base || !sameState(old.State, e.State) {
+		s.edition = e
+		s.opts.Publish(e)
+	}
+	s.settle()
+}
