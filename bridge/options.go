@@ -1,0 +1,135 @@
+package bridge
+
+import (
+	"encoding/json"
+	"log/slog"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/session"
+)
+
+// Options configures a [Bridge]. Only Sites is needed.
+type Options struct {
+	Sites []Site
+	// Tools says which capabilities are listed. The default is [ToolsState].
+	Tools ToolMode
+	// Consent applies to sites that set none. The default is [ConsentAuto].
+	Consent ConsentMode
+	// MaxResultChars bounds a result. The default is 30,000, and the least 1,000.
+	MaxResultChars int
+
+	// Home is a directory for sessions and the last good copy of each manifest.
+	// With none, nothing is written to disk.
+	Home string
+	// Store, if set, keeps the sessions in place of Home.
+	Store session.Store
+	// SessionTTL is how long an unused session is kept. Zero is for ever.
+	SessionTTL time.Duration
+
+	// SignInHelp, if set, says how a person signs in to a site without the model,
+	// as a clause such as "run `aura-mcp login blog`". It ends up in errors.
+	// name is the one by which [Bridge.SignIn] knows the site.
+	SignInHelp func(name string, site Site) string
+	// OnCall, if set, is told of each call, refused ones too, before its result
+	// is returned. It is called from many goroutines at once.
+	OnCall func(Record)
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger
+	// Version is reported to clients and, in User-Agent, to sites.
+	Version string
+}
+
+// ToolMode says which capabilities are listed as tools. One that is not listed
+// still runs when it is called.
+type ToolMode string
+
+// The values of [Options.Tools].
+const (
+	ToolsState  ToolMode = "state"  // those that the user's AURA-State allows
+	ToolsAll    ToolMode = "all"    // all of them, whatever the state
+	ToolsSearch ToolMode = "search" // none; the built-in tools find and run them
+)
+
+// ConsentMode says what happens before a destructive call.
+type ConsentMode string
+
+// The values of [Options.Consent].
+const (
+	ConsentAuto    ConsentMode = "auto"    // ask, or else rely on the host's own prompt for that tool
+	ConsentRequire ConsentMode = "require" // ask, or else refuse
+	ConsentOff     ConsentMode = "off"     // run without asking
+)
+
+// Site is one website. Only URL is needed.
+type Site struct {
+	// Name starts the names of the site's tools. A lone site with no name has tools
+	// named by capability id; among several, it gets a name from its host.
+	Name string
+	// URL may be a bare host, or any page of the site.
+	URL string
+	// Session names the stored session, where one URL has several. The default is Name.
+	Session string
+
+	// Manifest is a file or URL to read in place of the well-known one.
+	Manifest string
+	// Pin is the digest, "sha256:…", of the only manifest to accept.
+	Pin string
+	// APIOrigins may be sent requests, beside the origin of URL.
+	APIOrigins []string
+
+	// Token is sent as the bearer token or API key.
+	Token string
+	// Headers go with every request.
+	Headers map[string]string
+	Login   Login
+	// Shared gives all users one session, and none a sign-in of their own.
+	// Without it, a site with Token or Login.Arguments serves only the owner.
+	Shared bool
+
+	// Allow, Deny and Confirm are globs over capability ids. A nil Allow allows
+	// all, and Deny wins. Confirm adds to what needs consent.
+	Allow, Deny, Confirm []string
+	// ReadOnly keeps only GET capabilities, the sign-in and the sign-out.
+	ReadOnly bool
+	// Consent overrides [Options.Consent].
+	Consent ConsentMode
+	// RateLimit is for all users together.
+	RateLimit aura.RateLimit
+	// Timeout bounds each request. The default is 30 s.
+	Timeout time.Duration
+	TLS     TLS
+}
+
+// Login says how to sign in to a site and out of it.
+type Login struct {
+	// Capability and Logout are ids, for a site that does not use the usual ones.
+	Capability, Logout string
+	// Arguments is a JSON object. With it the bridge signs in by itself.
+	Arguments json.RawMessage
+	// TokenPointer is a JSON Pointer to the token in the sign-in reply.
+	TokenPointer string
+}
+
+// TLS holds the paths of PEM files.
+type TLS struct {
+	// CA replaces the system's roots.
+	CA string
+	// Cert and Key are a client certificate.
+	Cert, Key string
+}
+
+// Record describes one call. It never holds the value of an argument.
+type Record struct {
+	Time time.Time
+	// User is empty for the owner.
+	User string
+	// Site is empty if no site has the tool. Capability is then the name asked for.
+	Site, Capability string
+	// Status is 0 if no reply came.
+	Status    int
+	Duration  time.Duration
+	RequestID string
+	// Outcome is "ok", or the failure's code.
+	Outcome string
+}

@@ -1,0 +1,69 @@
+package stdio
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+)
+
+// maxKeptBuffer keeps one huge message from pinning its memory.
+const maxKeptBuffer = 256 << 10
+
+func (c *conn) send(message mcp.JSONRPCMessage) {
+	if message != nil {
+		c.writing.Lock()
+		defer c.writing.Unlock()
+		c.sendLocked(message)
+	}
+}
+
+func (c *conn) sendLocked(message mcp.JSONRPCMessage) {
+	line, err := appendMessage(c.buffer[:0], message)
+	if err != nil {
+		c.Log.Error("a message cannot be encoded", "error", err)
+		return
+	}
+	if line = append(line, '\n'); cap(line) <= maxKeptBuffer {
+		c.buffer = line
+	}
+	if _, err := c.out.Write(line); err != nil {
+		c.end(fmt.Errorf("writing to the client: %w", err))
+	}
+}
+
+// appendMessage encodes a message as json.Marshal would. The usual tool result
+// is written by hand, as mcp-go's nested marshalers scan it again at each level.
+func appendMessage(dst []byte, message mcp.JSONRPCMessage) ([]byte, error) {
+	response, _ := message.(mcp.JSONRPCResponse)
+	result, _ := response.Result.(*mcp.CallToolResult)
+	var text mcp.TextContent
+	if result != nil && len(result.Content) == 1 && !result.NeedsInput() {
+		text, _ = result.Content[0].(mcp.TextContent)
+	}
+	if text.Text == "" {
+		return appendJSON(dst, message)
+	}
+	dst, err := appendJSON(append(dst, `{"jsonrpc":"2.0","id":`...), response.ID)
+	dst = append(jsondoc.AppendString(append(dst, `,"result":{"content":[{"type":"text","text":`...), text.Text), "}]"...)
+	if result.RawStructuredContent != nil {
+		dst = append(append(dst, `,"structuredContent":`...), result.RawStructuredContent...)
+	}
+	if result.IsError {
+		dst = append(dst, `,"isError":true`...)
+	}
+	if result.ResultType != "" {
+		dst = jsondoc.AppendString(append(dst, `,"resultType":`...), result.ResultType)
+	}
+	if result.Meta != nil && err == nil {
+		dst, err = appendJSON(append(dst, `,"_meta":`...), result.Meta)
+	}
+	return append(dst, "}}"...), err
+}
+
+func appendJSON(dst []byte, v any) ([]byte, error) {
+	encoded, err := json.Marshal(v)
+	return append(dst, encoded...), err
+}

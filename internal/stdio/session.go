@@ -1,0 +1,114 @@
+package stdio
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+)
+
+var (
+	_ server.SessionWithClientInfo  = (*conn)(nil)
+	_ server.SessionWithElicitation = (*conn)(nil)
+)
+
+// client is what mcp-go keeps in a session.
+type client struct {
+	id           string
+	queue        chan mcp.JSONRPCNotification
+	initialized  atomic.Bool
+	capabilities atomic.Pointer[mcp.ClientCapabilities]
+	asked        atomic.Int64
+}
+
+func (c *client) SessionID() string                                   { return c.id }
+func (c *client) Initialize()                                         { c.initialized.Store(true) }
+func (c *client) Initialized() bool                                   { return c.initialized.Load() }
+func (c *client) NotificationChannel() chan<- mcp.JSONRPCNotification { return c.queue }
+func (c *client) GetClientInfo() mcp.Implementation                   { return mcp.Implementation{} }
+func (c *client) SetClientInfo(mcp.Implementation)                    {}
+func (c *client) SetClientCapabilities(caps mcp.ClientCapabilities)   { c.capabilities.Store(&caps) }
+
+func (c *client) GetClientCapabilities() mcp.ClientCapabilities {
+	if caps := c.capabilities.Load(); caps != nil {
+		return *caps
+	}
+	return mcp.ClientCapabilities{}
+}
+
+// enqueue never waits for a slow client. A full queue already holds the same news.
+func (c *client) enqueue(n mcp.JSONRPCNotification) {
+	select {
+	case c.queue <- n:
+	default:
+	}
+}
+
+// RequestElicitation asks a client that used initialize, and waits for its answer.
+func (c *conn) RequestElicitation(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+	id, answer := c.asked.Add(1), make(chan envelope, 1)
+	key := strconv.FormatInt(id, 10)
+	c.mu.Lock()
+	c.questions[key] = answer
+	c.mu.Unlock()
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.questions, key)
+	}()
+	c.send(mcp.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(id), Request: mcp.Request{Method: string(mcp.MethodElicitationCreate)}, Params: request.Params})
+	select {
+	case message := <-answer:
+		if message.Result == nil {
+			return nil, fmt.Errorf("the client answered with the error %s", message.Error)
+		}
+		result := new(mcp.ElicitationResult)
+		return result, json.Unmarshal(message.Result, result)
+	case <-ctx.Done():
+		withdrawal := mcp.Notification{Method: string(mcp.MethodNotificationCancelled), Params: mcp.NotificationParams{AdditionalFields: map[string]any{"requestId": id}}}
+		c.send(mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: withdrawal})
+		return nil, ctx.Err()
+	case <-c.open.Done():
+		return nil, errors.New("the client has gone")
+	}
+}
+
+func (c *conn) answered(message envelope) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if answer, ok := c.questions[string(message.ID)]; ok {
+		delete(c.questions, string(message.ID))
+		answer <- message
+	}
+}
+
+// subscribe serves a subscriptions/listen. It has a session of its own, so that
+// the acknowledgement is seen here and is written before any notification.
+func (c *conn) subscribe(ctx context.Context, line []byte) mcp.JSONRPCMessage {
+	defer c.subscriptions.Add(-1)
+	if c.subscriptions.Add(1) > maxSubscriptions {
+		return refusal(line, mcp.INVALID_REQUEST, fmt.Sprintf("the limit of %d subscriptions is reached", maxSubscriptions))
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.open, cancel)()
+	own, done := &client{id: c.id, queue: make(chan mcp.JSONRPCNotification, 1)}, make(chan mcp.JSONRPCMessage, 1)
+	go func() {
+		defer close(own.queue)
+		done <- c.handle(c.Server.WithContext(ctx, own), line)
+	}()
+	if acknowledgement, ok := <-own.queue; ok {
+		c.writing.Lock()
+		if filter, _ := acknowledgement.Params.AdditionalFields["notifications"].(mcp.SubscriptionFilter); filter.ToolsListChanged {
+			defer c.Listen(acknowledgement.Params.Meta[mcp.MetaKeySubscriptionID], c.enqueue)()
+		}
+		c.sendLocked(acknowledgement)
+		c.writing.Unlock()
+	}
+	return <-done
+}
