@@ -64,6 +64,8 @@ type Capability struct {
 	ID          string
 	Description string
 	Method      string
+	// Pointer is the JSON Pointer to the capability's entry in the manifest.
+	Pointer string
 	// Template is the RFC 6570 template of the URL, absolute or relative to the site.
 	Template string
 	// Parameters is the JSON Schema of the arguments, as draft 2020-12.

@@ -36,7 +36,7 @@ func (r *reader) readV1() error {
 	}
 	for id, value := range capabilities.All() {
 		d := draft{reader: r, at: jsondoc.Join("/capabilities", id)}
-		d.ID = id
+		d.ID, d.Pointer = id, d.at
 		d.readCapabilityV1(jsondoc.AsObject(value))
 		d.finish()
 	}

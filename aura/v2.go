@@ -64,7 +64,7 @@ func (r *reader) readV2() error {
 	entries := r.loadActions(actions)
 	for i, entry := range entries {
 		d := draft{reader: r, at: "/actions/" + strconv.Itoa(i)}
-		d.ID = entry.id
+		d.ID, d.Pointer = entry.id, d.at
 		switch {
 		case entry.id == "":
 			d.fail("", "Give it an id.", "an action has no id")

@@ -25,7 +25,9 @@ type SiteInfo struct {
 	// Pin is the value for [Site.Pin] that accepts just this manifest.
 	Pin string
 	// Trouble says what is wrong with the site, or is empty.
-	Trouble  string
+	Trouble string
+	// Stale is set if the latest fetch failed, so that this is from the last good manifest.
+	Stale    bool
 	SignedIn bool
 	// Tools are those that the config permits, sorted by name.
 	Tools   []ToolInfo
@@ -106,7 +108,7 @@ func (b *Bridge) report(ctx context.Context, u *user, s *site) report {
 	r.Title, r.Description, r.AuthHint = text.Line(m.Name, 200), text.Line(m.Description, 500), text.Line(m.AuthHint, 20)
 
 	var troubles []string
-	if r.Trouble != "" {
+	if r.Stale = r.Trouble != ""; r.Stale {
 		troubles = append(troubles, "serving the last good manifest, as "+r.Trouble)
 	}
 	if c.foreign != nil {

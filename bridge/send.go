@@ -35,7 +35,7 @@ func (c *call) send(ctx context.Context) (*answer, error) {
 	if listened, listed := c.user.listening(); listened && !listed && c.via != viaConfig {
 		c.announce(ctx, c.user, nil) // a first list, for this call's change to differ from
 	}
-	if !c.site.signsInByItself() || c.catalog.signIn == nil || c.tool == c.catalog.signOut || c.via == viaConfig {
+	if !c.site.signsInByItself() || c.catalog.signIn == nil || c.via == viaConfig || c.via == viaPerson {
 		return c.sendWithRetries(ctx)
 	}
 	snapshot, err := c.load(ctx, c.link, c.catalog)
@@ -47,7 +47,7 @@ func (c *call) send(ctx context.Context) (*answer, error) {
 	}
 	fresh := snapshot.NeedsSignIn() && c.signInAgain(ctx, c.link, c.catalog, snapshot) == nil
 	first, err := c.sendWithRetries(ctx)
-	if err != nil || !first.signedOut {
+	if err != nil || !first.signedOut || c.tool == c.catalog.signOut {
 		return first, err
 	}
 	last := first
@@ -124,6 +124,7 @@ func (c *call) sendOnce(ctx context.Context) (*answer, error) {
 	var outcome session.Outcome
 	if a.reply != nil {
 		a.result = toolgen.FromReply(a.reply.Status, a.reply.Header, a.reply.Body)
+		a.result.State = a.reply.State
 		a.reply.Release()
 		outcome = c.interpret(a, exchange)
 	}

@@ -151,7 +151,7 @@ func signInError(result *toolgen.Result) error {
 // is held back like the bridge's own, or a model could hammer a wrong one.
 func (c *call) sendSignIn(ctx context.Context, snapshot *session.Snapshot) (*answer, error) {
 	given, _ := jsondoc.Parse(c.arguments)
-	if c.via == viaPerson || secret.Hide(given) != nil {
+	if secret.Hide(given) != nil {
 		return c.sendOnce(ctx)
 	}
 	if paused := snapshot.Paused(); paused != nil {

@@ -59,6 +59,8 @@ type Result struct {
 	// Media is a body that is not text, and MediaType is its type.
 	Media     []byte
 	MediaType string
+	// State is the reply's AURA-State header as it came. A model is not shown it.
+	State string
 }
 
 // AddNote appends a sentence, if there is one, to the note.

@@ -179,7 +179,7 @@ func (s *Source) refresh(ctx context.Context, stored *Document) (time.Duration, 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err != nil && ctx.Err() == nil && (s.err == nil || s.err.Error() != err.Error()) {
-		s.opts.Log.Warn("the manifest cannot be loaded; trying again in the background", "error", err)
+		s.opts.Log.Warn("the manifest cannot be loaded", "error", err)
 	}
 	s.err = err
 	return wait, err

@@ -1,0 +1,292 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+)
+
+// The YAML library can fill a struct, but cannot expand variables after parsing,
+// or name the key in an error. So its tree is walked here.
+
+const maxNesting = 32 // an alias can refer to its own parent
+
+var (
+	variable  = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}`)
+	yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+)
+
+func parseYAML(path string, data []byte) (*yaml.Node, error) {
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	err := decoder.Decode(&document)
+	switch {
+	case errors.Is(err, io.EOF):
+		return &yaml.Node{Kind: yaml.MappingNode}, nil
+	case err == nil && decoder.Decode(&second) == nil && second.Content[0].ShortTag() != "!!null":
+		return nil, fmt.Errorf("%s:%d: a second YAML document starts here; remove the ---", path, second.Line)
+	case err == nil:
+		return document.Content[0], nil
+	}
+	line := "1"
+	if match := yamlError.FindStringSubmatch(err.Error()); match != nil {
+		line = cmp.Or(match[1], line)
+	}
+	return nil, fmt.Errorf("%s:%s: broken YAML or JSON: %s", path, line, yamlError.ReplaceAllString(err.Error(), ""))
+}
+
+// value is a node, with where it stands.
+type value struct {
+	file, dir string
+	key       string // dotted, from the top
+	line      int
+	depth     int
+	node      *yaml.Node
+}
+
+type (
+	reader func(value) error
+	fields map[string]reader
+)
+
+func (v value) fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s:%d: %s: %w", v.file, max(v.line, 1), cmp.Or(v.key, "the config"), err)
+}
+
+func (v value) child(key string, line int, node *yaml.Node) value {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	return value{v.file, v.dir, strings.Trim(v.key+"."+key, "."), line, v.depth + 1, node}
+}
+
+func (v value) isNull() bool { return v.node.ShortTag() == "!!null" }
+
+// each visits the entries of a mapping, those merged in with << last.
+func (v value) each(visit func(key string, v value) error) error {
+	seen := map[string]bool{}
+	var walk func(from value, merged bool) error
+	walk = func(from value, merged bool) error {
+		if from.isNull() {
+			return nil
+		}
+		if from.node.Kind != yaml.MappingNode || from.depth > maxNesting {
+			return from.fail(errors.New("must be a mapping of keys to values"))
+		}
+		var bases []*yaml.Node
+		for pair := range slices.Chunk(from.node.Content, 2) {
+			key, entry := pair[0].Value, from.child(pair[0].Value, pair[0].Line, pair[1])
+			switch {
+			case pair[0].ShortTag() == "!!merge" && entry.node.Kind == yaml.SequenceNode:
+				bases = append(bases, entry.node.Content...)
+			case pair[0].ShortTag() == "!!merge":
+				bases = append(bases, entry.node)
+			case !seen[key]:
+				seen[key] = true
+				if err := visit(key, entry); err != nil {
+					return err
+				}
+			case !merged:
+				return entry.fail(errors.New("is given twice"))
+			}
+		}
+		for _, base := range bases {
+			if err := walk(from.child("", base.Line, base), true); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return walk(v, false)
+}
+
+func (v value) fields(known fields) error {
+	return v.each(func(key string, v value) error {
+		read, ok := known[key]
+		if !ok {
+			return v.fail(fmt.Errorf("unknown key; the keys here are %s", strings.Join(slices.Sorted(maps.Keys(known)), ", ")))
+		}
+		if v.isNull() {
+			return nil
+		}
+		return read(v)
+	})
+}
+
+// text returns a scalar as it is written, with its variables expanded.
+func (v value) text() (string, error) {
+	if v.node.Kind != yaml.ScalarNode {
+		return "", v.fail(errors.New("must be a single value, not a list or a mapping"))
+	}
+	var err error
+	expanded := variable.ReplaceAllStringFunc(v.node.Value, func(match string) string {
+		if match == "$${" {
+			return "${"
+		}
+		name := match[len("${") : len(match)-1]
+		setting, ok := os.LookupEnv(name)
+		if !ok && err == nil {
+			err = v.fail(fmt.Errorf("the environment variable %s is not set", name))
+		}
+		return setting
+	})
+	return expanded, err
+}
+
+func group(known fields) reader { return func(v value) error { return v.fields(known) } }
+
+func parsed[T any](to *T, parse func(string) (T, error)) reader {
+	return func(v value) error {
+		s, err := v.text()
+		if err != nil {
+			return err
+		}
+		*to, err = parse(s)
+		return v.fail(err)
+	}
+}
+
+func checked(to *string, check func(string) error) reader {
+	return parsed(to, func(s string) (string, error) { return s, check(s) })
+}
+
+func text(to *string) reader { return checked(to, func(string) error { return nil }) }
+
+func oneOf[T ~string](to *T, choices ...T) reader {
+	return parsed(to, func(s string) (T, error) {
+		return T(s), must(slices.Contains(choices, T(s)), "one of "+strings.ReplaceAll(strings.Trim(fmt.Sprint(choices), "[]"), " ", ", "))
+	})
+}
+
+// file reads a path, which is relative to the config file.
+func file(to *string) reader {
+	return func(v value) error {
+		return parsed(to, func(path string) (string, error) {
+			if rest, ok := strings.CutPrefix(path, "~/"); ok {
+				home, err := os.UserHomeDir()
+				return filepath.Join(home, rest), err
+			}
+			if filepath.IsAbs(path) {
+				return path, nil
+			}
+			return filepath.Join(v.dir, path), must(path != "", "the path of a file")
+		})(v)
+	}
+}
+
+func existingFile(to *string) reader {
+	return func(v value) error {
+		if err := file(to)(v); err != nil {
+			return err
+		}
+		_, err := os.Stat(*to)
+		return v.fail(err)
+	}
+}
+
+func list(to *[]string, check func(string) error) reader {
+	return func(v value) error {
+		if v.node.Kind != yaml.SequenceNode {
+			return v.fail(errors.New("must be a list, such as [a, b]"))
+		}
+		*to = make([]string, len(v.node.Content))
+		for i, node := range v.node.Content {
+			if err := checked(&(*to)[i], check)(v.child("", node.Line, node)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func table(to *map[string]string, check func(key, value string) error) reader {
+	return func(v value) error {
+		*to = map[string]string{}
+		return v.each(func(key string, v value) error {
+			if v.isNull() {
+				return v.fail(errors.New("needs a value"))
+			}
+			s, err := v.text()
+			if (*to)[key] = s; err != nil {
+				return err
+			}
+			return v.fail(check(key, s))
+		})
+	}
+}
+
+// object reads a mapping of any shape as JSON.
+func object(to *json.RawMessage) reader {
+	return func(v value) error {
+		if v.node.Kind != yaml.MappingNode {
+			return v.fail(errors.New("must be a mapping of keys to values"))
+		}
+		tree, err := v.tree()
+		*to = jsondoc.Marshal(tree)
+		return err
+	}
+}
+
+func (v value) tree() (any, error) {
+	switch {
+	case v.node.Kind == yaml.MappingNode || v.depth > maxNesting:
+		object := new(jsondoc.Object)
+		return object, v.each(func(key string, v value) error {
+			member, err := v.tree()
+			object.Set(key, member)
+			return err
+		})
+	case v.node.Kind == yaml.SequenceNode:
+		items := make([]any, len(v.node.Content))
+		for i, node := range v.node.Content {
+			var err error
+			if items[i], err = v.child("", node.Line, node).tree(); err != nil {
+				return nil, err
+			}
+		}
+		return items, nil
+	case v.isNull():
+		return nil, nil
+	}
+	// Only what JSON would also write that way is a number or a boolean. A password
+	// such as 007 or 1e5 keeps its spelling, and is mended if the site wants a number.
+	s, err := v.text()
+	if literal, bad := jsondoc.Parse([]byte(s)); bad == nil && (v.node.ShortTag() == "!!bool" || v.node.ShortTag() != "!!str" && !strings.ContainsAny(s, "eE")) {
+		return literal, err
+	}
+	return s, err
+}
+
+// Variables lists the environment variables that a config file reads.
+func Variables(path string) []string {
+	data, _ := os.ReadFile(path)
+	root, err := parseYAML(path, data)
+	if err != nil {
+		return nil
+	}
+	var names []string
+	for nodes := []*yaml.Node{root}; len(nodes) > 0; nodes = append(nodes[1:], nodes[0].Content...) {
+		for _, match := range variable.FindAllStringSubmatch(nodes[0].Value, -1) {
+			if match[1] != "" && !slices.Contains(names, match[1]) {
+				names = append(names, match[1])
+			}
+		}
+	}
+	return names
+}
