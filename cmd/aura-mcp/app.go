@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/audit"
+	"github.com/aura-mcp/aura-mcp/internal/config"
+)
+
+// app is what the commands share.
+type app struct {
+	configFlag, homeFlag string
+	verbose              bool
+
+	started    bool
+	out, aside *printer // standard output and standard error
+}
+
+func defaultHome() (string, error) {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", usagef("%w; give --home, or set AURA_MCP_HOME", err)
+	}
+	return filepath.Join(home, ".aura-mcp"), nil
+}
+
+// home reads no XDG variable. Hosts strip those, so the bridge and the commands would disagree.
+func (a *app) home() (string, error) {
+	if given := cmp.Or(a.homeFlag, os.Getenv("AURA_MCP_HOME")); given != "" {
+		return filepath.Abs(given)
+	}
+	return defaultHome()
+}
+
+func (a *app) configPath() (string, error) {
+	if a.configFlag != "" {
+		return a.configFlag, nil
+	}
+	home, err := a.home()
+	return filepath.Join(home, "config.yaml"), err
+}
+
+// loadConfig reads the config. The default one need not exist.
+func (a *app) loadConfig() (*config.Config, error) {
+	path, err := a.configPath()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && a.configFlag == "" {
+		return new(config.Config), nil
+	}
+	c, err := config.Load(path)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return c, nil
+}
+
+// logger writes text to standard error, from a level up or, with --verbose, everything.
+func (a *app) logger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: a.level(level)}))
+}
+
+func (a *app) level(usual slog.Level) slog.Level {
+	if a.verbose {
+		return slog.LevelDebug
+	}
+	return usual
+}
+
+// options turns a config into a bridge's options.
+func (a *app) options(c *config.Config, log *slog.Logger) (bridge.Options, error) {
+	home, err := a.home()
+	return bridge.Options{
+		Sites: c.Sites, Tools: c.Tools, Consent: c.Consent, MaxResultChars: c.MaxResultChars,
+		Home: home, SignInHelp: a.loginHelp, Logger: log, Version: version(),
+	}, err
+}
+
+// open starts a bridge with the audit log that the config asks for. stop ends both.
+func (a *app) open(c *config.Config, opts bridge.Options) (b *bridge.Bridge, stop func(), err error) {
+	home, err := a.home()
+	if err != nil {
+		return nil, nil, err
+	}
+	var log *audit.Log
+	switch c.Audit {
+	case "off":
+	case "stderr":
+		log = audit.Stream(os.Stderr, opts.Logger)
+	default:
+		if log, err = audit.Open(cmp.Or(c.Audit, filepath.Join(home, "audit.jsonl")), opts.Logger); err != nil {
+			return nil, nil, fmt.Errorf("the audit log cannot be opened: %w", err)
+		}
+	}
+	if also := opts.OnCall; log != nil {
+		opts.OnCall = func(r bridge.Record) {
+			if log.Write(r); also != nil {
+				also(r)
+			}
+		}
+	}
+	if b, err = bridge.New(opts); err != nil {
+		return nil, nil, usageError{err}
+	}
+	return b, func() {
+		if b.Close(); log != nil {
+			_ = log.Close() // each write has already reported its error
+		}
+	}, nil
+}

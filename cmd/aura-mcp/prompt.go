@@ -1,0 +1,61 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// prompter asks on standard error, and reads a line for each question from standard input.
+type prompter struct {
+	aside *printer
+	lines *bufio.Scanner
+}
+
+func (a *app) prompter() *prompter { return &prompter{a.aside, bufio.NewScanner(os.Stdin)} }
+
+// ask returns io.EOF if the input has ended.
+func (p *prompter) ask(ctx context.Context, label string, hidden bool) (string, error) {
+	read, fd := p.readLine, int(os.Stdin.Fd())
+	if state, err := term.GetState(fd); err == nil { // it is a terminal
+		p.aside.printf("%s ", p.aside.paint(bold, label))
+		if hidden {
+			defer p.aside.printf("\n")
+			defer func() { _ = term.Restore(fd, state) }() // also after Ctrl-C
+			read = func() (string, error) {
+				line, err := term.ReadPassword(fd)
+				return string(line), err
+			}
+		}
+	}
+	type answer struct {
+		line string
+		err  error
+	}
+	answered := make(chan answer, 1)
+	go func() {
+		line, err := read()
+		answered <- answer{line, err}
+	}()
+	select {
+	case a := <-answered:
+		return a.line, a.err
+	case <-ctx.Done():
+		return "", errors.New("interrupted")
+	}
+}
+
+func (p *prompter) readLine() (string, error) {
+	if p.lines.Scan() {
+		return strings.TrimPrefix(p.lines.Text(), "\ufeff"), nil
+	}
+	if err := p.lines.Err(); err != nil {
+		return "", err
+	}
+	return "", io.EOF
+}

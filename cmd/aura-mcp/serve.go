@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/config"
+	"github.com/aura-mcp/aura-mcp/internal/demo"
+)
+
+type serveFlags struct {
+	demo, readOnly bool
+	tools, listen  string
+}
+
+// serving is one run of serve.
+type serving struct {
+	*app
+	serveFlags
+	given  []bridge.Site // on the command line
+	path   string        // of the config; empty if none is read
+	config *config.Config
+	log    *slog.Logger
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	s := &serving{app: a, config: new(config.Config)}
+	command := &cobra.Command{
+		Use:   "serve [[NAME=]URL]...",
+		Short: "Serve sites as MCP tools, over stdio or HTTP",
+		Long: `Serve sites as MCP tools: over stdio, or with --listen over Streamable HTTP (/mcp) and SSE (/sse).
+
+With URLs and no --config, just those are served. Otherwise the config's sites
+are, and changes to them take effect while the bridge runs.`,
+		Example: `  aura-mcp serve                           the sites in the config
+  aura-mcp serve https://blog.example      one site, with tools named by capability id
+  aura-mcp serve blog=blog.example docs=docs.example --read-only
+  aura-mcp serve --demo --listen 127.0.0.1:8080`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(command *cobra.Command, args []string) error { return s.run(command.Context(), args) },
+	}
+	flags := command.Flags()
+	flags.BoolVar(&s.demo, "demo", false, "serve the built-in demo site")
+	flags.StringVar(&s.tools, "tools", "", "which capabilities to list: `state` (default), all or search")
+	flags.BoolVar(&s.readOnly, "read-only", false, "keep only reads, the sign-in and the sign-out")
+	flags.StringVar(&s.listen, "listen", "", "serve HTTP on `ADDR`, such as 127.0.0.1:8080")
+	_ = command.RegisterFlagCompletionFunc("tools", cobra.FixedCompletions([]string{"state", "all", "search"}, cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+func (s *serving) run(ctx context.Context, args []string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// The demo site stays up while the last calls finish.
+	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	tuneCollector()
+	s.log = s.logger(slog.LevelInfo)
+	if s.listen != "" {
+		s.log = slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: s.level(slog.LevelInfo)}))
+	}
+	if err := s.gather(lasting, args); err != nil {
+		return err
+	}
+	opts, err := s.options(s.config, s.log)
+	if err != nil {
+		return err
+	}
+	opts.Tools = cmp.Or(bridge.ToolMode(s.tools), opts.Tools)
+	if opts.Sites, err = s.sites(s.config); err != nil {
+		return err
+	}
+	if s.demo && len(opts.Sites) == 1 { // its port and its sign-ins end with this process
+		opts.Home, opts.SignInHelp = "", nil
+	}
+	if s.listen != "" {
+		return s.serveHTTP(ctx, opts)
+	}
+	b, stop, err := s.open(s.config, opts)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	go s.follow(ctx, b)
+	if isTerminal(os.Stdin) {
+		s.log.Info("waiting for an MCP client on standard input; `aura-mcp install` connects an assistant")
+	}
+	return b.ServeStdio(ctx, os.Stdin, os.Stdout)
+}
+
+// gather reads the sites on the command line, and the config if it applies.
+func (s *serving) gather(ctx context.Context, args []string) (err error) {
+	for _, arg := range args {
+		site, err := parseSite(arg)
+		if err != nil {
+			return err
+		}
+		site.Session = s.sessionFor(site)
+		s.given = append(s.given, site)
+	}
+	if s.demo {
+		url, err := startHTTP(ctx, "127.0.0.1:0", demo.NewSite(), s.log)
+		if err != nil {
+			return err
+		}
+		s.given = append(s.given, bridge.Site{URL: url})
+	}
+	if s.given != nil && s.configFlag == "" {
+		return nil
+	}
+	if s.path, err = s.configPath(); err != nil {
+		return err
+	}
+	if _, err := os.Stat(s.path); err != nil && s.configFlag == "" {
+		return usagef("there is nothing to serve, as %s does not exist; give a URL or --demo, or run `aura-mcp add URL`", s.path)
+	}
+	if s.config, err = s.loadConfig(); err == nil && len(s.config.Sites)+len(s.given) == 0 {
+		s.log.Warn("the config has no sites yet; `aura-mcp add URL` adds one, which is served at once", "file", s.path)
+	}
+	return err
+}
+
+// sites is a config's sites and those given, under the flags.
+func (s *serving) sites(c *config.Config) ([]bridge.Site, error) {
+	sites := slices.Concat(c.Sites, s.given)
+	for i, site := range sites {
+		sites[i].ReadOnly = site.ReadOnly || s.readOnly
+		if s.listen != "" && s.config.Server.HasUsers() && !site.Shared && (site.Token != "" || site.Login.Arguments != nil) {
+			return nil, usagef("%s: sites.%s has a token or login.arguments, which every user would act with; say `shared: true` if that is meant, or remove them", s.path, site.Name)
+		}
+	}
+	return sites, nil
+}
+
+// follow applies changes to the config's sites until ctx ends.
+func (s *serving) follow(ctx context.Context, b *bridge.Bridge) {
+	if s.path == "" {
+		return
+	}
+	config.Follow(ctx, s.path, func(c *config.Config, err error) {
+		var sites []bridge.Site
+		if err == nil {
+			sites, err = s.sites(c)
+		}
+		if err == nil {
+			err = b.SetSites(sites)
+		}
+		if err != nil {
+			s.log.Error("the config has changed, and is wrong; the last good one stays in use", "error", err)
+		}
+	})
+}

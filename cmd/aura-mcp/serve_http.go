@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/hosted"
+	"github.com/aura-mcp/aura-mcp/internal/redisstore"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+)
+
+const defaultSessionTTL = 720 * time.Hour
+
+// serveHTTP is serve --listen.
+func (s *serving) serveHTTP(ctx context.Context, opts bridge.Options) error {
+	settings := s.config.Server
+	address, host, err := listenAddress(s.listen)
+	if err != nil {
+		return err
+	}
+	if !settings.HasUsers() && !upstream.IsLoopback(host) {
+		return usagef("anyone who reached %s would act as you; listen on 127.0.0.1, or set server.api_keys or server.oauth in the config", address)
+	}
+	web := hosted.Options{Server: settings, Listen: address, Log: s.log}
+	opts.Consent = cmp.Or(opts.Consent, bridge.ConsentRequire)
+	opts.SessionTTL = cmp.Or(settings.SessionTTL, defaultSessionTTL)
+	opts.SignInHelp = func(name string, _ bridge.Site) string {
+		return "have their platform send PUT /sessions/" + url.PathEscape(name)
+	}
+	if settings.Redis != "" {
+		redisstore.LogTo(s.log)
+		store, err := redisstore.Open(settings.Redis, settings.Secret, s.log)
+		if err != nil {
+			return usageError{err}
+		}
+		defer func() { _ = store.Close() }()
+		opts.Store, web.Shared = store, store
+	}
+	if settings.MetricsListen != "" {
+		web.Metrics = hosted.NewMetrics()
+		opts.OnCall = web.Metrics.Count
+		// Metrics stay up while the last calls finish.
+		lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		defer cancel()
+		if _, err := startHTTP(lasting, settings.MetricsListen, web.Metrics.Handler(), s.log); err != nil {
+			return fmt.Errorf("server.metrics_listen: %w", err)
+		}
+	}
+	b, stop, err := s.open(s.config, opts)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	go s.follow(ctx, b)
+	s.log.Info("listening", "url", "http://"+listener.Addr().String()+"/mcp", "sites", len(opts.Sites), "version", version())
+	web.Bridge = b
+	return hosted.New(web).Serve(ctx, listener)
+}
+
+// listenAddress reads HOST:PORT, or a lone port, which means loopback.
+func listenAddress(given string) (address, host string, err error) {
+	if _, err := strconv.Atoi(given); err == nil {
+		given = "127.0.0.1:" + given
+	}
+	if host, _, err = net.SplitHostPort(given); err != nil {
+		return "", "", usagef("--listen takes a host and port, such as 127.0.0.1:8080, not %q", given)
+	}
+	return given, host, nil
+}
+
+// startHTTP serves a handler in the background until ctx ends, and returns its URL.
+func startHTTP(ctx context.Context, address string, handler http.Handler, log *slog.Logger) (string, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return "", err
+	}
+	server := hosted.NewHTTPServer(handler, log)
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	go func() { _ = server.Serve(listener) }() // it returns only once it is closed
+	return "http://" + listener.Addr().String(), nil
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/config"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+)
+
+// parseSite reads [NAME=]URL.
+func parseSite(arg string) (bridge.Site, error) {
+	site := bridge.Site{URL: arg}
+	if name, address, ok := strings.Cut(arg, "="); ok && !strings.ContainsAny(name, ":/?") {
+		if err := config.CheckName(name); err != nil {
+			return site, usageError{err}
+		}
+		site = bridge.Site{Name: name, URL: address}
+	}
+	if _, err := upstream.ParseURL(site.URL); err != nil {
+		return site, usageError{err}
+	}
+	return site, nil
+}
+
+func sameURL(a, b string) bool {
+	one, err := upstream.ParseURL(a)
+	other, otherErr := upstream.ParseURL(b)
+	return err == nil && otherErr == nil && *one == *other
+}
+
+// configuredURLs never fails, as it is only for matching names.
+func (a *app) configuredURLs() map[string]string {
+	path, _ := a.configPath()
+	urls, _ := config.SiteURLs(path)
+	return urls
+}
+
+// sessionFor gives a bare URL the session of the configured site there, if there
+// is just one, so that a person signs in once whichever way they name the site.
+func (a *app) sessionFor(site bridge.Site) string {
+	urls := a.configuredURLs()
+	maps.DeleteFunc(urls, func(_, url string) bool { return !sameURL(url, site.URL) })
+	if names := slices.Collect(maps.Keys(urls)); site.Name == "" && len(names) == 1 {
+		return names[0]
+	}
+	return ""
+}
+
+// findSite reads SITE, which is a configured name or a URL, into a config of that one site.
+func (a *app) findSite(arg string) (*config.Config, error) {
+	c, err := a.loadConfig()
+	if err != nil {
+		return nil, err
+	}
+	named := func(name string) int {
+		return slices.IndexFunc(c.Sites, func(s bridge.Site) bool { return s.Name == name })
+	}
+	i := named(arg)
+	if i < 0 {
+		if !strings.ContainsAny(arg, ".:/") && arg != "localhost" {
+			known := strings.Join(slices.Sorted(maps.Keys(a.configuredURLs())), ", ")
+			return nil, usagef("%q is neither a URL nor a configured site (those are: %s)", arg, cmp.Or(known, "none"))
+		}
+		site, err := parseSite(arg)
+		if err != nil {
+			return nil, err
+		}
+		if i = named(a.sessionFor(site)); i < 0 {
+			c.Sites, i = []bridge.Site{site}, 0
+		}
+	}
+	c.Sites = c.Sites[i : i+1]
+	return c, nil
+}
+
+// withSite runs a command's work on a bridge to one site.
+func (a *app) withSite(arg string, work func(b *bridge.Bridge, site bridge.Site) error) error {
+	c, err := a.findSite(arg)
+	if err != nil {
+		return err
+	}
+	return a.withBridge(c, work)
+}
+
+func (a *app) withBridge(c *config.Config, work func(b *bridge.Bridge, site bridge.Site) error) error {
+	opts, err := a.options(c, slog.New(noticeHandler{a.aside, a.level(slog.LevelWarn)}))
+	if err != nil {
+		return err
+	}
+	opts.MaxResultChars = cmp.Or(c.MaxResultChars, math.MaxInt32) // there is no model's context to spare
+	b, stop, err := a.open(c, opts)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	return work(b, c.Sites[0])
+}
+
+// commandLine writes a command as a person would have to type it to reach this home and config.
+func (a *app) commandLine(args ...string) string {
+	home, _ := a.home()
+	if usual, _ := defaultHome(); home != usual && a.homeFlag != "" {
+		args = append(args, "--home", home)
+	}
+	if a.configFlag != "" {
+		args = append(args, "--config", absolute(a.configFlag))
+	}
+	return "aura-mcp " + shellLine(args)
+}
+
+func (a *app) loginHelp(_ string, site bridge.Site) string {
+	arg := site.URL
+	if _, configured := a.configuredURLs()[site.Name]; configured {
+		arg = site.Name
+	} else if site.Name != "" {
+		arg = site.Name + "=" + site.URL
+	}
+	return fmt.Sprintf("run `%s` in a terminal", a.commandLine("login", arg))
+}
+
+// completeSite offers the configured names for a first argument.
+func (a *app) completeSite(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return slices.Sorted(maps.Keys(a.configuredURLs())), cobra.ShellCompDirectiveNoFileComp
+}
