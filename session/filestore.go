@@ -58,6 +58,7 @@ func NewFileStore(dir string, opts FileOptions) (Store, error) {
 type fileStore struct {
 	dir    string
 	log    *slog.Logger
+	recent fileCache
 	warned sync.Map // the newer files that the log has named
 	// Keys share 16 lock files, so that none ever has to be deleted. The mutexes
 	// spare this process's goroutines from polling them.
@@ -98,10 +99,10 @@ func readEnvelope(path string) (envelope, error) {
 	return envelope{}, errDamaged
 }
 
-// read returns a key's value, and the file that this release keeps it in.
-func (s *fileStore) read(key string) (value json.RawMessage, path string, err error) {
+// read returns a key's envelope, empty if it has expired, and the file that this release keeps it in.
+func (s *fileStore) read(key string) (e envelope, path string, err error) {
 	path = s.path(key)
-	e, err := readEnvelope(path)
+	e, err = readEnvelope(path)
 	if errors.Is(err, errNewer) {
 		if _, told := s.warned.LoadOrStore(path, true); !told {
 			s.log.Warn("a stored session is from a newer aura-mcp; it is left as it is, and this release signs in separately", "file", path)
@@ -110,13 +111,26 @@ func (s *fileStore) read(key string) (value json.RawMessage, path string, err er
 		e, err = readEnvelope(path)
 	}
 	if err != nil || expired(e.Expires) {
-		return nil, path, err
+		return envelope{}, path, err
 	}
-	return json.RawMessage(e.Value), path, nil
+	return e, path, nil
 }
 
 func (s *fileStore) Load(ctx context.Context, key string) (json.RawMessage, error) {
-	value, _, err := s.read(key)
+	if value, ok := s.recent.get(key); ok {
+		return value, nil
+	}
+	path := s.path(key)
+	info, statErr := os.Stat(path)
+	if errors.Is(statErr, fs.ErrNotExist) {
+		return nil, nil
+	}
+	keep := statErr == nil && settled(info.ModTime())
+	e, own, err := s.read(key)
+	if keep && err == nil && own == path {
+		s.recent.put(key, path, info, e)
+	}
+	value := json.RawMessage(e.Value)
 	if errors.Is(err, errDamaged) { // only the holder of the lock may set it aside
 		err = s.Update(ctx, key, 0, func(old json.RawMessage) (json.RawMessage, error) {
 			value = old
@@ -132,7 +146,8 @@ func (s *fileStore) Update(ctx context.Context, key string, ttl time.Duration, c
 		return err
 	}
 	defer unlock()
-	old, path, err := s.read(key)
+	e, path, err := s.read(key)
+	old := json.RawMessage(e.Value)
 	if errors.Is(err, errDamaged) {
 		s.log.Warn("a stored session is damaged, and was set aside; sign in again", "file", path+".damaged")
 		err = os.Rename(path, path+".damaged")
@@ -192,11 +207,10 @@ func (s *fileStore) Watch(ctx context.Context, changed func(string)) {
 			s.sweep(ctx)
 			sweep.Reset(sweepEvery)
 		case <-poll.C:
-			// A second write within the file system's tick leaves the time as it was,
-			// so a recent time counts as a change too.
-			const coarsestTick = 2 * time.Second
-			if info, err := os.Stat(s.dir); err == nil && (!info.ModTime().Equal(seen) || time.Since(seen).Abs() < coarsestTick) {
-				seen = info.ModTime()
+			if info, err := os.Stat(s.dir); err == nil && !info.ModTime().Equal(seen) {
+				if settled(info.ModTime()) { // or else the next poll reports it again
+					seen = info.ModTime()
+				}
 				changed("")
 			}
 		}
