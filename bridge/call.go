@@ -50,8 +50,8 @@ type call struct {
 	tool      *tool
 	link      *link
 	input     toolgen.Input
-	masked    any      // the input, with its passwords hidden
-	passwords []string // those passwords
+	masked    json.RawMessage // the input, with its passwords hidden
+	passwords []string        // those passwords
 	request   *aura.Request
 }
 
@@ -188,8 +188,11 @@ func (c *call) checkArguments() (err error) {
 	if c.input, err = c.tool.Check(c.arguments); err != nil {
 		return err
 	}
-	c.masked, _ = jsondoc.Parse(c.input.Arguments)
-	c.passwords = secret.Hide(c.masked)
+	if c.masked = c.input.Arguments; secret.MayHold(c.masked) {
+		tree, _ := jsondoc.Parse(c.masked)
+		c.passwords = secret.Hide(tree)
+		c.masked = jsondoc.Marshal(tree)
+	}
 	return nil
 }
 

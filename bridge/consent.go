@@ -63,7 +63,7 @@ func (c *call) shown(ctx context.Context, brief bool) (string, error) {
 	}
 	secrets := c.link.known(snapshot)
 	secrets.AddCredentials(c.passwords...)
-	request, err := c.tool.capability.NewRequest(c.catalog.Base, jsondoc.Marshal(c.masked))
+	request, err := c.tool.capability.NewRequest(c.catalog.Base, c.masked)
 	if err != nil {
 		return "", err
 	}

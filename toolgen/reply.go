@@ -25,7 +25,7 @@ const (
 var shownHeaders = []string{"Location", "Link", "Retry-After", "X-Total-Count"}
 
 // FromReply turns a site's reply into a result. Whether its status is a
-// failure is for the caller to say.
+// failure is for the caller to say. The result may keep body.
 func FromReply(status int, header http.Header, body []byte) *Result {
 	r := &Result{Status: status}
 	for _, name := range shownHeaders {
@@ -41,6 +41,8 @@ func FromReply(status int, header http.Header, body []byte) *Result {
 	}
 	mediaType, charset := contentType(header, body)
 	switch {
+	case mediaType == "application/json" && (charset == "" || strings.EqualFold(charset, "utf-8")) && jsondoc.IsSimple(body):
+		r.Data, r.simple = body, body
 	case isText(mediaType, charset, body):
 		r.Data = readText(mediaType, charset, body)
 	case len(body) > maxMediaBytes:

@@ -1,6 +1,7 @@
 package toolgen
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -61,6 +62,8 @@ type Result struct {
 	MediaType string
 	// State is the reply's AURA-State header as it came. A model is not shown it.
 	State string
+
+	simple []byte // Data as it was when it passed jsondoc.IsSimple
 }
 
 // AddNote appends a sentence, if there is one, to the note.
@@ -99,7 +102,7 @@ func (r *Result) JSON() []byte {
 func (r *Result) MCP() *mcp.CallToolResult {
 	object := r.JSON()
 	result := &mcp.CallToolResult{Content: []mcp.Content{mcp.NewTextContent(string(object))}, IsError: r.Failure != nil}
-	if survivesHosts(object) {
+	if r.simple != nil && bytes.Equal(r.Data, r.simple) || survivesHosts(object) {
 		result.RawStructuredContent = object
 	}
 	if r.Media != nil {

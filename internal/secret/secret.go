@@ -62,6 +62,15 @@ func Named(name string) bool {
 	return false
 }
 
+// hints are parts of the names above. Compact JSON with none of them has nothing to hide.
+var hints = []string{"pass", "pwd", "secret", "token", "jwt", "otp", "key", "session", "credential", "authorization", "access", "refresh"}
+
+// MayHold reports whether [Hide] could find anything in compact JSON. It is far cheaper.
+func MayHold(data []byte) bool {
+	lower := bytes.ToLower(data)
+	return slices.ContainsFunc(hints, func(hint string) bool { return bytes.Contains(lower, []byte(hint)) })
+}
+
 func containsAny(words, wanted []string) bool {
 	return slices.ContainsFunc(words, func(w string) bool { return slices.Contains(wanted, w) })
 }
