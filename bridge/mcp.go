@@ -37,21 +37,24 @@ func (b *Bridge) newServer() *server.MCPServer {
 		result.Tools = b.listTools(ctx)
 	})
 	hooks.AddBeforeCallTool(func(_ context.Context, _ any, request *mcp.CallToolRequest) {
-		// The method has done its job by now, so it can carry the name to handleCall.
+		// The method has done its job by now, so it can carry the name to the dispatcher.
 		request.Method, request.Params.Name = request.Params.Name, dispatcher
 	})
 	b.addListenHooks(hooks)
 	instructions := map[ToolMode]string{ToolsState: stateInstructions, ToolsAll: allInstructions, ToolsSearch: searchInstructions}
 	s := server.NewMCPServer("aura-mcp", b.opts.Version,
 		server.WithToolCapabilities(true), server.WithHooks(hooks), server.WithInstructions(commonInstructions+instructions[b.opts.Tools]))
-	s.AddTool(mcp.NewTool(dispatcher), b.handleCall)
+	s.AddTool(mcp.NewTool(dispatcher), func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		request.Params.Name = request.Method
+		return b.callTool(ctx, request)
+	})
 	return s
 }
 
-func (b *Bridge) handleCall(ctx context.Context, request mcp.CallToolRequest) (_ *mcp.CallToolResult, err error) {
+func (b *Bridge) callTool(ctx context.Context, request mcp.CallToolRequest) (_ *mcp.CallToolResult, err error) {
 	defer b.survive(&err)
 	e := &elicitor{request: &request}
-	c := &call{Bridge: b, name: request.Method, arguments: request.Params.RawArguments, ask: e.asker(ctx)}
+	c := &call{Bridge: b, name: request.Params.Name, arguments: request.Params.RawArguments, ask: e.asker(ctx)}
 	run := c.run
 	for _, builtin := range b.builtins {
 		if builtin.name == c.name {

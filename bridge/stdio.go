@@ -14,8 +14,9 @@ import (
 // A read that is blocked on in stays blocked until in is closed.
 func (b *Bridge) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
 	return stdio.Serve(ctx, in, out, stdio.Options{
-		Server: b.server,
-		Log:    b.log,
+		Server:   b.server,
+		Log:      b.log,
+		CallTool: b.callTool,
 		Listen: func(subscription any, send func(mcp.JSONRPCNotification)) func() {
 			return b.listen(userOf(ctx), func() { send(listChanged(subscription)) })
 		},

@@ -43,13 +43,15 @@ func appendMessage(dst []byte, message mcp.JSONRPCMessage) ([]byte, error) {
 	if result != nil && len(result.Content) == 1 && !result.NeedsInput() {
 		text, _ = result.Content[0].(mcp.TextContent)
 	}
-	if text.Text == "" {
+	if text.Text == "" || result.RawStructuredContent != nil && string(result.RawStructuredContent) != text.Text {
 		return appendJSON(dst, message)
 	}
 	dst, err := appendJSON(append(dst, `{"jsonrpc":"2.0","id":`...), response.ID)
-	dst = append(jsondoc.AppendString(append(dst, `,"result":{"content":[{"type":"text","text":`...), text.Text), "}]"...)
-	if result.RawStructuredContent != nil {
-		dst = append(append(dst, `,"structuredContent":`...), result.RawStructuredContent...)
+	dst = append(dst, `,"result":{"content":[{"type":"text","text":`...)
+	if structured := jsondoc.Raw(result.RawStructuredContent); structured != nil {
+		dst = append(append(structured.AppendQuoted(dst), `}],"structuredContent":`...), structured...)
+	} else {
+		dst = append(jsondoc.AppendString(dst, text.Text), "}]"...)
 	}
 	if result.IsError {
 		dst = append(dst, `,"isError":true`...)

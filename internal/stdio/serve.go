@@ -3,7 +3,8 @@
 // mcp-go has such a transport, but it runs five calls at a time and stops
 // reading when its queue fills, answers cancelled requests, cancels running
 // calls at the end of input, keeps its session in a global, and encodes each
-// result three times over. This one leaves the protocol to HandleMessage.
+// result three times over. This one leaves the protocol to HandleMessage,
+// but for the plain tool call in direct.go.
 package stdio
 
 import (
@@ -43,6 +44,8 @@ var errLongLine = fmt.Errorf("a message is longer than the limit of %d MiB", max
 type Options struct {
 	Server *server.MCPServer
 	Log    *slog.Logger
+	// CallTool is what Server would run for any tools/call.
+	CallTool func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error)
 	// Listen has send told of list changes until stop is called. subscription is
 	// the id of a subscriptions/listen, or nil for a client that used initialize.
 	Listen func(subscription any, send func(mcp.JSONRPCNotification)) (stop func())
@@ -111,6 +114,8 @@ type envelope struct {
 	Method mcp.MCPMethod  `json:"method"`
 	Result jsontext.Value `json:"result"`
 	Error  jsontext.Value `json:"error"`
+
+	plain *plainCall // set if the message is one
 }
 
 // work reads a request, passes the reading on, and handles the request itself.
@@ -164,7 +169,7 @@ func (c *conn) next() func() {
 		case err != nil:
 			c.end(err)
 		case len(line) == 0:
-		case jsonv2.Unmarshal(line, &message, lenient) != nil: // mcp-go words the error
+		case !message.readPlainCall(line) && jsonv2.Unmarshal(line, &message, lenient) != nil: // mcp-go words the error
 			c.send(c.handle(c.base, line))
 		case message.Method == "" && (message.Result != nil || message.Error != nil):
 			c.answered(message)
@@ -219,7 +224,7 @@ func (c *conn) start(message envelope, line []byte) func() {
 		return nil
 	}
 	ctx, cancel := context.WithCancel(c.base)
-	_, repeated := c.cancels[id] // mcp-go refuses the second
+	_, repeated := c.cancels[id]
 	if !repeated {
 		c.cancels[id] = cancel
 	}
@@ -228,16 +233,20 @@ func (c *conn) start(message envelope, line []byte) func() {
 		defer c.running.Done()
 		defer cancel()
 		var response mcp.JSONRPCMessage
-		if message.Method == mcp.MethodSubscriptionsListen {
+		switch {
+		case repeated:
+			c.send(mcp.NewJSONRPCError(mcp.NewRequestId(nil), mcp.INVALID_REQUEST, "a running request has the same id", nil))
+			return
+		case message.plain != nil:
+			response = c.callDirectly(ctx, message.plain)
+		case message.Method == mcp.MethodSubscriptionsListen:
 			response = c.subscribe(ctx, line)
-		} else {
+		default:
 			response = c.handle(ctx, line)
 		}
-		if !repeated {
-			c.mu.Lock()
-			delete(c.cancels, id)
-			c.mu.Unlock()
-		}
+		c.mu.Lock()
+		delete(c.cancels, id)
+		c.mu.Unlock()
 		if ctx.Err() == nil { // a cancelled request gets no response
 			c.send(response)
 		}
