@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,14 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/config"
 	"github.com/aura-mcp/aura-mcp/internal/demo"
+)
+
+// The live heap is so small that the collector would run every few dozen calls.
+// A ballast that is never touched spaces the runs out at a fixed cost in memory,
+// where a higher GOGC would multiply a large heap too.
+const (
+	stdioBallast  = 2 << 20
+	hostedBallast = 24 << 20
 )
 
 type serveFlags struct {
@@ -60,11 +69,12 @@ func (s *serving) run(ctx context.Context, args []string) error {
 	// The demo site stays up while the last calls finish.
 	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
-	tuneCollector()
 	s.log = s.logger(slog.LevelInfo)
+	ballast := stdioBallast
 	if s.listen != "" {
-		s.log = slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: s.level(slog.LevelInfo)}))
+		s.log, ballast = slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: s.level(slog.LevelInfo)})), hostedBallast
 	}
+	defer runtime.KeepAlive(make([]byte, ballast))
 	if err := s.gather(lasting, args); err != nil {
 		return err
 	}
