@@ -1,0 +1,135 @@
+// Package e2e tests and measures the built binary, as hosts and people run it.
+package e2e
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+)
+
+var binary string
+
+func TestMain(m *testing.M) {
+	if target := os.Getenv(proxyVariable); target != "" {
+		serveProxy(target, os.Args[1])
+	}
+	os.Exit(buildAndRun(m))
+}
+
+func buildAndRun(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "aura-mcp-e2e")
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	if binary = filepath.Join(dir, "aura-mcp"); runtime.GOOS == "windows" {
+		binary += ".exe"
+	}
+	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", raceEnabled), "-o", binary, "../cmd/aura-mcp")
+	if output, err := build.CombinedOutput(); err != nil {
+		fmt.Printf("%v\n%s", err, output)
+		return 1
+	}
+	return m.Run()
+}
+
+// process is a running aura-mcp.
+type process struct {
+	*exec.Cmd
+	t   testing.TB
+	in  io.WriteCloser
+	out *bufio.Reader
+	log Buffer
+}
+
+// start runs the binary with a home, and as few variables as a host would give it.
+func start(t testing.TB, home string, env []string, args ...string) *process {
+	t.Helper()
+	p := &process{Cmd: exec.Command(binary, append(args, "--home", home)...), t: t}
+	p.Env, p.Dir, p.Stderr = append(env, "GORACE=atexit_sleep_ms=0"), string(filepath.Separator), &p.log
+	var err error
+	p.in, err = p.StdinPipe()
+	Must(t, err)
+	out, toParent, err := os.Pipe()
+	Must(t, err)
+	p.Stdout, p.out = toParent, bufio.NewReaderSize(out, 1<<20)
+	Must(t, p.Start())
+	Must(t, toParent.Close())
+	t.Cleanup(func() {
+		p.kill()
+		_ = out.Close()
+		Lacks(t, &p.log, "DATA RACE", "internal error", "panic")
+	})
+	return p
+}
+
+func (p *process) kill() {
+	_ = p.Process.Kill()
+	_ = p.Wait()
+}
+
+func (p *process) connect(era Era, answer Answer) *Client {
+	p.t.Helper()
+	return Connect(p.t, transport.NewIO(p.out, p.in, nil), era, answer)
+}
+
+// ask sends one request as it is written, and returns the next response.
+func (p *process) ask(method, params string) []byte {
+	_, err := fmt.Fprintf(p.in, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`+"\n", method, params)
+	Must(p.t, err)
+	for {
+		line, err := p.out.ReadBytes('\n')
+		Must(p.t, err)
+		if strings.HasPrefix(string(line[:min(len(line), 30)]), `{"jsonrpc":"2.0","id":1,`) {
+			return line
+		}
+	}
+}
+
+const initializeParams = `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
+
+// run runs a command that must succeed.
+func run(t testing.TB, home, input string, args ...string) {
+	t.Helper()
+	p := start(t, home, nil, args...)
+	_, _ = io.WriteString(p.in, input)
+	_ = p.in.Close()
+	if err := p.Wait(); err != nil {
+		t.Fatalf("%v: %v\n%s", args, err, &p.log)
+	}
+}
+
+func writeConfig(t testing.TB, home, format string, args ...any) {
+	t.Helper()
+	Must(t, os.WriteFile(filepath.Join(home, "config.yaml"), fmt.Appendf(nil, format, args...), 0o600))
+}
+
+// host runs serve --listen, and returns its URL once it answers.
+func host(t testing.TB, home string) (*process, string) {
+	t.Helper()
+	address := FreeAddress(t)
+	p := start(t, home, nil, "serve", "--listen", address)
+	Eventually(t, "the server", func() bool { return Listening(address) })
+	return p, "http://" + address
+}
+
+func get(t testing.TB, url string) (status int, body string) {
+	t.Helper()
+	response, err := http.Get(url)
+	Must(t, err)
+	defer func() { _ = response.Body.Close() }()
+	data, err := io.ReadAll(response.Body)
+	Must(t, err)
+	return response.StatusCode, string(data)
+}
