@@ -1,0 +1,104 @@
+package aura_test
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+)
+
+func parse(t T, manifest string) *aura.Manifest {
+	t.Helper()
+	m, err := aura.Parse([]byte(manifest), nil)
+	Must(t, err)
+	return m
+}
+
+func ids(m *aura.Manifest) (found []string) {
+	for _, c := range m.Capabilities {
+		found = append(found, c.ID)
+	}
+	return found
+}
+
+func TestParse(t *testing.T) {
+	clean := Manifest(`{"authHint":"bearer","rateLimit":{"limit":7,"window":"hour"}}`, Cap{ID: "z", Route: "get /z"}, Cap{ID: "a", Route: "PUT /a"})
+	for _, manifest := range []string{clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "  \r\n") + "\r\n"} {
+		m := parse(t, manifest)
+		Equal(t, ids(m), []string{"z", "a"})
+		Equal(t, m.Capabilities[0].Method, "GET")
+		Equal(t, m.RateLimit, aura.RateLimit{Limit: 7, Window: time.Hour})
+		Equal(t, m.AuthHint, "bearer")
+	}
+}
+
+func TestACapabilityThatCannotWorkTakesNoOtherDown(t *testing.T) {
+	for reason, broken := range map[string]Cap{
+		"does not parse":                  {Route: "GET /a/{id"},
+		"nothing fills the path variable": {Route: "GET /a/{id}"},
+		`method "TRACE"`:                  {Route: "TRACE /a"},
+		`encoding "multipart"`:            {Route: "POST /a", Action: `"encoding":"multipart"`},
+		"not a JSON Pointer":              {Route: "GET /a", Strings: "q", Action: `"parameterMapping":{"q":"q"}`},
+		`location "cookie"`:               {Route: "GET /a", Strings: "q", Action: `"parameterLocation":{"q":"cookie"}`},
+		"points outside the schema":       {Route: "GET /a", Schema: `{"$ref":"https://elsewhere.invalid/s.json"}`},
+		"a JSON string, not an object":    {Route: "GET /a", Schema: `"none"`},
+	} {
+		broken.ID = "broken"
+		m := parse(t, Manifest("", broken, Cap{ID: "fine", Route: "GET /fine"}))
+		Equal(t, ids(m), []string{"fine"})
+		Contains(t, m.LeftOut, "broken", reason)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	many := make([]Cap, 10_001)
+	for i := range many {
+		many[i] = Cap{ID: fmt.Sprint(i), Route: "GET /"}
+	}
+	for _, c := range []struct {
+		manifest, want string
+		other          bool // it is some other kind of document
+	}{
+		{" \n", "it is empty", true},
+		{"\n<!doctype html>", "HTML page", true},
+		{`{"name":"some app"}`, "neither", true},
+		{"{\n\"protocol\":\n}", "broken JSON: line 3", false},
+		{`{"protocol":"AURA","version":"1.0"}`, `no "capabilities"`, false},
+		{`{"protocol":"AURA","version":"3.0"}`, `"3.0" is not supported; supported are 1.x, and 2.0 with profile 2.0.0-alpha.3`, false},
+		{`{"protocol":"AURA","version":"2.0"}`, "2.0 with no profile", false},
+		{`{"protocol":"AURA","version":"2.0","profile":"2.0.0-alpha.4"}`, `profile "2.0.0-alpha.4" is not supported`, false},
+		{Manifest("", many...), "limit of 10000", false},
+		{Manifest("") + strings.Repeat(" ", aura.MaxManifestBytes), "limit of 8 MiB", false},
+	} {
+		_, err := aura.Parse([]byte(c.manifest), nil)
+		Contains(t, err, c.want)
+		Equal(t, errors.Is(err, aura.ErrNotManifest), c.other)
+	}
+}
+
+// FuzzManifest also holds serving and validating to one verdict: what is valid is served whole.
+func FuzzManifest(f *testing.F) {
+	paths, _ := filepath.Glob(Testdata(f, "manifests/*.json"))
+	for _, path := range paths {
+		f.Add([]byte(ReadFile(f, path)))
+	}
+	f.Add([]byte(Manifest("", Cap{ID: "a", Route: "PUT /a/{b}{?c*}", Strings: "b c d"})))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		report, err := aura.Validate(data, aura.ValidateOptions{})
+		Must(t, err)
+		m, err := aura.Parse(data, nil)
+		if len(report.Errors) == 0 && (err != nil || m.LeftOut != nil) {
+			t.Fatalf("it is valid, and not served whole: %v", err)
+		}
+		for _, finding := range append(report.Errors, report.Warnings...) {
+			if finding.Message == "" || finding.Fix == "" {
+				t.Errorf("%+v is incomplete", finding)
+			}
+		}
+	})
+}
