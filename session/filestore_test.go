@@ -1,0 +1,93 @@
+package session_test
+
+import (
+	"context"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+	"github.com/aura-mcp/aura-mcp/session"
+)
+
+// oneFile returns a store that holds the key "k", and that key's file.
+func oneFile(t *testing.T, log *Buffer) (session.Store, string) {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "sessions")
+	store := openFiles(t, dir, log)
+	put(t, store, "k", "1", 0)
+	paths, _ := filepath.Glob(filepath.Join(dir, "*.json"))
+	Equal(t, len(paths), 1)
+	return store, paths[0]
+}
+
+// The sample must open in every release. A new format gets a sample beside it.
+func TestTheStoredSampleOfVersion1Opens(t *testing.T) {
+	dir := t.TempDir()
+	Must(t, os.CopyFS(dir, os.DirFS(Testdata(t, "home-v1/sessions"))))
+	s := session.New(session.Options{Store: openFiles(t, dir, new(Buffer)), Name: "blog", Site: &url.URL{Scheme: "https", Host: "blog.example"}})
+	now := load(t, s)
+	Equal(t, now.SignedIn(), true)
+	Equal(t, now.Token(), "sample-token")
+	Equal(t, sent(now, "GET", "https://blog.example/api/posts").Get("Cookie"), "sid=sample-cookie")
+	state, _ := now.State("")
+	Equal(t, state.Only, []string{"create_post", "logout"})
+}
+
+func TestFilesArePrivate(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has access lists, not modes")
+	}
+	_, path := oneFile(t, new(Buffer))
+	Must(t, filepath.Walk(filepath.Dir(path), func(path string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s is %v", path, info.Mode())
+		}
+		return err
+	}))
+}
+
+func TestADamagedFileIsSetAside(t *testing.T) {
+	for _, damage := range []string{"", `{"version":1,"val`, "\x00\x00\x00", `{"version":1}`} {
+		var log Buffer
+		store, path := oneFile(t, &log)
+		WriteFile(t, path, damage)
+		Equal(t, get(t, store, "k"), "")
+		Equal(t, ReadFile(t, path+".damaged"), damage)
+		Contains(t, &log, "set aside", filepath.Base(path))
+		put(t, store, "k", "2", 0)
+		Equal(t, get(t, store, "k"), "2")
+	}
+}
+
+func TestANewerFileIsLeftUntouched(t *testing.T) {
+	const newer = `{"version":2,"expires":{"in another":"shape"}}`
+	var log Buffer
+	store, path := oneFile(t, &log)
+	WriteFile(t, path, newer)
+	for _, value := range []string{"2", ""} {
+		put(t, store, "k", value, 0)
+		Equal(t, get(t, store, "k"), value)
+	}
+	Equal(t, ReadFile(t, path), newer)
+	Contains(t, &log, "newer aura-mcp")
+}
+
+func TestLeftoversAreSwept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store, path := oneFile(t, new(Buffer))
+		put(t, store, "brief", "1", time.Second)
+		WriteFile(t, path+"123456", "what a killed writer left")
+		WriteFile(t, path+".damaged", "kept for its owner")
+		ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
+		defer stop()
+		store.Watch(ctx, func(string) {})
+		left, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "*.json*"))
+		Equal(t, left, []string{path, path + ".damaged"})
+	})
+}
