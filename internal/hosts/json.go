@@ -118,6 +118,9 @@ func remove(object *hujson.Object, name string) bool {
 	} else if i > 0 && gone.Value.AfterExtra == nil { // leave no trailing comma where there was none
 		last := &object.Members[i-1].Value
 		*next, last.AfterExtra = slices.Concat(last.AfterExtra, *next), nil
+	} else if i > 0 { // and keep the one that there was
+		last := &object.Members[i-1].Value
+		last.AfterExtra = append(hujson.Extra{}, last.AfterExtra...)
 	}
 	if comments := bytes.TrimRight(gone.Name.BeforeExtra, " \t\r\n"); len(comments) > 0 {
 		if !bytes.HasPrefix(bytes.TrimLeft(*next, " \t\r"), []byte("\n")) {
