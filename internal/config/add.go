@@ -122,7 +122,7 @@ func insertInFlow(text string, mapping *yaml.Node, entry string) string {
 // addsOnly checks that an edit means what it was meant to.
 func addsOnly(before, after []byte, name, url string) bool {
 	want, got := map[string]any{}, map[string]any{}
-	if yaml.Unmarshal(before, &want) != nil || yaml.Unmarshal(after, &got) != nil || bytes.Equal(before, after) {
+	if yaml.Unmarshal(asYAML(before), &want) != nil || yaml.Unmarshal(asYAML(after), &got) != nil || bytes.Equal(before, after) {
 		return false
 	}
 	sites := map[string]any{name: url}

@@ -1,12 +1,10 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -24,29 +22,7 @@ import (
 
 const maxNesting = 32 // an alias can refer to its own parent
 
-var (
-	variable  = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}`)
-	yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-)
-
-func parseYAML(path string, data []byte) (*yaml.Node, error) {
-	var document, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	err := decoder.Decode(&document)
-	switch {
-	case errors.Is(err, io.EOF):
-		return &yaml.Node{Kind: yaml.MappingNode}, nil
-	case err == nil && decoder.Decode(&second) == nil && second.Content[0].ShortTag() != "!!null":
-		return nil, fmt.Errorf("%s:%d: a second YAML document starts here; remove the ---", path, second.Line)
-	case err == nil:
-		return document.Content[0], nil
-	}
-	line := "1"
-	if match := yamlError.FindStringSubmatch(err.Error()); match != nil {
-		line = cmp.Or(match[1], line)
-	}
-	return nil, fmt.Errorf("%s:%s: broken YAML or JSON: %s", path, line, yamlError.ReplaceAllString(err.Error(), ""))
-}
+var variable = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}`)
 
 // value is a node, with where it stands.
 type value struct {
