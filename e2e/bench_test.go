@@ -37,7 +37,7 @@ func benchSite(b *testing.B, n, size int) string {
 		if r.URL.Path == aura.WellKnownPath {
 			body = manifest
 		}
-		Reply(http.StatusOK, body, "Content-Type", "application/json", aura.StateHeader, state)(w, r)
+		Respond(http.StatusOK, body, "Content-Type", "application/json", aura.StateHeader, state)(w, r)
 	}))
 	b.Cleanup(site.Close)
 	return site.URL

@@ -79,7 +79,7 @@ func (p *process) kill() {
 	_ = p.Wait()
 }
 
-func (p *process) connect(era Era, answer Answer) *Client {
+func (p *process) connect(era Era, answer Answer) *Agent {
 	p.t.Helper()
 	return Connect(p.t, transport.NewIO(p.out, p.in, nil), era, answer)
 }

@@ -56,9 +56,9 @@ func TestADamagedFileIsSetAside(t *testing.T) {
 	for _, damage := range []string{"", `{"version":1,"val`, "\x00\x00\x00", `{"version":1}`} {
 		var log Buffer
 		store, path := oneFile(t, &log)
-		WriteFile(t, path, damage)
+		WriteText(t, path, damage)
 		Equal(t, get(t, store, "k"), "")
-		Equal(t, ReadFile(t, path+".damaged"), damage)
+		Equal(t, ReadText(t, path+".damaged"), damage)
 		Contains(t, &log, "set aside", filepath.Base(path))
 		put(t, store, "k", "2", 0)
 		Equal(t, get(t, store, "k"), "2")
@@ -69,12 +69,12 @@ func TestANewerFileIsLeftUntouched(t *testing.T) {
 	const newer = `{"version":2,"expires":{"in another":"shape"}}`
 	var log Buffer
 	store, path := oneFile(t, &log)
-	WriteFile(t, path, newer)
+	WriteText(t, path, newer)
 	for _, value := range []string{"2", ""} {
 		put(t, store, "k", value, 0)
 		Equal(t, get(t, store, "k"), value)
 	}
-	Equal(t, ReadFile(t, path), newer)
+	Equal(t, ReadText(t, path), newer)
 	Contains(t, &log, "newer aura-mcp")
 }
 
@@ -82,8 +82,8 @@ func TestLeftoversAreSwept(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store, path := oneFile(t, new(Buffer))
 		put(t, store, "brief", "1", time.Second)
-		WriteFile(t, path+"123456", "what a killed writer left")
-		WriteFile(t, path+".damaged", "kept for its owner")
+		WriteText(t, path+"123456", "what a killed writer left")
+		WriteText(t, path+".damaged", "kept for its owner")
 		ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
 		defer stop()
 		store.Watch(ctx, func(string) {})

@@ -31,8 +31,8 @@ type Answer func(question string) bool
 // Yes is an [Answer].
 func Yes(string) bool { return true }
 
-// Client is mcp-go's client, with what the tests ask of it.
-type Client struct {
+// Agent is mcp-go's client, with what the tests ask of it.
+type Agent struct {
 	*client.Client
 	t       testing.TB
 	answer  Answer
@@ -43,9 +43,9 @@ type Client struct {
 }
 
 // Connect shakes hands over a transport, and subscribes to list changes.
-func Connect(t testing.TB, over transport.Interface, era Era, answer Answer) *Client {
+func Connect(t testing.TB, over transport.Interface, era Era, answer Answer) *Agent {
 	t.Helper()
-	c := &Client{t: t, answer: answer}
+	c := &Agent{t: t, answer: answer}
 	var options []client.ClientOption
 	if era == Legacy {
 		options = append(options, client.WithLegacyProtocolOnly())
@@ -78,7 +78,7 @@ func Connect(t testing.TB, over transport.Interface, era Era, answer Answer) *Cl
 }
 
 // Elicit implements client.ElicitationHandler.
-func (c *Client) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+func (c *Agent) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 	c.mu.Lock()
 	c.questions = append(c.questions, request.Params.Message)
 	c.mu.Unlock()
@@ -88,24 +88,24 @@ func (c *Client) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mcp
 }
 
 // Questions returns what the client has been asked.
-func (c *Client) Questions() []string {
+func (c *Agent) Questions() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.questions
 }
 
 // Changes counts the list_changed notifications so far.
-func (c *Client) Changes() int { return int(c.changes.Load()) }
+func (c *Agent) Changes() int { return int(c.changes.Load()) }
 
 // AwaitChanges waits until there have been n notifications, and fails if there were more.
-func (c *Client) AwaitChanges(n int) {
+func (c *Agent) AwaitChanges(n int) {
 	c.t.Helper()
 	Eventually(c.t, "list_changed", func() bool { return c.Changes() >= n })
 	Equal(c.t, c.Changes(), n)
 }
 
 // Tools lists the tools by name.
-func (c *Client) Tools() map[string]mcp.Tool {
+func (c *Agent) Tools() map[string]mcp.Tool {
 	c.t.Helper()
 	tools := map[string]mcp.Tool{}
 	for _, tool := range c.list() {
@@ -114,7 +114,7 @@ func (c *Client) Tools() map[string]mcp.Tool {
 	return tools
 }
 
-func (c *Client) list() []mcp.Tool {
+func (c *Agent) list() []mcp.Tool {
 	c.t.Helper()
 	result, err := c.ListTools(c.t.Context(), mcp.ListToolsRequest{})
 	Must(c.t, err)
@@ -122,7 +122,7 @@ func (c *Client) list() []mcp.Tool {
 }
 
 // Names lists the tools in the server's order, without the built-in ones.
-func (c *Client) Names() []string {
+func (c *Agent) Names() []string {
 	c.t.Helper()
 	names := []string{}
 	for _, tool := range c.list() {
@@ -144,7 +144,7 @@ type Result struct {
 }
 
 // Call runs a tool. It may be used from any goroutine.
-func (c *Client) Call(name, arguments string) Result {
+func (c *Agent) Call(name, arguments string) Result {
 	c.t.Helper()
 	raw, err := c.CallTool(c.t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, Arguments: json.RawMessage(arguments)}})
 	if err != nil {
@@ -159,13 +159,13 @@ func (c *Client) Call(name, arguments string) Result {
 }
 
 // OK is Call for a call that must succeed.
-func (c *Client) OK(name, arguments string) Result {
+func (c *Agent) OK(name, arguments string) Result {
 	c.t.Helper()
 	return c.Fails("", name, arguments)
 }
 
 // Fails is Call for a call that must fail with a code.
-func (c *Client) Fails(code, name, arguments string) Result {
+func (c *Agent) Fails(code, name, arguments string) Result {
 	c.t.Helper()
 	r := c.Call(name, arguments)
 	if r.Code != code {

@@ -13,7 +13,7 @@ import (
 const FerryOrigin = "https://ferry.example"
 
 // Ferry returns an authored AURA 2.0 document.
-func Ferry(t testing.TB) string { return ReadFile(t, Testdata(t, "manifests/ferry-v2.json")) }
+func Ferry(t testing.TB) string { return ReadText(t, Testdata(t, "manifests/ferry-v2.json")) }
 
 // Split publishes an authored document under a revision: as an index, and its action files by href.
 func Split(authored, revision string) (index string, files map[string]string) {
@@ -42,7 +42,7 @@ func Revision(digit string) string { return strings.Repeat(digit, 64) }
 func (s *Site) PublishSplit(authored, revision string) {
 	index, files := Split(strings.ReplaceAll(authored, FerryOrigin, s.URL), revision)
 	for href, file := range files {
-		s.Handle("/.well-known/"+href, Reply(http.StatusOK, file))
+		s.Handle("/.well-known/"+href, Respond(http.StatusOK, file))
 	}
 	s.Publish(index)
 }

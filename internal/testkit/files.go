@@ -22,16 +22,16 @@ func Testdata(t testing.TB, name string) string {
 	return filepath.Join(dir, "testdata", name)
 }
 
-// ReadFile returns a file's text.
-func ReadFile(t testing.TB, path string) string {
+// ReadText returns a file's text.
+func ReadText(t testing.TB, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	Must(t, err)
 	return string(data)
 }
 
-// WriteFile writes text to a path, whose folders it makes, and returns the path.
-func WriteFile(t testing.TB, path, text string) string {
+// WriteText writes text to a path, whose folders it makes, and returns the path.
+func WriteText(t testing.TB, path, text string) string {
 	t.Helper()
 	Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	Must(t, os.WriteFile(path, []byte(text), 0o600))
@@ -43,9 +43,9 @@ func Snapshot(t testing.TB, name, text string) {
 	t.Helper()
 	path := Testdata(t, name)
 	if *update {
-		WriteFile(t, path, text)
+		WriteText(t, path, text)
 	}
-	if ReadFile(t, path) != text {
+	if ReadText(t, path) != text {
 		t.Errorf("testdata/%s is out of date; run this test with -update, and review the diff", name)
 	}
 }

@@ -110,5 +110,5 @@ func StateFor(user string) string {
 }
 
 func answer(w http.ResponseWriter, user string, status int, body string) {
-	Reply(status, body, aura.StateHeader, StateFor(user))(w, nil)
+	Respond(status, body, aura.StateHeader, StateFor(user))(w, nil)
 }

@@ -16,6 +16,7 @@ var seed = sync.OnceFunc(func() {
 	if f := flag.Lookup("rapid.seed"); f.Value.String() == "0" {
 		_ = f.Value.Set("20261225")
 	}
+	_ = flag.Set("rapid.nofailfile", "true") // the seed is enough to see a failure again
 })
 
 // Property checks a property on the same inputs at each run. -rapid.seed picks

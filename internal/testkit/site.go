@@ -105,8 +105,8 @@ func (s *Site) Handle(path string, handler http.HandlerFunc) http.HandlerFunc {
 	return old
 }
 
-// Reply is a handler with a fixed answer. headers are names and values in turn.
-func Reply(status int, body string, headers ...string) http.HandlerFunc {
+// Respond is a handler with a fixed answer. headers are names and values in turn.
+func Respond(status int, body string, headers ...string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		for pair := range slices.Chunk(headers, 2) {
 			w.Header().Set(pair[0], pair[1])
