@@ -1,0 +1,135 @@
+package bridge_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"testing"
+
+	"github.com/aura-mcp/aura-mcp/bridge"
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+)
+
+func TestASignInOutlastsTheBridge(t *testing.T) {
+	for _, auth := range []string{"cookie", "bearer"} {
+		opts := bridge.Options{Home: t.TempDir(), Sites: []bridge.Site{{URL: NewNotebook(t, auth).URL}}}
+		first := serveWith(t, opts)
+		Lacks(t, first.connect().OK("login", Credentials("ann")).Text, TicketPrefix)
+		first.Close()
+
+		agent := serveWith(t, opts).connect()
+		Equal(t, agent.Names(), MemberTools)
+		Equal(t, string(agent.OK("whoami", "{}").Data), `"ann"`)
+		agent.OK("logout", "{}")
+		agent.Fails("signed_out", "whoami", "{}") // the site would still take the old ticket
+	}
+}
+
+func TestOnlyTheNamedCapabilityAndPointerGiveAToken(t *testing.T) {
+	site := NewSite(t, Manifest(`{"authHint":"bearer"}`, Cap{ID: "login_history", Route: "POST /in"}, Cap{ID: "enter", Route: "POST /in"}, Cap{ID: "read", Route: "GET /it"}))
+	site.Handle("/in", Respond(200, `{"token":"the-wrong-one","data":{"pass":"the-right-one"}}`))
+	agent := serve(t, bridge.Site{URL: site.URL, Login: bridge.Login{Capability: "enter", TokenPointer: "/data/pass"}}).connect()
+	for i, c := range []struct{ tool, want string }{{"login_history", ""}, {"enter", "Bearer the-right-one"}} {
+		agent.OK(c.tool, "{}")
+		agent.OK("read", "{}")
+		Equal(t, site.Hits("/it")[i].Header.Get("Authorization"), c.want)
+	}
+}
+
+func TestSigningInByItself(t *testing.T) {
+	site := NewNotebook(t, "cookie")
+	agent := serve(t, withLogin(site, Credentials("ann"))).connect()
+	Equal(t, agent.Names(), MemberTools)
+	Equal(t, len(agent.Tools()["login"].InputSchema.Properties), 0)
+
+	site.Expire()
+	Together(20, func(int) { Equal(t, string(agent.OK("write_note", `{"text":"x"}`).Data), `"ann"`) })
+	Equal(t, len(site.Hits("/login")), 2)
+
+	agent.OK("logout", "{}")
+	Contains(t, agent.Fails("signed_out", "whoami", "{}").Error, "on purpose")
+	agent.OK("login", "{}")
+	agent.OK("whoami", "{}")
+	Equal(t, len(site.Hits("/login")), 3)
+}
+
+func TestAWrongPasswordIsNotHammered(t *testing.T) {
+	site, home := NewNotebook(t, "cookie"), t.TempDir()
+	for range 2 { // the next process holds back too
+		agent := serveWith(t, bridge.Options{Home: home, Sites: []bridge.Site{withLogin(site, `{"user":"ann","password":"wrong-password"}`)}}).connect()
+		Together(10, func(int) {
+			Contains(t, agent.Fails("signed_out", "whoami", "{}").Error, "refused the configured sign-in")
+		})
+		agent.Fails("signed_out", "login", "{}")
+		agent.OK("browse", "{}")
+	}
+	Equal(t, len(site.Hits("/login")), 1)
+}
+
+func TestARedirectedWriteIsNotRepeated(t *testing.T) {
+	site := NewNotebook(t, "cookie")
+	site.Handle("/notes", Respond(302, "", "Location", "/login"))
+	agent := serve(t, withLogin(site, Credentials("ann"))).connect()
+	agent.Names()
+	Contains(t, agent.Fails("signed_out", "write_note", "{}").Error, "check that the call had no effect")
+	Equal(t, len(site.Hits("/notes")), 1)
+}
+
+func TestAnEchoedSecretIsMasked(t *testing.T) {
+	const key = "a-long-header-value"
+	for _, auth := range []string{"cookie", "bearer"} {
+		site := NewNotebook(t, auth)
+		site.Handle("/browse", func(w http.ResponseWriter, r *http.Request) {
+			echo := fmt.Sprint(r.Header, Password)
+			Respond(500, `{"echo":`+Quote(echo)+`,"page_token":"plain data","lang":"en"}`, "Location", "/?"+url.QueryEscape(echo),
+				"Aura-State", State(`{"context":{"echo":`+Quote(echo)+"}}"))(w, r)
+		})
+		agent := serve(t, bridge.Site{URL: site.URL, Headers: map[string]string{"X-Key": key, "X-Lang": "en"}}).connect()
+		agent.OK("login", Credentials("ann"))
+		said := agent.Fails("site_error", "browse", "{}").Text
+		Contains(t, said, `"page_token":"plain data","lang":"en"`, "[hidden]")
+		Lacks(t, said+agent.OK("aura_describe", "{}").Text, TicketPrefix, "c0rrect", key)
+	}
+}
+
+func TestSigningInWithoutTheModel(t *testing.T) {
+	site := NewNotebook(t, "bearer")
+	r := serveWith(t, bridge.Options{
+		Sites:      []bridge.Site{{Name: "n", URL: site.URL, Allow: []string{"whoami"}}},
+		SignInHelp: func(name string, _ bridge.Site) string { return "visit the page for " + name },
+	})
+	ann, agent := bridge.WithUser(t.Context(), "ann"), r.connectAs("ann", Legacy, nil)
+	Equal(t, agent.Fails("signed_out", "n_whoami", "{}").Error, "n needs a sign-in. To sign in, ask the user to visit the page for n.")
+	Equal(t, errors.Is(r.SignIn(ann, "other", bridge.Credentials{}), bridge.ErrUnknownSite), true)
+	Contains(t, r.SignIn(ann, "n", bridge.Credentials{Arguments: json.RawMessage(`{"user":"ann","password":"no"}`)}), "refused the sign-in", "is wrong")
+
+	for _, credentials := range []bridge.Credentials{{Arguments: json.RawMessage(Credentials("ann"))}, {Token: site.Issue("ann")}} {
+		Must(t, r.SignIn(ann, "n", credentials))
+		Equal(t, agent.Names(), []string{"n_whoami"})
+		agent.OK("n_whoami", "{}")
+		site.Handle("/logout", Drop)
+		Must(t, r.SignOut(ann, "n"))
+		agent.Fails("signed_out", "n_whoami", "{}")
+	}
+}
+
+func TestTheOwnersCredentialsServeOthersOnlyIfShared(t *testing.T) {
+	site := NewNotebook(t, "cookie")
+	config := withLogin(site, Credentials("service"))
+	ann := serve(t, config).connectAs("ann", Legacy, nil)
+	Equal(t, ann.Names(), []string{})
+	ann.Fails("not_allowed", "whoami", "{}")
+
+	config.Shared = true
+	r := serve(t, config)
+	for _, user := range []string{"ann", "bob"} {
+		agent := r.connectAs(user, Legacy, nil)
+		Equal(t, string(agent.OK("whoami", "{}").Data), `"service"`)
+		agent.Fails("not_allowed", "logout", "{}")
+		agent.Fails("not_allowed", "login", Credentials(user))
+		Contains(t, r.SignOut(bridge.WithUser(t.Context(), user), ""), "one session for all")
+	}
+	Equal(t, len(site.Hits("/login")), 1)
+}

@@ -1,0 +1,87 @@
+package bridge_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/aura-mcp/aura-mcp/bridge"
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+)
+
+func TestACancelledCallIsDroppedAndGetsNoResponse(t *testing.T) {
+	site, hungUp := NewSite(t, Manifest("", readAndWrite...)), make(chan struct{})
+	site.Handle("/it", func(w http.ResponseWriter, r *http.Request) { Stall(w, r); close(hungUp) })
+	out, in := serve(t, bridge.Site{URL: site.URL}).pipe("")
+	w := NewWire(t, out, in)
+	w.Send(Message(7, "tools/call", `{"name":"write"}`))
+	Eventually(t, "the call", func() bool { return len(site.Hits("")) == 1 })
+	w.Send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":7}}`)
+	<-hungUp
+	Must(t, in.Close())
+	Equal(t, w.Next(), "")
+}
+
+func TestPipedInputIsAnsweredToItsEnd(t *testing.T) {
+	r := serve(t, bridge.Site{URL: NewSite(t, Manifest("", readAndWrite...)).URL})
+	lines := []string{"\ufeff" + Message(1, "initialize", InitializeParams), "", "not JSON", strings.Repeat("x", 64<<20+1), Message(2, "no/such", "{}"), Message(3, "tools/call", `{"name":"read"}`)}
+	var out bytes.Buffer
+	Must(t, r.ServeStdio(t.Context(), strings.NewReader(strings.Join(lines, "\r\n")), &out))
+	Contains(t, &out, `"instructions":`, `"code":-32700`, "limit of 64 MiB", `"id":2,"error"`, `"structuredContent":{"status":200`)
+	Equal(t, strings.Count(out.String(), "\n"), 5)
+}
+
+// The stdio loop reads plain calls and writes results by hand. mcp-go is the reference for both.
+func TestTheFastPathSaysWhatMCPGoWould(t *testing.T) {
+	site := NewSite(t, Manifest("", readAndWrite...))
+	r := serve(t, bridge.Site{URL: site.URL})
+	w := r.wire("")
+	for _, reply := range []http.HandlerFunc{
+		Respond(200, `{"a":"<é \"\\\n\u2028>"}`), Respond(404, "[9007199254740993]"), Respond(200, "\x00", "Content-Type", "image/png"),
+	} {
+		site.Handle("/it", reply)
+		for _, params := range []string{`{"name":"read"}`, `{"name":"read","_meta":{"progressToken":1}}`, `{"name":"read",` + ModernMeta + "}"} {
+			reference, err := json.Marshal(r.MCPServer().HandleMessage(t.Context(), []byte(Message(1, "tools/call", params))))
+			Must(t, err)
+			var got, want any
+			Must(t, json.Unmarshal(reference, &want))
+			Must(t, json.Unmarshal([]byte(w.Ask("tools/call", params)), &got))
+			Equal(t, got, want)
+		}
+	}
+}
+
+func TestTheServerWorksBehindMCPGosOwnTransport(t *testing.T) {
+	inEachEra(t, func(t *testing.T, era Era) {
+		web := httptest.NewServer(server.NewStreamableHTTPServer(serve(t, bridge.Site{URL: NewNotebook(t, "cookie").URL}).MCPServer()))
+		t.Cleanup(web.Close)
+		over, err := transport.NewStreamableHTTP(web.URL)
+		Must(t, err)
+		agent := Connect(t, over, era, nil)
+		agent.OK("login", Credentials("ann"))
+		Equal(t, agent.Names(), MemberTools)
+	})
+}
+
+// FuzzStdio checks that whatever a client writes, only JSON-RPC comes back, and nothing panics.
+func FuzzStdio(f *testing.F) {
+	f.Add(Message(1, "initialize", InitializeParams) + "\n" + Message(2, "tools/call", `{"name":"aura_read","arguments":{"tool":"it","skip":1e9}}`))
+	f.Add(Message(1, "subscriptions/listen", `{"notifications":{"toolsListChanged":true},`+ModernMeta+"}") + "\n" + Message(2, "tools/list", "{"+ModernMeta+"}"))
+	f.Add(Message(1, "tools/call", `{"name":"drop","arguments":{"id":"1"},"inputResponses":{"confirm":{"action":"decline"}},`+ModernMeta+"}"))
+	manifest := WriteText(f, f.TempDir()+"/aura.json", Manifest("", dropPost))
+	f.Fuzz(func(t *testing.T, input string) {
+		var out bytes.Buffer
+		Must(t, serve(t, bridge.Site{URL: "http://127.0.0.1:0", Manifest: manifest}).ServeStdio(t.Context(), strings.NewReader(input), &out))
+		for line := range bytes.Lines(out.Bytes()) {
+			var message struct{ JSONRPC string }
+			Must(t, json.Unmarshal(line, &message))
+			Equal(t, message.JSONRPC, "2.0")
+		}
+	})
+}
