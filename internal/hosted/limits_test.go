@@ -1,0 +1,99 @@
+package hosted_test
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+)
+
+func TestWhatIsRefusedNeverReachesTheSite(t *testing.T) {
+	t.Parallel()
+	site, settings := NewNotebook(t, "cookie"), keyed("ann")
+	settings.AllowedOrigins = []string{"https://app.example"}
+	r := host(t, site.URL, settings)
+	call := Message(1, "tools/call", `{"name":"n_browse",`+ModernMeta+"}")
+	for _, c := range []struct {
+		headers []string
+		body    string
+		want    int
+	}{
+		{nil, call, 401},
+		{as("bob"), call, 401},
+		{[]string{"Authorization", "Basic ann-key"}, call, 401},
+		{as("ann", "Origin", "https://other.example"), call, 403},
+		{as("ann", "Origin", "null"), call, 403},
+		{as("ann", "Host", "rebound.example"), call, 403},
+		{as("ann"), call + strings.Repeat(" ", 4<<20+20<<10), 413},
+		{as("ann", "Origin", "https://app.example"), call, 200},
+	} {
+		Equal(t, len(site.Hits("")), 0)
+		Equal(t, Fetch(t, "POST", r.url+"/mcp", c.body, ModernHeaders("tools/call", "n_browse", c.headers...)...).Status, c.want)
+	}
+	Equal(t, r.metric(`aura_mcp_http_refusals_total{status="403"}`), 3)
+	Equal(t, Fetch(t, "OPTIONS", r.url+"/mcp", "", "Origin", "https://app.example").Header.Get("Access-Control-Allow-Origin"), "https://app.example")
+	for _, path := range []string{"/healthz", "/readyz"} {
+		Equal(t, Fetch(t, "GET", r.url+path, "", "Host", "pod.internal").Status, 200)
+	}
+}
+
+func TestOneUsersStreamsAndSessionsAreCapped(t *testing.T) {
+	t.Parallel()
+	r := host(t, NewNotebook(t, "cookie").URL, keyed("ann", "bob"))
+	open := func(user string) int {
+		stream, _ := Open(t, "GET", r.url+"/sse", "", as(user)...)
+		return stream.Status
+	}
+	for range 256 {
+		Equal(t, open("ann"), 200)
+	}
+	Equal(t, []int{open("ann"), open("bob")}, []int{429, 200})
+
+	oldest := r.initialize("bob")
+	for range 512 { // as a client does that opens one for each call
+		Equal(t, r.initialize("bob") != "", true)
+	}
+	Equal(t, r.metric("aura_mcp_sessions"), 512)
+	Equal(t, Fetch(t, "POST", r.url+"/mcp", Message(2, "ping", "{}"), as("bob", "Mcp-Session-Id", oldest)...).Status, 404)
+}
+
+func TestAStalledClientHoldsUpNoOne(t *testing.T) {
+	t.Parallel()
+	site := NewNotebook(t, "cookie")
+	site.Handle("/browse", Respond(200, strings.Repeat("\x00", 4<<20), "Content-Type", "image/png"))
+	r := host(t, site.URL, keyed("ann"))
+	call := NewRequest(t, "POST", r.url+"/mcp", Message(1, "tools/call", `{"name":"n_browse",`+ModernMeta+"}"), ModernHeaders("tools/call", "n_browse", as("ann")...)...)
+	for _, stall := range []func(io.Writer){
+		func(w io.Writer) { _ = call.Write(w) }, // and never read the answer
+		func(w io.Writer) {
+			_, _ = fmt.Fprint(w, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ann-key\r\nContent-Length: 100\r\n\r\n{")
+		},
+	} {
+		conn, err := net.Dial("tcp", call.URL.Host)
+		Must(t, err)
+		t.Cleanup(func() { _ = conn.Close() })
+		stall(conn)
+	}
+	Eventually(t, "the large reply", func() bool { return r.metric(`aura_mcp_calls_total{outcome="ok",site="n"}`) == 1 })
+	agent := r.dial("ann", SSE, nil)
+	r.signIn("ann")
+	agent.AwaitChanges(1)
+	agent.OK("n_whoami", "{}")
+}
+
+func TestShutdownFinishesRunningCalls(t *testing.T) {
+	t.Parallel()
+	for _, route := range Routes {
+		site := NewNotebook(t, "cookie")
+		r := host(t, site.URL, keyed("ann"))
+		site.Handle("/browse", func(http.ResponseWriter, *http.Request) {
+			go r.stop()
+			Eventually(t, "the listener to close", func() bool { return !Listening(strings.TrimPrefix(r.url, "http://")) })
+		})
+		r.dial("ann", route, nil).OK("n_browse", "{}")
+	}
+}
