@@ -38,7 +38,9 @@ type SiteInfo struct {
 
 // ToolInfo is a capability, and the tool that a model sees for it.
 type ToolInfo struct {
-	ID, Method, Template string
+	// ID is exactly as the site wrote it, for [Call], and so is not safe to show.
+	ID               string
+	Method, Template string
 	// Available says whether the user's state allows it.
 	Available    bool
 	NeedsConsent bool
@@ -72,7 +74,7 @@ func (b *Bridge) Inspect(ctx context.Context, site string) (*SiteInfo, error) {
 	r := b.report(ctx, u, s)
 	for _, t := range r.tools() {
 		r.Tools = append(r.Tools, ToolInfo{
-			ID: text.Line(t.capability.ID, 200), Method: t.capability.Method, Template: text.Line(t.capability.Template, 500),
+			ID: t.capability.ID, Method: t.capability.Method, Template: text.Line(t.capability.Template, 500),
 			Available: r.catalog.allows(r.state, t), NeedsConsent: t.needsConsent, Tool: t.Definition(),
 		})
 	}

@@ -122,7 +122,7 @@ func (a *app) printInspection(in inspection) {
 func (a *app) summary(t inspectedTool) string {
 	var about string
 	if !strings.HasSuffix(t.Tool.Name, t.ID) {
-		about = "id " + t.ID + ": "
+		about = "id " + text.Line(t.ID, 200) + ": "
 	}
 	if a.verbose {
 		return about + text.Line(t.Tool.Description, 2000) + "\n    " + string(t.Tool.RawInputSchema)
