@@ -8,8 +8,6 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -21,7 +19,6 @@ import (
 const (
 	proxyVariable = "AURA_BENCH_PROXY_TO"
 	clients       = 64
-	modernMeta    = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
 )
 
 // serveProxy makes the test binary the bare reverse proxy that the bridge is measured against.
@@ -38,7 +35,6 @@ type rig struct {
 	*process
 	b            *testing.B
 	url, metrics string
-	client       *http.Client
 }
 
 func newRig(b *testing.B, site string, users int) *rig {
@@ -48,44 +44,44 @@ func newRig(b *testing.B, site string, users int) *rig {
 		fmt.Fprintf(&keys, "    user%d: key-%[1]d\n", i)
 	}
 	writeConfig(b, home, "%sserver:\n  metrics_listen: %s\n  api_keys:\n%s", sitesConfig(site, 1), metrics, &keys)
-	r := &rig{b: b, metrics: "http://" + metrics + "/metrics", client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}}
+	r := &rig{b: b, metrics: "http://" + metrics + "/metrics"}
 	r.process, r.url = host(b, home)
 	return r
 }
 
-func headerFor(user int, more ...string) http.Header {
-	header := http.Header{"Authorization": {fmt.Sprint("Bearer key-", user)}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
-	for i := 0; i < len(more); i += 2 {
-		header.Set(more[i], more[i+1])
-	}
-	return header
+func as(user int, headers ...string) []string {
+	return append([]string{"Authorization", fmt.Sprint("Bearer key-", user)}, headers...)
 }
 
-// initialize opens a legacy session, and returns the header for its requests.
-func (r *rig) initialize(user int) http.Header {
-	reply := send(r.b, r.client, "POST", r.url+"/mcp", headerFor(user), `{"jsonrpc":"2.0","id":1,"method":"initialize","params":`+initializeParams+"}", 200, "result")
-	return headerFor(user, "Mcp-Session-Id", reply.Get("Mcp-Session-Id"))
+// initialize opens a legacy session, and returns the headers for its requests.
+func (r *rig) initialize(user int) []string {
+	reply := Fetch(r.b, "POST", r.url+"/mcp", Message(1, "initialize", InitializeParams), as(user)...)
+	return as(user, "Mcp-Session-Id", reply.Header.Get("Mcp-Session-Id"))
+}
+
+// caller returns the way to make a request whose response must hold the site's whole reply.
+func caller(b *testing.B, method, url, body string, headers ...string) func() {
+	return func() {
+		if reply := Fetch(b, method, url, body, headers...); !strings.Contains(reply.Body, lastField) {
+			b.Errorf("%d %.300s", reply.Status, reply.Body)
+		}
+	}
 }
 
 // callers returns, for each client, the way to make one call.
 func (r *rig) callers(era Era) []func() {
 	callers := make([]func(), clients)
 	for i := range callers {
-		header, params := headerFor(i, "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "s0_read_0"), benchCall+","+modernMeta
+		headers, params := ModernHeaders("tools/call", "s0_read_0", as(i)...), benchCall+","+ModernMeta
 		if era == Legacy {
-			header, params = r.initialize(i), benchCall
+			headers, params = r.initialize(i), benchCall
 		}
-		body := `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{` + params + "}}"
-		callers[i] = func() { send(r.b, r.client, "POST", r.url+"/mcp", header, body, 200, lastField) }
+		callers[i] = caller(r.b, "POST", r.url+"/mcp", Message(2, "tools/call", "{"+params+"}"), headers...)
 	}
 	return callers
 }
 
-func (r *rig) gauge(name string) float64 {
-	_, page := get(r.b, r.metrics)
-	value, _ := strconv.ParseFloat(regexp.MustCompile(`(?m)^` + name + ` (\S+)$`).FindStringSubmatch(page)[1], 64)
-	return value
-}
+func (r *rig) gauge(name string) float64 { return Metric(Fetch(r.b, "GET", r.metrics, "").Body, name) }
 
 // drive has all the callers make n calls between them, and returns how long that took.
 func drive(callers []func(), n int64) time.Duration {
@@ -112,9 +108,7 @@ func BenchmarkHosted(b *testing.B) {
 			r := newRig(b, site, clients)
 			bridged, proxied := r.callers(era), make([]func(), clients)
 			for i := range proxied {
-				proxied[i] = func() {
-					send(b, r.client, "GET", "http://"+address+"/kind0/a1?limit=5&q=two%20words", http.Header{}, "", 200, lastField)
-				}
+				proxied[i] = caller(b, "GET", "http://"+address+"/kind0/a1?limit=5&q=two%20words", "")
 			}
 			drive(bridged, batch)
 			drive(proxied, batch)
@@ -142,7 +136,7 @@ func BenchmarkUsers(b *testing.B) {
 					idle := memory(b, r.process, "VmRSS")
 					Together(8, func(worker int) {
 						for user := worker; user < users; user += 8 {
-							send(b, r.client, "PUT", r.url+"/sessions/s0", headerFor(user), `{"arguments":`+Credentials(fmt.Sprint("u", user))+"}", 204, "")
+							Equal(b, Fetch(b, "PUT", r.url+"/sessions/s0", `{"arguments":`+Credentials(fmt.Sprint("u", user))+"}", as(user)...).Status, 204)
 							r.openStream(user, era)
 						}
 					})
@@ -156,17 +150,12 @@ func BenchmarkUsers(b *testing.B) {
 }
 
 func (r *rig) openStream(user int, era Era) {
-	request, _ := http.NewRequestWithContext(r.b.Context(), "POST", r.url+"/mcp",
-		strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"subscriptions/listen","params":{"notifications":{"toolsListChanged":true},`+modernMeta+"}}"))
-	request.Header = headerFor(user, "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "subscriptions/listen")
 	if era == Legacy {
-		request, _ = http.NewRequestWithContext(r.b.Context(), "GET", r.url+"/mcp", nil)
-		request.Header = r.initialize(user)
+		Open(r.b, "GET", r.url+"/mcp", "", r.initialize(user)...)
+		return
 	}
-	response, err := r.client.Do(request) //nolint:bodyclose // it stays open until the benchmark ends
-	if err != nil || response.StatusCode != http.StatusOK {
-		r.b.Errorf("opening a stream: %v %v", response, err)
-	}
+	const listen = "subscriptions/listen"
+	Open(r.b, "POST", r.url+"/mcp", Message(1, listen, `{"notifications":{"toolsListChanged":true},`+ModernMeta+"}"), ModernHeaders(listen, "", as(user)...)...)
 }
 
 // BenchmarkSoak compares a server after 100,000 calls with itself after the first 10,000.

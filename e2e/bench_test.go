@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -71,10 +69,10 @@ func BenchmarkStart(b *testing.B) {
 				writeConfig(b, home, "%s", config)
 				began := time.Now()
 				p := start(b, home, nil, "serve")
-				p.ask("initialize", initializeParams)
-				list := p.ask("tools/list", "{}")
+				p.Ask("initialize", InitializeParams)
+				list := p.Ask("tools/list", "{}")
 				spent += time.Since(began)
-				Equal(b, bytes.Count(list, []byte("_read_")), size.sites*size.capabilities)
+				Equal(b, strings.Count(list, "_read_"), size.sites*size.capabilities)
 				peak = memory(b, p, "VmHWM")
 				p.kill()
 			}
@@ -93,30 +91,14 @@ func BenchmarkCall(b *testing.B) {
 			home := b.TempDir()
 			writeConfig(b, home, "%s", sitesConfig(benchSite(b, size.capabilities, size.reply), size.sites))
 			p := start(b, home, nil, "serve")
-			p.ask("initialize", initializeParams)
-			p.ask("tools/list", "{}")
+			p.Ask("initialize", InitializeParams)
+			p.Ask("tools/list", "{}")
 			for b.Loop() {
-				if result := p.ask("tools/call", "{"+benchCall+"}"); !bytes.Contains(result, []byte(lastField)) {
+				if result := p.Ask("tools/call", "{"+benchCall+"}"); !strings.Contains(result, lastField) {
 					b.Fatalf("%.300s", result)
 				}
 			}
 			b.ReportMetric(memory(b, p, "VmHWM")/(1<<20), "peak-MB")
 		})
 	}
-}
-
-// send makes a request whose response must have a status and hold a text, and returns its header.
-func send(b *testing.B, client *http.Client, method, url string, header http.Header, body string, status int, want string) http.Header {
-	request, _ := http.NewRequest(method, url, strings.NewReader(body))
-	request.Header = header
-	response, err := client.Do(request)
-	if err != nil {
-		b.Error(err)
-		return nil
-	}
-	defer func() { _ = response.Body.Close() }()
-	if got, _ := io.ReadAll(response.Body); response.StatusCode != status || !bytes.Contains(got, []byte(want)) {
-		b.Errorf("%d %.300s", response.StatusCode, got)
-	}
-	return response.Header
 }

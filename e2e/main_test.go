@@ -2,15 +2,12 @@
 package e2e
 
 import (
-	"bufio"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -47,9 +44,10 @@ func buildAndRun(m *testing.M) int {
 // process is a running aura-mcp.
 type process struct {
 	*exec.Cmd
+	*Wire
 	t   testing.TB
 	in  io.WriteCloser
-	out *bufio.Reader
+	out io.Reader
 	log Buffer
 }
 
@@ -63,7 +61,7 @@ func start(t testing.TB, home string, env []string, args ...string) *process {
 	Must(t, err)
 	out, toParent, err := os.Pipe()
 	Must(t, err)
-	p.Stdout, p.out = toParent, bufio.NewReaderSize(out, 1<<20)
+	p.Stdout, p.out, p.Wire = toParent, out, NewWire(t, out, p.in)
 	Must(t, p.Start())
 	Must(t, toParent.Close())
 	t.Cleanup(func() {
@@ -84,21 +82,6 @@ func (p *process) connect(era Era, answer Answer) *Agent {
 	return Connect(p.t, transport.NewIO(p.out, p.in, nil), era, answer)
 }
 
-// ask sends one request as it is written, and returns the next response.
-func (p *process) ask(method, params string) []byte {
-	_, err := fmt.Fprintf(p.in, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`+"\n", method, params)
-	Must(p.t, err)
-	for {
-		line, err := p.out.ReadBytes('\n')
-		Must(p.t, err)
-		if strings.HasPrefix(string(line[:min(len(line), 30)]), `{"jsonrpc":"2.0","id":1,`) {
-			return line
-		}
-	}
-}
-
-const initializeParams = `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
-
 // run runs a command that must succeed.
 func run(t testing.TB, home, input string, args ...string) {
 	t.Helper()
@@ -112,7 +95,7 @@ func run(t testing.TB, home, input string, args ...string) {
 
 func writeConfig(t testing.TB, home, format string, args ...any) {
 	t.Helper()
-	Must(t, os.WriteFile(filepath.Join(home, "config.yaml"), fmt.Appendf(nil, format, args...), 0o600))
+	WriteText(t, filepath.Join(home, "config.yaml"), fmt.Sprintf(format, args...))
 }
 
 // host runs serve --listen, and returns its URL once it answers.
@@ -122,14 +105,4 @@ func host(t testing.TB, home string) (*process, string) {
 	p := start(t, home, nil, "serve", "--listen", address)
 	Eventually(t, "the server", func() bool { return Listening(address) })
 	return p, "http://" + address
-}
-
-func get(t testing.TB, url string) (status int, body string) {
-	t.Helper()
-	response, err := http.Get(url)
-	Must(t, err)
-	defer func() { _ = response.Body.Close() }()
-	data, err := io.ReadAll(response.Body)
-	Must(t, err)
-	return response.StatusCode, string(data)
 }
