@@ -85,7 +85,7 @@ func TestRefusals(t *testing.T) {
 func FuzzManifest(f *testing.F) {
 	paths, _ := filepath.Glob(Testdata(f, "manifests/*.json"))
 	for _, path := range paths {
-		f.Add([]byte(ReadFile(f, path)))
+		f.Add([]byte(ReadText(f, path)))
 	}
 	f.Add([]byte(Manifest("", Cap{ID: "a", Route: "PUT /a/{b}{?c*}", Strings: "b c d"})))
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -1,7 +1,6 @@
 package aura
 
 import (
-	_ "embed"
 	"encoding/json"
 	"net/http"
 	"strings"
@@ -9,9 +8,6 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
 )
-
-//go:embed v1.schema.json
-var schemaV1 []byte
 
 var windows = map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": 24 * time.Hour}
 
@@ -128,42 +124,4 @@ func (d *draft) placeV1(name string, action *jsondoc.Object) place {
 		d.fail(at, "Use path, query, header or body.", "the location %q is not supported", location)
 	}
 	return inTemplate
-}
-
-// checkV1 holds the manifest to the 1.0 schema, and its resources to its capabilities.
-func (r *reader) checkV1() {
-	r.checkShape("", r.shapeOr(schemaV1))
-	usable, named := map[string]*Capability{}, map[string]bool{}
-	for _, c := range r.manifest.Capabilities {
-		usable[c.ID] = c
-	}
-	for name, value := range r.root.Object("resources").All() {
-		resource := jsondoc.AsObject(value)
-		for method, operation := range resource.Object("operations").All() {
-			d := draft{reader: r, at: jsondoc.Join("/resources", name, "operations", method)}
-			id, pattern := jsondoc.AsObject(operation).Text("capabilityId"), resource.Text("uriPattern")
-			named[id] = true
-			switch c := usable[id]; {
-			case id != "" && !r.root.Object("capabilities").Has(id):
-				d.flaw("/capabilityId", "Name a capability that exists, or add this one.", "there is no capability %q", id)
-			case c == nil:
-			case c.Method != method:
-				d.warn("", "List it under its own method.", "the resource says %s, and the capability %q uses %s", method, id, c.Method)
-			case !sameShape(pattern, c.template):
-				d.warn("", "Make uriPattern and urlTemplate agree.", "the resource is at %q, and the capability %q calls %q", pattern, id, c.Template)
-			}
-		}
-	}
-	for id := range r.root.Object("capabilities").All() {
-		if !named[id] {
-			d := draft{reader: r, at: jsondoc.Join("/capabilities", id)}
-			d.warn("", "List it under a resource's operations.", "no resource names the capability %q", id)
-		}
-	}
-}
-
-// sameShape reports whether two templates give the same path, whatever they call their variables.
-func sameShape(pattern string, t *template) bool {
-	other, err := parseTemplate(pattern)
-	return err == nil && other.shape() == t.shape()
 }

@@ -2,8 +2,6 @@ package aura
 
 import (
 	"cmp"
-	"crypto/sha256"
-	_ "embed"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -25,9 +23,6 @@ import (
 const profileV2 = "2.0.0-alpha.3"
 
 const parallelLoads = 8
-
-//go:embed v2.schema.json
-var schemaV2 []byte
 
 // envelopeV2 is what an action file repeats from its index.
 var envelopeV2 = []string{"profile", "revision", "publisher", "source", "target"}
@@ -232,44 +227,6 @@ func describeV2(action *jsondoc.Object, method, url string) string {
 	}
 	_, path := splitOrigin(url)
 	return strings.Join(append(parts, fmt.Sprintf("%s: %s %s", cmp.Or(action.Text("key"), action.Text("id")), method, path)), ". ")
-}
-
-// checkV2 holds the documents to the profile's shape, and an authored one to its revision.
-func (r *reader) checkV2(entries []entryV2) {
-	shape, ids := r.shapeOr(schemaV2), r.manifest.ids
-	r.checkShape("", shape)
-	authored := true
-	for i, entry := range entries {
-		d := draft{reader: r, at: "/actions/" + strconv.Itoa(i)}
-		if entry.href != "" {
-			authored = false
-			if entry.err != nil {
-				continue
-			}
-			d.file, d.at = entry.href, ""
-			r.checkShape(entry.href, shape)
-		}
-		const fix = "Name an action that exists."
-		for _, id := range entry.action.Texts("requires") {
-			if !ids[id] {
-				d.flaw("/requires", fix, "there is no action %q", id)
-			}
-		}
-		for j, failure := range entry.action.Array("errors") {
-			if id := jsondoc.AsObject(failure).Text("resolve"); id != "" && !ids[id] {
-				d.flaw(fmt.Sprintf("/errors/%d/resolve", j), fix, "there is no action %q", id)
-			}
-		}
-	}
-	if !authored {
-		return
-	}
-	document := jsondoc.AsObject(r.asWritten(""))
-	document.Delete("revision")
-	if want := fmt.Sprintf("%x", sha256.Sum256(canonical(document))); want != r.manifest.revision {
-		d := draft{reader: r}
-		d.flaw("/revision", "Set it to "+want+".", "the revision is not the SHA-256 of this document")
-	}
 }
 
 // canonical writes a tree compact and key-sorted, as RFC 8785 does.

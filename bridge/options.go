@@ -118,18 +118,3 @@ type TLS struct {
 	// Cert and Key are a client certificate.
 	Cert, Key string
 }
-
-// Record describes one call. It never holds the value of an argument.
-type Record struct {
-	Time time.Time
-	// User is empty for the owner.
-	User string
-	// Site is empty if no site has the tool. Capability is then the name asked for.
-	Site, Capability string
-	// Status is 0 if no reply came.
-	Status    int
-	Duration  time.Duration
-	RequestID string
-	// Outcome is "ok", or the failure's code.
-	Outcome string
-}

@@ -55,7 +55,7 @@ type process struct {
 func start(t testing.TB, home string, env []string, args ...string) *process {
 	t.Helper()
 	p := &process{Cmd: exec.Command(binary, append(args, "--home", home)...), t: t}
-	p.Env, p.Dir, p.Stderr = append(env, "GORACE=atexit_sleep_ms=0"), string(filepath.Separator), &p.log
+	p.Env, p.Dir, p.Stderr = append([]string{"GORACE=atexit_sleep_ms=0"}, env...), string(filepath.Separator), &p.log
 	var err error
 	p.in, err = p.StdinPipe()
 	Must(t, err)

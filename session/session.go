@@ -13,9 +13,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"net/http/cookiejar"
 	"net/url"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -148,63 +146,4 @@ func (s *Session) update(ctx context.Context, change func(r *record) bool) (*Sna
 		return nil, err
 	}
 	return s.snapshot(data)
-}
-
-// Snapshot is a session at one moment. It does not change.
-type Snapshot struct {
-	session *Session
-	data    json.RawMessage
-	record  record
-
-	mu   sync.Mutex
-	jars map[string]*cookiejar.Jar // by origin
-}
-
-// current reports whether the last sign-in or sign-out was under today's configuration.
-func (s *Snapshot) current() bool { return s.record.Configured == s.session.configured }
-
-// Token returns the token to send, or "".
-func (s *Snapshot) Token() string {
-	configured := s.session.opts.Token
-	if configured != "" && (!s.current() || s.record.Token == "" && !s.record.Held) {
-		return configured
-	}
-	return s.record.Token
-}
-
-// CookieValues returns the value of every cookie, so that they can be masked.
-func (s *Snapshot) CookieValues() []string {
-	values := make([]string, len(s.record.Cookies))
-	for i, c := range s.record.Cookies {
-		values[i] = c.Value
-	}
-	return values
-}
-
-// Anonymous reports whether the session has nothing by which a site could know it.
-func (s *Snapshot) Anonymous() bool { return s.Token() == "" && len(s.record.Cookies) == 0 }
-
-// SignedIn reports whether a sign-in succeeded, and the site has not refused it since.
-func (s *Snapshot) SignedIn() bool { return s.record.SignedIn }
-
-// State returns the last state, or nil. fresh is false if it was seen with
-// other credentials, or with a manifest other than the one that has this digest.
-func (s *Snapshot) State(digest string) (state *aura.State, fresh bool) {
-	return s.record.State, s.record.State != nil && s.record.StateOf == s.session.stateOf(digest)
-}
-
-func (s *Session) stateOf(digest string) string { return digest + "/" + s.configured }
-
-func (s *Snapshot) jar(to *url.URL) *cookiejar.Jar {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	jar := s.jars[origin(to)]
-	if jar == nil {
-		if s.jars == nil {
-			s.jars = map[string]*cookiejar.Jar{}
-		}
-		jar = newJar(s.record.Cookies, to)
-		s.jars[origin(to)] = jar
-	}
-	return jar
 }

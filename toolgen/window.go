@@ -3,9 +3,7 @@ package toolgen
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -24,14 +22,6 @@ type Window struct {
 	// Rereadable is set if aura_read can fetch the same reply again.
 	Rereadable bool
 }
-
-const (
-	// minShare is the fewest characters of a value that are worth keeping.
-	minShare = 100
-	// maxCutDepth bounds how often the same bytes are scanned.
-	maxCutDepth  = 16
-	maxCutsNoted = 3
-)
 
 // Show narrows the result to a window. What is over w.MaxChars goes from the end
 // of the largest array, whole items at a time, or else from the end of a text.
@@ -135,162 +125,4 @@ func elementLen(name, value jsondoc.Raw) int {
 		return len(value)
 	}
 	return len(name) + len(":") + len(value)
-}
-
-// cutter shrinks JSON to a budget of characters, and remembers where it cut.
-type cutter struct {
-	window Window
-	cuts   []cut
-}
-
-type cut struct {
-	pointer     string
-	unit        string
-	kept, total int
-}
-
-func (c *cutter) shrink(value jsondoc.Raw, budget int, pointer string, depth int) jsondoc.Raw {
-	switch {
-	case width(value) <= budget:
-		return value
-	case value[0] == '[':
-		return c.keepLeading(value, budget, pointer, depth, "items")
-	case value[0] != '{':
-		return c.shrinkText(value.Text(), budget, pointer)
-	}
-	if depth < maxCutDepth {
-		if shrunk := c.shrinkMembers(value, budget, pointer, depth); shrunk != nil {
-			return shrunk
-		}
-	}
-	return c.keepLeading(value, budget, pointer, depth, "members")
-}
-
-func (c *cutter) shrinkText(whole string, budget int, pointer string) jsondoc.Raw {
-	used, end, kept := len(`""`), 0, 0
-	var quoted []byte
-	for end < len(whole) {
-		_, size := utf8.DecodeRuneInString(whole[end:])
-		quoted = jsondoc.AppendString(quoted[:0], whole[end:end+size])
-		if used += width(quoted) - len(`""`); used > budget {
-			break
-		}
-		end, kept = end+size, kept+1
-	}
-	c.cuts = append(c.cuts, cut{pointer, "characters", kept, utf8.RuneCountInString(whole)})
-	return jsondoc.AppendString(nil, whole[:end])
-}
-
-// keepLeading keeps the whole elements that fit. If not even the first does, it
-// keeps a part of that one, so that reading on always makes progress.
-func (c *cutter) keepLeading(value jsondoc.Raw, budget int, pointer string, depth int, unit string) jsondoc.Raw {
-	out := jsondoc.Raw{value[0]}
-	used, kept, total := len("[]"), 0, 0
-	for name, element := range value.Elements() {
-		if total++; used > budget {
-			continue
-		}
-		if name != nil {
-			name = append(slices.Clip(name), ':')
-		}
-		room := budget - used - width(name)
-		used += width(name) + width(element) + len(",")
-		switch {
-		case used <= budget:
-		case kept == 0 && room >= minShare && depth < maxCutDepth:
-			element = c.shrink(element, room, c.child(pointer, name, depth), depth+1)
-		default:
-			continue
-		}
-		if kept++; kept > 1 {
-			out = append(out, ',')
-		}
-		out = append(append(out, name...), element...)
-	}
-	if kept < total {
-		c.cuts = append(c.cuts, cut{pointer, unit, kept, total})
-	}
-	return append(out, value[len(value)-1])
-}
-
-// child is the pointer to the first element shown of the value at pointer.
-func (c *cutter) child(pointer string, name jsondoc.Raw, depth int) string {
-	switch {
-	case name != nil:
-		return jsondoc.Join(pointer, name[:len(name)-1].Text())
-	case depth == 0:
-		return pointer + "/" + strconv.Itoa(c.window.Skip)
-	}
-	return pointer + "/0"
-}
-
-// shrinkMembers keeps every member of an object, so that a total or a cursor
-// beside a long list survives. It returns nil if there are too many for that.
-func (c *cutter) shrinkMembers(value jsondoc.Raw, budget int, pointer string, depth int) jsondoc.Raw {
-	type member struct {
-		name, value jsondoc.Raw
-		width       int
-	}
-	var members []member
-	room := budget - len("{")
-	for name, value := range value.Elements() {
-		if room -= width(name) + len(":,"); room < 0 {
-			return nil
-		}
-		members = append(members, member{name, value, width(value)})
-	}
-	bySize := slices.SortedStableFunc(slices.Values(members), func(a, b member) int { return b.width - a.width })
-	total := 0
-	for _, m := range members {
-		total += m.width
-	}
-	// Best is one array that takes the whole cut. Failing that, the largest
-	// members share what room the smaller ones leave.
-	share := func(m member) int { return m.width }
-	if i := slices.IndexFunc(bySize, func(m member) bool { return m.value[0] == '[' }); i >= 0 && room-(total-bySize[i].width) >= max(minShare, room/10) {
-		share = func(m member) int {
-			if &m.value[0] == &bySize[i].value[0] {
-				return room - (total - m.width)
-			}
-			return m.width
-		}
-	} else {
-		large := len(bySize)
-		for ; large > 1 && bySize[large-1].width <= room/large; large-- {
-			room -= bySize[large-1].width
-		}
-		if large == 0 || room/large < minShare || large > 2*maxCutsNoted {
-			return nil
-		}
-		share = func(member) int { return room / large }
-	}
-	out := jsondoc.Raw{'{'}
-	for _, m := range members {
-		shrunk := c.shrink(m.value, share(m), jsondoc.Join(pointer, m.name.Text()), depth+1)
-		out = append(append(append(append(out, m.name...), ':'), shrunk...), ',')
-	}
-	out[len(out)-1] = '}'
-	return out
-}
-
-func (c *cutter) advice() string {
-	var b strings.Builder
-	for _, cut := range c.cuts[:min(len(c.cuts), maxCutsNoted)] {
-		skipped := 0
-		if cut.pointer == c.window.Pointer {
-			skipped = c.window.Skip
-		}
-		fmt.Fprintf(&b, "Cut to fit: %s shows %d of %d %s", cmp.Or(cut.pointer, "data"), cut.kept, skipped+cut.total, cut.unit)
-		if c.window.Rereadable {
-			fmt.Fprintf(&b, "; for more, call aura_read with the same tool and arguments, pointer %q and skip %d", cut.pointer, skipped+cut.kept)
-		}
-		b.WriteString(". ")
-	}
-	if more := len(c.cuts) - maxCutsNoted; more > 0 {
-		fmt.Fprintf(&b, "%d other parts were cut too. ", more)
-	}
-	if !c.window.Rereadable {
-		b.WriteString("Do not repeat the call just to see the rest.")
-	}
-	return b.String()
 }

@@ -25,7 +25,7 @@ func Tour(ctx context.Context, b *bridge.Bridge, out io.Writer) error {
 	go func() { toClient.CloseWithError(b.ServeStdio(ctx, fromClient, toClient)) }()
 
 	t := &tour{ctx: ctx, out: out, changed: make(chan struct{}, 4)}
-	t.client = client.NewClient(transport.NewIO(fromBridge, toBridge, nil), client.WithLegacyProtocolOnly())
+	t.client = client.NewClient(transport.NewIO(fromBridge, toBridge, nil), client.WithLegacyProtocolOnly()) //nolint:staticcheck // it is what most hosts speak
 	t.client.OnNotification(func(n mcp.JSONRPCNotification) {
 		if n.Method == mcp.MethodNotificationToolsListChanged {
 			t.changed <- struct{}{}

@@ -35,9 +35,11 @@ func TestAConsentIsSpentOnceAcrossReplicas(t *testing.T) {
 	a, b, site, _ := twoReplicas(t)
 	a.signIn("ann")
 	state := regexp.MustCompile(`"requestState":"\w+"`).FindString(a.call("ann", "n_delete_note", "").Body)
-	Together(10, func(i int) {
-		[]*replica{a, b}[i%2].call("ann", "n_delete_note", state+`,"inputResponses":{"confirm":{"action":"accept","content":{"confirm":true}}},`)
-	})
+	yes := state + `,"inputResponses":{"confirm":{"action":"accept","content":{"confirm":true}}},`
+	b.signIn("bob")
+	b.call("bob", "n_delete_note", yes)
+	Equal(t, len(site.Hits("/note")), 0)
+	Together(10, func(i int) { []*replica{a, b}[i%2].call("ann", "n_delete_note", yes) })
 	Equal(t, len(site.Hits("/note")), 1)
 }
 

@@ -115,12 +115,11 @@ func remove(object *hujson.Object, name string) bool {
 	next := &object.AfterExtra
 	if i < len(object.Members) {
 		next = &object.Members[i].Name.BeforeExtra
-	} else if i > 0 && gone.Value.AfterExtra == nil { // leave no trailing comma where there was none
+	} else if i > 0 { // the new last member has a trailing comma only if the old one had
 		last := &object.Members[i-1].Value
-		*next, last.AfterExtra = slices.Concat(last.AfterExtra, *next), nil
-	} else if i > 0 { // and keep the one that there was
-		last := &object.Members[i-1].Value
-		last.AfterExtra = append(hujson.Extra{}, last.AfterExtra...)
+		if last.AfterExtra = append(hujson.Extra{}, last.AfterExtra...); gone.Value.AfterExtra == nil {
+			*next, last.AfterExtra = slices.Concat(last.AfterExtra, *next), nil
+		}
 	}
 	if comments := bytes.TrimRight(gone.Name.BeforeExtra, " \t\r\n"); len(comments) > 0 {
 		if !bytes.HasPrefix(bytes.TrimLeft(*next, " \t\r"), []byte("\n")) {

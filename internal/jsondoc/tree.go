@@ -69,8 +69,9 @@ func readValue(d *jsontext.Decoder) (any, error) {
 		return json.Number(token.String()), nil
 	case 't', 'f':
 		return token.Bool(), nil
+	default:
+		return nil, nil
 	}
-	return nil, nil
 }
 
 func readObject(d *jsontext.Decoder) (*Object, error) {

@@ -70,7 +70,7 @@ func TestRedisLearnsNothing(t *testing.T) {
 
 // The sample must open in every release. It is a key's name, and its value in hex.
 func TestTheStoredSampleOfVersion1Opens(t *testing.T) {
-	r, sample := newRig(t), strings.Fields(ReadFile(t, Testdata(t, "redis-v1.txt")))
+	r, sample := newRig(t), strings.Fields(ReadText(t, Testdata(t, "redis-v1.txt")))
 	sealed, err := hex.DecodeString(sample[1])
 	Must(t, err)
 	Must(t, r.raw.Set(t.Context(), sample[0], sealed, 0).Err())

@@ -71,7 +71,7 @@ func TestValidate(t *testing.T) {
 }
 
 func TestNoReferenceReadsAFile(t *testing.T) {
-	path := WriteFile(t, filepath.Join(t.TempDir(), "s.json"), `{"type":"string"}`)
+	path := WriteText(t, filepath.Join(t.TempDir(), "s.json"), `{"type":"string"}`)
 	text := `{"properties":{"a":{"$ref":` + Quote("file://"+filepath.ToSlash(path)) + `}}}`
 	_, err := schema.Compile([]byte(text))
 	Contains(t, err, "another document")

@@ -48,7 +48,7 @@ func Connect(t testing.TB, over transport.Interface, era Era, answer Answer) *Ag
 	c := &Agent{t: t, answer: answer}
 	var options []client.ClientOption
 	if era == Legacy {
-		options = append(options, client.WithLegacyProtocolOnly())
+		options = append(options, client.WithLegacyProtocolOnly()) //nolint:staticcheck // that era is under test
 	}
 	if answer != nil {
 		options = append(options, client.WithElicitationHandler(c))

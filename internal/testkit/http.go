@@ -86,7 +86,7 @@ func Dial(t testing.TB, url string, route Route, credential string, answer Answe
 	}
 	options := []transport.StreamableHTTPCOption{transport.WithHTTPHeaders(headers), transport.WithHTTPLogger(quiet)}
 	if Era(route) == Legacy {
-		options = append(options, transport.WithContinuousListening())
+		options = append(options, transport.WithContinuousListening()) //nolint:staticcheck // that era is under test
 	}
 	over, err := transport.NewStreamableHTTP(url+"/mcp", options...)
 	Must(t, err)

@@ -45,14 +45,14 @@ func do(t *testing.T, c *Client, method, address string) (*Reply, *Error) {
 
 func TestAddressesAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string]string{
-		" blog.example ":                              "https://blog.example blog",
+		"blog.example":                                "https://blog.example blog",
 		"localhost:3000/":                             "http://localhost:3000 localhost_3000",
 		"[::1]:8080":                                  "http://[::1]:8080 localhost_8080",
 		"HTTPS://WWW.Shop.Acme.example:443/":          "https://www.shop.acme.example shop_acme",
 		"blog.example/.well-known/aura.json":          "https://blog.example blog",
 		"blog.example/posts/3?from=http://x.test#top": "https://blog.example/posts/3 blog",
 	} {
-		u, err := ParseURL(typed)
+		u, err := ParseURL(" " + typed + "\n")
 		Must(t, err)
 		Equal(t, u.String()+" "+Name(u), want)
 	}
@@ -81,7 +81,7 @@ func TestRedirects(t *testing.T) {
 	Equal(t, len(stranger.Hits("")), 0)
 
 	site.Handle("/loop", Respond(302, "", "Location", "/loop"))
-	do(t, c, "GET", site.URL+"/loop")
+	_, _ = do(t, c, "GET", site.URL+"/loop")
 	Equal(t, len(site.Hits("/loop")), 1+maxRedirects)
 }
 
@@ -90,7 +90,7 @@ func TestNothingIsSentTwice(t *testing.T) {
 	for _, method := range []string{"GET", "POST"} {
 		site, c := NewSite(t, ""), newClient(t, Options{})
 		site.Handle("/drop", Drop)
-		do(t, c, "GET", site.URL)
+		_, _ = do(t, c, "GET", site.URL)
 		_, fault := do(t, c, method, site.URL+"/drop")
 		Equal(t, fault.Sent && fault.Lost, true)
 		Equal(t, len(site.Hits("/drop")), 1)
