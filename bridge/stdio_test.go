@@ -37,22 +37,27 @@ func TestPipedInputIsAnsweredToItsEnd(t *testing.T) {
 	Equal(t, strings.Count(out.String(), "\n"), 5)
 }
 
-// The stdio loop reads plain calls and writes results by hand. mcp-go is the reference for both.
+// The stdio loop reads plain calls, and writes lists and results, by itself. mcp-go is the reference.
 func TestTheFastPathSaysWhatMCPGoWould(t *testing.T) {
 	site := NewSite(t, Manifest("", readAndWrite...))
 	r := serve(t, bridge.Site{URL: site.URL})
 	w := r.wire("")
+	compare := func(method, params string) {
+		reference, err := json.Marshal(r.MCPServer().HandleMessage(t.Context(), []byte(Message(1, method, params))))
+		Must(t, err)
+		var got, want any
+		Must(t, json.Unmarshal(reference, &want))
+		Must(t, json.Unmarshal([]byte(w.Ask(method, params)), &got))
+		Equal(t, got, want)
+	}
+	compare("tools/list", "{}")
+	compare("tools/list", "{"+ModernMeta+"}")
 	for _, reply := range []http.HandlerFunc{
 		Respond(200, `{"a":"<é \"\\\n\u2028>"}`), Respond(404, "[9007199254740993]"), Respond(200, "\x00", "Content-Type", "image/png"),
 	} {
 		site.Handle("/it", reply)
 		for _, params := range []string{`{"name":"read"}`, `{"name":"read","_meta":{"progressToken":1}}`, `{"name":"read",` + ModernMeta + "}"} {
-			reference, err := json.Marshal(r.MCPServer().HandleMessage(t.Context(), []byte(Message(1, "tools/call", params))))
-			Must(t, err)
-			var got, want any
-			Must(t, json.Unmarshal(reference, &want))
-			Must(t, json.Unmarshal([]byte(w.Ask("tools/call", params)), &got))
-			Equal(t, got, want)
+			compare("tools/call", params)
 		}
 	}
 }

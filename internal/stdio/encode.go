@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
@@ -34,10 +37,14 @@ func (c *conn) sendLocked(message mcp.JSONRPCMessage) {
 	}
 }
 
-// appendMessage encodes a message as json.Marshal would. The usual tool result
-// is written by hand, as mcp-go's nested marshalers scan it again at each level.
+// appendMessage encodes a message as json.Marshal would. Lists and the usual tool
+// result go round mcp-go's nested marshalers, which scan them again at each level.
 func appendMessage(dst []byte, message mcp.JSONRPCMessage) ([]byte, error) {
 	response, _ := message.(mcp.JSONRPCResponse)
+	if _, ok := response.Result.(mcp.ListToolsResult); ok {
+		encoded, err := jsonv2.Marshal(message, plainTools)
+		return append(dst, encoded...), err
+	}
 	result, _ := response.Result.(*mcp.CallToolResult)
 	var text mcp.TextContent
 	if result != nil && len(result.Content) == 1 && !result.NeedsInput() {
@@ -64,6 +71,16 @@ func appendMessage(dst []byte, message mcp.JSONRPCMessage) ([]byte, error) {
 	}
 	return append(dst, "}}"...), err
 }
+
+// plainTools writes the four fields that the bridge's tools have.
+var plainTools = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv2.WithMarshalers(jsonv2.MarshalToFunc(func(e *jsontext.Encoder, t mcp.Tool) error {
+	return jsonv2.MarshalEncode(e, struct {
+		Name        string             `json:"name"`
+		Description string             `json:"description,omitempty"`
+		InputSchema jsontext.Value     `json:"inputSchema"`
+		Annotations mcp.ToolAnnotation `json:"annotations"`
+	}{t.Name, t.Description, jsontext.Value(t.RawInputSchema), t.Annotations})
+})))
 
 func appendJSON(dst []byte, v any) ([]byte, error) {
 	encoded, err := json.Marshal(v)
