@@ -63,7 +63,7 @@ func (r *rig) pipe(user string) (io.Reader, io.WriteCloser) {
 	go func() {
 		toClient.CloseWithError(r.ServeStdio(bridge.WithUser(r.t.Context(), user), fromClient, toClient))
 	}()
-	r.t.Cleanup(func() { _, _ = toBridge.Close(), fromBridge.Close() })
+	r.t.Cleanup(func() { _, _ = toBridge.Close(), toClient.Close() })
 	return fromBridge, toBridge
 }
 

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"os"
-	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,12 +14,9 @@ import (
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 
-const (
-	proxyVariable = "AURA_BENCH_PROXY_TO"
-	clients       = 64
-)
+const clients = 64
 
-// serveProxy makes the test binary the bare reverse proxy that the bridge is measured against.
+// serveProxy is the bare reverse proxy that the bridge is measured against.
 // It keeps as many idle connections as the bridge does; the default of two would cripple it.
 func serveProxy(target, address string) {
 	to, _ := url.Parse(target)
@@ -101,14 +96,12 @@ func BenchmarkHosted(b *testing.B) {
 	for _, era := range Eras {
 		b.Run(string(era), func(b *testing.B) {
 			site, address := benchSite(b, 10, 1<<10), FreeAddress(b)
-			proxy := exec.CommandContext(b.Context(), os.Args[0], address)
-			proxy.Env = []string{proxyVariable + "=" + site}
-			Must(b, proxy.Start())
+			startRole(b, "proxy", site, address)
 			Eventually(b, "the proxy", func() bool { return Listening(address) })
 			r := newRig(b, site, clients)
 			bridged, proxied := r.callers(era), make([]func(), clients)
 			for i := range proxied {
-				proxied[i] = caller(b, "GET", "http://"+address+"/kind0/a1?limit=5&q=two%20words", "")
+				proxied[i] = caller(b, "GET", "http://"+address+benchPath, "")
 			}
 			drive(bridged, batch)
 			drive(proxied, batch)

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
@@ -19,7 +18,10 @@ const (
 	benchSchema = `{"type":"object","required":["id"],"properties":{"id":{"type":"string","pattern":"^[a-z0-9]+$"},"limit":{"type":"integer","minimum":1,"maximum":100},"q":{"type":"string","maxLength":200}}}`
 	benchCall   = `"name":"s0_read_0","arguments":{"id":"a1","limit":5,"q":"two words"}`
 	lastField   = "the-last-field"
+	benchPath   = "/kind0/a1?limit=5&q=two%20words" // what benchCall asks the site for
 )
+
+var benchTool = regexp.MustCompile(`"name":"s\d+_read_\d+"`)
 
 // benchSite has n reads. Each answers about size bytes of JSON, with an AURA-State. It records nothing.
 func benchSite(b *testing.B, n, size int) string {
@@ -59,46 +61,8 @@ func memory(b *testing.B, p *process, field string) float64 {
 	return kilobytes * 1024
 }
 
-// BenchmarkStart is the time from starting the process to its first tool list, with an empty home.
-func BenchmarkStart(b *testing.B) {
-	for _, size := range []struct{ sites, capabilities int }{{1, 10}, {1, 1000}, {1, 10_000}, {10, 10}, {100, 10}} {
-		b.Run(fmt.Sprintf("sites=%d/capabilities=%d", size.sites, size.capabilities), func(b *testing.B) {
-			config, peak, spent := sitesConfig(benchSite(b, size.capabilities, 0), size.sites), 0.0, time.Duration(0)
-			for b.Loop() {
-				home := b.TempDir()
-				writeConfig(b, home, "%s", config)
-				began := time.Now()
-				p := start(b, home, nil, "serve")
-				p.Ask("initialize", InitializeParams)
-				list := p.Ask("tools/list", "{}")
-				spent += time.Since(began)
-				Equal(b, strings.Count(list, "_read_"), size.sites*size.capabilities)
-				peak = memory(b, p, "VmHWM")
-				p.kill()
-			}
-			b.ReportMetric(float64(spent)/float64(b.N), "ns/op")
-			b.ReportMetric(peak/(1<<20), "peak-MB")
-		})
-	}
-}
-
-// BenchmarkCall is one call over stdio, with the store, validation and the audit log on.
-func BenchmarkCall(b *testing.B) {
-	for _, size := range []struct{ sites, capabilities, reply int }{
-		{1, 10, 1 << 10}, {1, 10_000, 1 << 10}, {100, 10, 1 << 10}, {1, 10, 20 << 10}, {1, 10, 200 << 10}, {1, 10, 2000 << 10},
-	} {
-		b.Run(fmt.Sprintf("sites=%d/capabilities=%d/reply=%dKB", size.sites, size.capabilities, size.reply>>10), func(b *testing.B) {
-			home := b.TempDir()
-			writeConfig(b, home, "%s", sitesConfig(benchSite(b, size.capabilities, size.reply), size.sites))
-			p := start(b, home, nil, "serve")
-			p.Ask("initialize", InitializeParams)
-			p.Ask("tools/list", "{}")
-			for b.Loop() {
-				if result := p.Ask("tools/call", "{"+benchCall+"}"); !strings.Contains(result, lastField) {
-					b.Fatalf("%.300s", result)
-				}
-			}
-			b.ReportMetric(memory(b, p, "VmHWM")/(1<<20), "peak-MB")
-		})
-	}
+func startRole(b *testing.B, role string, args ...string) *process {
+	self, err := os.Executable()
+	Must(b, err)
+	return launch(b, []string{roleVariable + "=" + role}, self, args...)
 }

@@ -15,11 +15,17 @@ import (
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 
+// roleVariable turns the test binary into one of the programs that the bridge is measured against.
+const roleVariable = "AURA_BENCH_ROLE"
+
 var binary string
 
 func TestMain(m *testing.M) {
-	if target := os.Getenv(proxyVariable); target != "" {
-		serveProxy(target, os.Args[1])
+	switch os.Getenv(roleVariable) {
+	case "proxy":
+		serveProxy(os.Args[1], os.Args[2])
+	case "relay":
+		relay(os.Args[1])
 	}
 	os.Exit(buildAndRun(m))
 }
@@ -54,7 +60,12 @@ type process struct {
 // start runs the binary with a home, and as few variables as a host would give it.
 func start(t testing.TB, home string, env []string, args ...string) *process {
 	t.Helper()
-	p := &process{Cmd: exec.Command(binary, append(args, "--home", home)...), t: t}
+	return launch(t, env, binary, append(args, "--home", home)...)
+}
+
+func launch(t testing.TB, env []string, program string, args ...string) *process {
+	t.Helper()
+	p := &process{Cmd: exec.Command(program, args...), t: t}
 	p.Env, p.Dir, p.Stderr = append([]string{"GORACE=atexit_sleep_ms=0"}, env...), string(filepath.Separator), &p.log
 	var err error
 	p.in, err = p.StdinPipe()
