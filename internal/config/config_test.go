@@ -81,7 +81,7 @@ func TestErrorsNameTheFileLineAndKey(t *testing.T) {
 		"\ntool: all":                     ":2: tool: unknown key",
 		"tools: some":                     ":1: tools: must be one of state, all, search",
 		"- a":                             ":1: the config: must be a mapping",
-		"tools: all\nsites:\n\ta: b":      ":3: broken YAML",
+		"tools: all\nsites:\n\ta: b":      ":3: broken YAML or JSON: the line is indented with a tab",
 		site + "token: x\n   deny: []\n#": ":5: broken YAML",
 		site + "headers: {A: ${B}}\n#":    `:4: broken YAML or JSON: did not find expected ',' or '}'; inside { } or [ ], write "${NAME}" in quotes`,
 		"{\n\"tools\": \"all\",\n\"audit\": \"off\"\n\"sites\": {}\n}": ":4: broken YAML or JSON",

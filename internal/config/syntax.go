@@ -76,7 +76,10 @@ func locate(data []byte, err error) (line int, cause string) {
 		return early != nil && early.Error() == err.Error()
 	})
 	cause = yamlPrefix.ReplaceAllString(err.Error(), "")
-	if bytes.Contains(lines[i], []byte("${")) && strings.Contains(cause, "expected ','") {
+	switch content := string(lines[i]); {
+	case strings.HasPrefix(strings.TrimLeft(content, " "), "\t"):
+		cause = "the line is indented with a tab; use spaces"
+	case strings.Contains(content, "${") && strings.Contains(cause, "expected ','"):
 		cause += `; inside { } or [ ], write "${NAME}" in quotes`
 	}
 	return i + 1, cause
