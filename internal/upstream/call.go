@@ -72,13 +72,15 @@ func (r *Reply) RetryAfter() (time.Duration, bool) {
 func (c *Client) Do(ctx context.Context, call Call) (*Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
 	target, state := call.Request.URL, ""
 	if !c.Allows(call.Base, target) {
 		return nil, &Error{Cause: fmt.Errorf("%s is not among the site's origins", Origin(target))}
 	}
 	for hop := 0; ; hop++ {
 		request := c.newRequest(ctx, call, target)
-		response, sent, err := c.roundTrip(request)
+		response, sent, err := c.roundTrip(request, abort)
 		if err != nil {
 			return nil, c.fault(ctx, sent || hop > 0, err)
 		}

@@ -132,9 +132,17 @@ func proxyUnlessResent(r *http.Request) (*url.URL, error) {
 }
 
 // roundTrip sends a request at most once. sent is false only if the site cannot have seen it.
-func (c *Client) roundTrip(r *http.Request) (response *http.Response, sent bool, err error) {
+// HTTP/2 tries again on its other connections without asking for the proxy, and only abort stops that.
+func (c *Client) roundTrip(r *http.Request, abort context.CancelCauseFunc) (response *http.Response, sent bool, err error) {
 	wrote := new(atomic.Bool)
-	trace := &httptrace.ClientTrace{WroteHeaders: func() { wrote.Store(true) }}
+	trace := &httptrace.ClientTrace{
+		WroteHeaders: func() { wrote.Store(true) },
+		GetConn: func(string) {
+			if wrote.Load() {
+				abort(errResend)
+			}
+		},
+	}
 	response, err = c.transport.RoundTrip(r.WithContext(httptrace.WithClientTrace(context.WithValue(r.Context(), sentKey{}, wrote), trace)))
 	return response, err == nil || wrote.Load(), err
 }
@@ -154,6 +162,8 @@ func (e *Error) Unwrap() error { return e.Cause }
 func (c *Client) fault(ctx context.Context, sent bool, err error) *Error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
+	case errors.Is(context.Cause(ctx), errResend):
+		err = errResend
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return &Error{Sent: sent, Cause: fmt.Errorf("no reply within the timeout of %v", c.timeout)}
 	case ctx.Err() != nil:

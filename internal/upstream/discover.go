@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -46,7 +47,8 @@ func (c *Client) refind(ctx context.Context, place Place, last *Document, read f
 		candidates = append(candidates, Origin(place.Site)+aura.WellKnownPath)
 	}
 	// A site under a path must not turn into the one at its origin during an outage.
-	if last != nil {
+	// The other way round, the path gets another chance at each start.
+	if last != nil && (!last.restored || last.asked == candidates[0]) {
 		candidates = []string{last.asked}
 	}
 	var failures []error
@@ -77,11 +79,11 @@ func (c *Client) fetch(ctx context.Context, place Place, address string, last *D
 		return nil, errors.Unwrap(err)
 	}
 	etag := ""
-	if last != nil {
+	if last != nil && last.asked == address {
 		etag = last.Header.Get("Etag")
 	}
 	got, err := c.get(ctx, place.Site, target, etag, sameSite)
-	if errors.Is(err, errNotModified) && last != nil {
+	if errors.Is(err, errNotModified) && etag != "" {
 		header := last.Header.Clone()
 		header.Del("Age")
 		maps.Copy(header, got.header)
@@ -120,7 +122,7 @@ func (c *Client) get(ctx context.Context, site, target *url.URL, etag string, ma
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	for hop := 0; ; hop++ {
-		header := http.Header{"Accept": {"application/json"}, "User-Agent": c.userAgent}
+		header := http.Header{"Accept": {"application/json"}, "User-Agent": c.userAgent, "X-Request-Id": {rand.Text()}}
 		if etag != "" {
 			header.Set("If-None-Match", etag)
 		}

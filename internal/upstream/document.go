@@ -32,7 +32,8 @@ type Document struct {
 	// Header is that of the response, or nil for a file.
 	Header http.Header
 
-	asked string // the URL that led to Source
+	asked    string // the URL that led to Source
+	restored bool   // from the last good copy
 
 	mu      sync.Mutex
 	linked  map[string][]byte

@@ -218,3 +218,16 @@ func TestActionFilesComeOnlyFromTheIndexsOrigin(t *testing.T) {
 		Equal(t, len(w.Hits("/.well-known/aura/actions/login.json")), 0)
 	})
 }
+
+func TestAPathIsTriedAgainAtEachStartAndNeverGivenUp(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for _, step := range []struct {
+			status int
+			want   string
+		}{{404, "one"}, {200, "shop"}, {404, "shop"}} {
+			w.Handle("/shop"+aura.WellKnownPath, Respond(step.status, having("shop")))
+			w.start("http://site.test/shop", "")
+			Equal(t, w.after(time.Second), step.want)
+		}
+	})
+}
