@@ -96,3 +96,17 @@ func FuzzArguments(f *testing.F) {
 		}
 	})
 }
+
+func TestMendingSpoilsNothingForTheSakeOfAnotherBranch(t *testing.T) {
+	tool := newTool(t, "POST", `{"oneOf":[
+		{"properties":{"kind":{"const":"event"},"id":{"type":"integer"},"due":{"type":"string"}}},
+		{"properties":{"kind":{"const":"task"},"id":{"type":"string"},"due":{"type":["string","null"]},"n":{"type":"integer"}}}]}`, toolgen.Options{})
+	for given, want := range map[string]string{
+		`{"kind":"task","id":"7","due":null,"n":"3"}`: `{"kind":"task","id":"7","due":null,"n":3}`,
+		`{"kind":"event","id":"7","due":null}`:        `{"kind":"event","id":7}`,
+	} {
+		input, err := tool.Check(json.RawMessage(given))
+		Must(t, err)
+		Equal(t, string(input.Arguments), want)
+	}
+}

@@ -31,8 +31,13 @@ func (t *Tool) validate(arguments *jsondoc.Object, size int) ([]schema.Violation
 			mended = map[string]bool{}
 		}
 		before := len(mended)
+		meant := meantBranches(arguments, violations)
 		for _, v := range violations {
-			if round < maxMends && !mended[v.Pointer] && mend(arguments, v) {
+			if round == maxMends || mended[v.Pointer] || v.Branch != meant[v.Choice] {
+				continue
+			}
+			if mend := mending(arguments, v); mend != nil {
+				mend()
 				mended[v.Pointer] = true
 			}
 		}
@@ -48,20 +53,50 @@ func (t *Tool) validate(arguments *jsondoc.Object, size int) ([]schema.Violation
 	}
 }
 
-// mend tries to put one refused value right, and reports whether it changed it.
-func mend(arguments *jsondoc.Object, v schema.Violation) bool {
+// meantBranches picks for each choice the branch with the fewest values past mending,
+// and then the fewest refused. To mend for another would spoil values that are right.
+func meantBranches(arguments *jsondoc.Object, violations []schema.Violation) map[string]int {
+	type branch struct {
+		choice string
+		index  int
+	}
+	mendable := map[branch]map[string]bool{} // by pointer
+	for _, v := range violations {
+		if b := (branch{v.Choice, v.Branch}); v.Choice != "" {
+			if mendable[b] == nil {
+				mendable[b] = map[string]bool{}
+			}
+			mendable[b][v.Pointer] = mendable[b][v.Pointer] || mending(arguments, v) != nil
+		}
+	}
+	meant, least := map[string]int{}, map[string][]int{}
+	for b, values := range mendable {
+		cost := []int{0, len(values), b.index}
+		for _, ok := range values {
+			if !ok {
+				cost[0]++
+			}
+		}
+		if least[b.choice] == nil || slices.Compare(cost, least[b.choice]) < 0 {
+			meant[b.choice], least[b.choice] = b.index, cost
+		}
+	}
+	return meant
+}
+
+// mending returns the way to put one refused value right, or nil.
+func mending(arguments *jsondoc.Object, v schema.Violation) func() {
 	value, found := jsondoc.Find(arguments, v.Pointer)
 	if v.Pointer == "" || !found {
-		return false
+		return nil
 	}
 	above, name := jsondoc.Split(v.Pointer)
 	parent, _ := jsondoc.Find(arguments, above)
 	if object := jsondoc.AsObject(parent); object != nil && (value == nil || value == "") {
-		object.Delete(name) // the model's way of leaving an argument out
-		return true
+		return func() { object.Delete(name) } // the model's way of leaving an argument out
 	}
 	if v.Keyword != "type" && v.Keyword != "enum" && v.Keyword != "const" {
-		return false
+		return nil
 	}
 	switch given := value.(type) {
 	case json.Number:
@@ -69,15 +104,14 @@ func mend(arguments *jsondoc.Object, v schema.Violation) bool {
 	case string:
 		value, _ = jsondoc.Parse([]byte(given))
 		if _, same := value.(string); same || value == nil {
-			return false
+			return nil
 		}
 	default:
-		return false
+		return nil
 	}
 	wanted := strings.Fields(strings.ReplaceAll(cmp.Or(v.Types, jsondoc.TypeOf(value)), "integer", "number"))
 	if !slices.Contains(wanted, jsondoc.TypeOf(value)) {
-		return false
+		return nil
 	}
-	jsondoc.Replace(arguments, v.Pointer, value)
-	return true
+	return func() { jsondoc.Replace(arguments, v.Pointer, value) }
 }

@@ -29,7 +29,7 @@ type Window struct {
 func (r *Result) Show(w Window) {
 	if r.Failure != nil {
 		w.Pointer, w.Skip = "", 0
-	} else if w.Pointer != "" || w.Skip > 0 {
+	} else if w.Pointer != "" || w.Skip > 0 && r.Data != nil {
 		r.pick(w)
 	}
 	if w.MaxChars > 0 && r.mayExceed(w.MaxChars) && width(r.JSON()) > w.MaxChars {

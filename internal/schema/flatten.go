@@ -89,7 +89,10 @@ func (f *flattener) expand(v any) (any, *Error) {
 		if err != nil {
 			return nil, err.under(keyword)
 		}
-		out.Set(keyword, expanded)
+		// A key of the site's own, such as "components", may hold references too, which hosts would trip on.
+		if Constrains(keyword) || !bytes.Contains(f.scratch, []byte(`"$ref":`)) {
+			out.Set(keyword, expanded)
+		}
 	}
 	if !node.Has("$ref") {
 		return out, nil

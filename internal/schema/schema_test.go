@@ -109,3 +109,8 @@ func TestLimits(t *testing.T) {
 	}
 	Contains(t, flatten(t, `{"$ref":"#/$defs/d0","$defs":{`+definitions+`}}`), "limit of 10000 nodes")
 }
+
+func TestNoReferenceStaysUnderAKeyOfTheSitesOwn(t *testing.T) {
+	Equal(t, flatten(t, `{"properties":{"a":{"$ref":"#/components/A"}},"components":{"A":{"items":{"$ref":"#/components/B"}},"B":{"type":"string"}}}`),
+		`{"properties":{"a":{"items":{"type":"string"}}},"type":"object"}`)
+}

@@ -34,6 +34,7 @@ type Violation struct {
 	Keyword string
 	Message string // reads on from the value's name, and never quotes the value
 	Choice  string // shared by violations in the branches of one anyOf or oneOf
+	Branch  int    // which of those branches
 	Types   string // for the keyword "type": those that would do
 }
 
@@ -59,7 +60,7 @@ func Compile(document []byte) (v *Validator, err error) {
 	}
 	if v.schema, err = compiler.Compile(location); err != nil {
 		if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-			first := violations(nil, invalid, "")[0]
+			first := violations(nil, invalid, Violation{})[0]
 			return nil, &Error{first.Pointer, first.Message}
 		}
 		if cause := errors.Unwrap(err); cause != nil {
@@ -86,7 +87,7 @@ func (v *Validator) Validate(value any, size int) (found []Violation, err error)
 	v.meter.steps = 5*maxNodes + size
 	err = v.schema.Validate(plain)
 	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-		return violations(nil, invalid, ""), nil
+		return violations(nil, invalid, Violation{}), nil
 	}
 	return nil, err
 }
@@ -107,13 +108,14 @@ func (m *meter) Validate(jsonschema.ValidationContext, any) error {
 	return nil
 }
 
-// violations appends the leaves of the library's error tree, reworded.
-func violations(found []Violation, e *jsonschema.ValidationError, choice string) []Violation {
-	if choice == "" && (e.Message == "anyOf failed" || e.Message == "oneOf failed") {
-		choice = e.InstanceLocation + "#" + e.KeywordLocation
-	}
-	for _, cause := range e.Causes {
-		found = violations(found, cause, choice)
+// violations appends the leaves of the library's error tree, reworded. in gives their Choice and Branch.
+func violations(found []Violation, e *jsonschema.ValidationError, in Violation) []Violation {
+	branches := in.Choice == "" && (e.Message == "anyOf failed" || e.Message == "oneOf failed")
+	for i, cause := range e.Causes {
+		if branches {
+			in = Violation{Choice: e.InstanceLocation + "#" + e.KeywordLocation, Branch: i}
+		}
+		found = violations(found, cause, in)
 	}
 	if len(e.Causes) > 0 {
 		return found
@@ -122,11 +124,11 @@ func violations(found []Violation, e *jsonschema.ValidationError, choice string)
 	if err != nil {
 		pointer = e.InstanceLocation
 	}
-	v := Violation{Pointer: pointer, Keyword: e.KeywordLocation[strings.LastIndexByte(e.KeywordLocation, '/')+1:], Message: e.Message, Choice: choice}
+	v := Violation{Pointer: pointer, Keyword: e.KeywordLocation[strings.LastIndexByte(e.KeywordLocation, '/')+1:], Message: e.Message, Choice: in.Choice, Branch: in.Branch}
 	switch {
 	case v.Keyword == "required" && strings.HasPrefix(e.Message, "missing properties: '"):
 		for name := range strings.SplitSeq(strings.TrimSuffix(strings.TrimPrefix(e.Message, "missing properties: '"), "'"), "', '") {
-			found = append(found, Violation{Pointer: jsondoc.Join(pointer, name), Keyword: v.Keyword, Message: "is required", Choice: choice})
+			found = append(found, Violation{Pointer: jsondoc.Join(pointer, name), Keyword: v.Keyword, Message: "is required", Choice: v.Choice, Branch: v.Branch})
 		}
 		return found
 	case v.Keyword == "type" && strings.HasPrefix(e.Message, "expected "):
