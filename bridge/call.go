@@ -49,6 +49,7 @@ type call struct {
 	masked    json.RawMessage // the input, with its passwords hidden
 	passwords []string        // those passwords
 	request   *aura.Request
+	replies   []*upstream.Reply // their bodies are in flight until the result has been cut
 }
 
 // run is the path of every call, whoever makes it:
@@ -58,6 +59,7 @@ type call struct {
 // It returns nil if the call has put a question to the user, and will come again with the answer.
 func (c *call) run(ctx context.Context) *toolgen.Result {
 	began := time.Now()
+	defer c.releaseReplies()
 	result, err := c.admitted(ctx, func() (*toolgen.Result, error) {
 		if err := c.plan(ctx); err != nil {
 			return nil, err
@@ -75,6 +77,12 @@ func (c *call) run(ctx context.Context) *toolgen.Result {
 		return nil
 	}
 	return c.conclude(ctx, began, result, err)
+}
+
+func (c *call) releaseReplies() {
+	for _, reply := range c.replies {
+		reply.Release()
+	}
 }
 
 // conclude fits a result, or the error in its place, to the model's context, and audits it.
@@ -118,29 +126,31 @@ func (c *call) admitted(ctx context.Context, steps func() (*toolgen.Result, erro
 	return steps()
 }
 
-func (c *call) find(ctx context.Context) (err error) {
+func (c *call) find(ctx context.Context) error {
 	byID := c.site != nil
 	if !byID {
 		if c.site = c.sites.Load().owner(c.name); c.site == nil {
 			return c.noSuchTool()
 		}
 	}
-	lookUp := func() bool {
-		if c.catalog, err = c.site.ready(ctx); err != nil {
-			return true
-		}
-		if c.tool = c.catalog.byName[c.name]; byID {
-			c.tool = cmp.Or(c.catalog.byID[c.name], c.tool)
-		}
-		return c.tool != nil
+	if err := c.lookUp(ctx, byID); err != nil || c.tool != nil {
+		return err
 	}
-	if !lookUp() {
-		await(ctx, c.site.source.Tried()) // the last good copy may be behind the site
-		if !lookUp() {
-			return c.noSuchTool()
-		}
+	await(ctx, c.site.source.Tried()) // the last good copy may be behind the site
+	if err := c.lookUp(ctx, byID); err != nil || c.tool != nil {
+		return err
 	}
-	return err
+	return c.noSuchTool()
+}
+
+func (c *call) lookUp(ctx context.Context, byID bool) (err error) {
+	if c.catalog, err = c.site.ready(ctx); err != nil {
+		return err
+	}
+	if c.tool = c.catalog.byName[c.name]; byID {
+		c.tool = cmp.Or(c.catalog.byID[c.name], c.tool)
+	}
+	return nil
 }
 
 func (c *call) noSuchTool() error {

@@ -55,11 +55,12 @@ func newCatalog(s *site, e *upstream.Edition) *catalog {
 		ids = append(ids, out.ID)
 	}
 	for i, name := range toolgen.Names(s.Prefix, ids, s.Longer) {
-		c.byName[name] = &tool{name: name}
+		t := &tool{name: name}
 		if i >= len(m.Capabilities) {
-			c.leaveOut(s, c.byName[name], ids[i], m.LeftOut[i-len(m.Capabilities)].Reason)
+			c.leaveOut(s, t, ids[i], m.LeftOut[i-len(m.Capabilities)].Reason)
 		}
-		c.byID[ids[i]] = cmp.Or(c.byID[ids[i]], c.byName[name])
+		// An id may come twice, and the first stands.
+		c.byName[name], c.byID[ids[i]] = cmp.Or(c.byName[name], t), cmp.Or(c.byID[ids[i]], t)
 	}
 
 	signIn, signOut := findRole(m, s.Config.Login.Capability, signInIDs, http.MethodPost), findSignOut(m, s.Config.Login.Logout)

@@ -128,9 +128,7 @@ func (b *Bridge) report(ctx context.Context, u *user, s *site) report {
 			r.SignedIn = *own.Authenticated
 		}
 		secrets := l.known(snapshot)
-		l.mu.Lock()
-		context := l.context
-		l.mu.Unlock()
+		context := l.contextFor(r.state)
 		if context == nil && snapshot.Anonymous() && len(r.state.Context) <= maxContextBytes {
 			context = r.state.Context
 		}

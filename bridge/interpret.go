@@ -16,11 +16,11 @@ var usualTokens = []string{"/access_token", "/accessToken", "/token"}
 // interpret works out what a reply means for the session.
 func (c *call) interpret(a *answer, exchange *session.Exchange) session.Outcome {
 	reply, manifest := a.reply, c.catalog.Manifest
-	o := session.Outcome{Digest: c.catalog.Digest}
+	o := session.Outcome{Initial: c.catalog.State, Digest: c.catalog.Digest}
 	state, stated := manifest.ReadState(reply.State)
 	if stated {
 		o.State = &state
-		c.link.setContext(state.Context)
+		c.link.setContext(state)
 		if manifest.Outdated(state) {
 			c.site.source.Nudge()
 		}
@@ -30,26 +30,29 @@ func (c *call) interpret(a *answer, exchange *session.Exchange) session.Outcome 
 			c.link.gate.Hold(wait)
 		}
 	}
-	a.signedOut = signedOut(reply, state)
+	a.signedOut, a.saidSignedOut = signedOut(reply, state), state.SignedOut()
 	succeeded := c.succeeded(reply) && !a.signedOut
 	token := c.takeCredentials(a, succeeded)
 
+	// The state on a sign-in or a sign-out may describe the request, and so be the one from before it.
 	switch {
 	case c.tool == c.catalog.signOut && (succeeded || a.signedOut):
-		o.Event, a.signedOut = session.SignedOut, a.signedOut && reply.Redirect == nil
-		if !state.SignedOut() && state.Authenticated != nil {
-			o.State = nil // it describes the request, which was still signed in
+		o.Event = session.SignedOut
+		if reply.Redirect != nil {
+			a.signedOut = false // the sign-in page is where a sign-out should lead
 		}
+		if state.Authenticated != nil && *state.Authenticated {
+			o.State = nil
+		}
+	case c.tool == c.catalog.signIn && succeeded && state.SignedOut() && token == "" && exchange.CookieValues() == nil:
+		a.signedOut = true // a refusal with the status of a success
 	case c.tool == c.catalog.signIn && succeeded:
-		if state.SignedOut() {
-			if token == "" && exchange.CookieValues() == nil { // a refusal with the status of a success
-				a.signedOut = true
-				break
-			}
-			o.State = nil // it describes the request, which was not yet signed in
-		}
-		if o.Event, o.Token = session.SignedIn, token; c.via == viaConfig {
+		o.Event, o.Token = session.SignedIn, token
+		if c.via == viaConfig {
 			o.Event = session.SignedInAgain
+		}
+		if state.SignedOut() {
+			o.State = nil
 		}
 		c.link.remember(c.passwords)
 	case a.signedOut && c.tool != c.catalog.signIn:
@@ -85,6 +88,10 @@ func (c *call) takeCredentials(a *answer, succeeded bool) (token string) {
 	case !isSignIn && pointers == nil:
 		return ""
 	}
+	if isSignIn {
+		a.secrets.AddCredentials(secret.InParameters(a.result.Headers["Location"])...)
+		a.secrets.AddCredentials(secret.InParameters(jsondoc.Raw(a.result.Data).Text())...)
+	}
 	data, err := jsondoc.Parse(a.result.Data)
 	if err != nil {
 		return ""
@@ -98,8 +105,10 @@ func (c *call) takeCredentials(a *answer, succeeded bool) (token string) {
 	if succeeded && found != nil && checkToken(found[0]) == nil {
 		token = found[0]
 	}
-	if isSignIn && succeeded { // a failure's {"password": "is too short"} is no secret
+	if isSignIn && succeeded {
 		found = append(found, secret.Hide(data)...)
+	} else if isSignIn { // a failure's {"password": "is too short"} is no secret
+		found = append(found, secret.HideTokens(data)...)
 	}
 	a.secrets.AddCredentials(found...)
 	c.link.remember(found)

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/pace"
@@ -29,19 +30,22 @@ type link struct {
 	mu         sync.Mutex
 	session    *session.Session
 	base       *url.URL
-	context    json.RawMessage // of the latest state
-	remembered []string        // passwords and tokens that the session does not hold
+	remembered []string // passwords and tokens that the session does not hold
+
+	context          json.RawMessage // of the latest state
+	contextSignedOut bool
 
 	secrets   secret.Set
 	secretsOf *session.Snapshot
 
-	announced *session.Snapshot // the last that the user's list was checked against
+	checked   *session.Snapshot // the last that the user's list was checked against
 	listHash  uint64
 	hashOf    *catalog
 	hashState aura.State
 
 	preparing *preparation
-	probed    string // what the site was last asked for a state with
+	probed    string        // what the site was last asked for a state with
+	backoff   time.Duration // the last wait after a preparation that did not get through
 }
 
 func (b *Bridge) sessionAt(l *link, base *url.URL) *session.Session {
@@ -118,10 +122,20 @@ func (l *link) remember(values []string) {
 	l.remembered = l.remembered[max(0, len(l.remembered)-maxRemembered):]
 }
 
-func (l *link) setContext(context json.RawMessage) {
+func (l *link) setContext(state aura.State) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.context = context; len(context) > maxContextBytes {
+	if l.context, l.contextSignedOut = state.Context, state.SignedOut(); len(l.context) > maxContextBytes {
 		l.context = nil
 	}
+}
+
+// contextFor returns the latest context, unless a late reply brought it from the other side of a sign-in or a sign-out.
+func (l *link) contextFor(state aura.State) json.RawMessage {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.contextSignedOut != state.SignedOut() {
+		return nil
+	}
+	return l.context
 }

@@ -83,7 +83,10 @@ func (b *Bridge) view(ctx context.Context, l *link) (view, bool) {
 	if err != nil {
 		v.state = l.hashState // an outage of the store is no change to the list
 	}
-	if l.announced = snapshot; l.hashOf != c || !l.hashState.Equal(v.state) {
+	if l != l.site.shared { // one user's look tells the others nothing
+		l.checked = snapshot
+	}
+	if l.hashOf != c || !l.hashState.Equal(v.state) {
 		l.listHash, l.hashOf, l.hashState = 0, c, v.state
 		for _, t := range c.tools {
 			if c.allows(v.state, t) {

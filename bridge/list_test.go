@@ -1,17 +1,22 @@
 package bridge_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+	"github.com/aura-mcp/aura-mcp/session"
 )
 
 // The snapshots show in review any change to what a model sees.
@@ -152,4 +157,58 @@ func TestALongListWarns(t *testing.T) {
 	r := serve(t, bridge.Site{URL: NewSite(t, Manifest("", caps...)).URL})
 	Equal(t, len(r.connect().Names()), 101)
 	Contains(t, &r.log, "--tools search")
+}
+
+func TestMemberToolsAppearWhenASiteThatWasDownReturns(t *testing.T) {
+	t.Parallel()
+	site := NewNotebook(t, "bearer")
+	var down atomic.Bool
+	down.Store(true)
+	for _, path := range []string{aura.WellKnownPath, "/login"} {
+		working := site.Handle(path, nil)
+		site.Handle(path, func(w http.ResponseWriter, r *http.Request) {
+			if down.Load() && (path == "/login" || r.Header.Get("Authorization") != "") {
+				w.WriteHeader(http.StatusServiceUnavailable)
+				return
+			}
+			working(w, r)
+		})
+	}
+	agents := []*Agent{serve(t, bridge.Site{URL: site.URL, Token: site.Issue("ann")}).connect(), serve(t, withLogin(site, Credentials("ann"))).connect()}
+	for _, agent := range agents {
+		Equal(t, agent.Names(), VisitorTools)
+	}
+	down.Store(false)
+	for _, agent := range agents {
+		agent.AwaitChanges(1)
+		Equal(t, agent.Names(), MemberTools)
+	}
+}
+
+// watchedStore runs a function after its first update.
+type watchedStore struct {
+	session.Store
+	once  sync.Once
+	after func()
+}
+
+func (s *watchedStore) Update(ctx context.Context, key string, ttl time.Duration, change func(json.RawMessage) (json.RawMessage, error)) error {
+	defer s.once.Do(s.after)
+	return s.Store.Update(ctx, key, ttl, change)
+}
+
+func TestOneUsersListKeepsNoChangeOfASharedSiteFromAnother(t *testing.T) {
+	site, store := NewSite(t, Manifest("", readAndWrite...)), &watchedStore{Store: session.NewMemoryStore()}
+	site.Handle("/it", Respond(200, "{}", aura.StateHeader, State(`{"capabilities":["read"]}`)))
+	r := serveWith(t, bridge.Options{Store: store, Sites: []bridge.Site{{URL: site.URL, Shared: true}}})
+	var agents []*Agent
+	for _, user := range []string{"caller", "lister", "bystander"} {
+		agents = append(agents, r.connectAs(user, Legacy, nil))
+		agents[len(agents)-1].Names()
+	}
+	store.after = func() { agents[1].Names() }
+	agents[0].OK("write", "{}")
+	for _, agent := range agents {
+		agent.AwaitChanges(1)
+	}
 }

@@ -99,8 +99,8 @@ func (b *Bridge) announce(ctx context.Context, u *user, only *site) []view {
 // announceCall announces what a call did to its session, before the result goes out.
 func (b *Bridge) announceCall(ctx context.Context, u *user, l *link, now *session.Snapshot) {
 	l.mu.Lock()
-	known := l.announced == now
-	l.announced = now
+	known := l.checked == now
+	l.checked = now
 	l.mu.Unlock()
 	if known {
 		return

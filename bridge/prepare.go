@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -9,12 +10,18 @@ import (
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/pace"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/session"
 )
 
-// listPatience keeps a first list within 3 s, with time left to write it.
-const listPatience = 2700 * time.Millisecond
+const (
+	// listPatience keeps a first list within 3 s, with time left to write it.
+	listPatience = 2700 * time.Millisecond
+	// firstBackoff outlasts a session's pause after a sign-in that did not get through.
+	firstBackoff   = 6 * time.Second
+	longestBackoff = 2 * time.Minute
+)
 
 // preparation is a sign-in or a probe that runs in the background, to learn a user's real list.
 type preparation struct {
@@ -73,6 +80,9 @@ func (b *Bridge) prepare(l *link, c *catalog, snapshot *session.Snapshot) *prepa
 		if !signIn {
 			b.probe(b.life, l, c, snapshot)
 		} else if err := b.signInAgain(b.life, l, c, snapshot); err != nil {
+			if !errors.Is(err, session.ErrRefused) {
+				b.prepareLater(l)
+			}
 			return // it is logged, and the next call will report it
 		}
 		b.changes.add(l.key())
@@ -80,6 +90,23 @@ func (b *Bridge) prepare(l *link, c *catalog, snapshot *session.Snapshot) *prepa
 		l.preparing = p
 	}
 	return l.preparing
+}
+
+// prepareLater has a link prepared again, if anyone is listening by then. Without
+// it, a site that was down at the start would come back with a visitor's tools.
+func (b *Bridge) prepareLater(l *link) {
+	l.mu.Lock()
+	l.backoff = min(max(2*l.backoff, firstBackoff), longestBackoff)
+	wait := l.backoff
+	l.mu.Unlock()
+	b.background(func() {
+		if pace.Sleep(b.life, wait) == nil {
+			l.mu.Lock()
+			l.probed = ""
+			l.mu.Unlock()
+			b.changes.add(l.key())
+		}
+	})
 }
 
 // probeURL is where to ask for a session's state, or nil if there is no need or no way.
@@ -120,16 +147,19 @@ func (b *Bridge) probe(ctx context.Context, l *link, c *catalog, snapshot *sessi
 	}
 	exchange := snapshot.Begin()
 	reply, err := l.site.client.Do(ctx, upstream.Call{Request: request, Base: c.Base, ID: newRequestID(), Jar: exchange})
-	if err != nil {
+	if err == nil {
+		reply.Release()
+	}
+	if err != nil || reply.Status >= http.StatusInternalServerError || reply.Status == http.StatusTooManyRequests {
+		b.prepareLater(l)
 		return snapshot
 	}
-	reply.Release()
 	state, ok := c.Manifest.ReadState(reply.State)
 	if !ok {
 		return snapshot
 	}
-	l.setContext(state.Context)
-	after, err := exchange.Finish(ctx, session.Outcome{State: &state, Digest: c.Digest})
+	l.setContext(state)
+	after, err := exchange.Finish(ctx, session.Outcome{State: &state, Initial: c.State, Digest: c.Digest})
 	if err != nil {
 		return snapshot
 	}

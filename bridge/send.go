@@ -26,6 +26,7 @@ type answer struct {
 	before, after *session.Snapshot
 	secrets       secret.Set
 	signedOut     bool
+	saidSignedOut bool  // by its state, whatever its status
 	signInErr     error // why the bridge could not sign in by itself
 	storeErr      error // why what the reply changed was not stored
 }
@@ -125,7 +126,7 @@ func (c *call) sendOnce(ctx context.Context) (*answer, error) {
 	if a.reply != nil {
 		a.result = toolgen.FromReply(a.reply.Status, a.reply.Header, a.reply.Body)
 		a.result.State = a.reply.State
-		a.reply.Release()
+		c.replies = append(c.replies, a.reply)
 		outcome = c.interpret(a, exchange)
 	}
 	// What the site did is stored even if the caller has gone.
@@ -138,6 +139,9 @@ func (c *call) sendOnce(ctx context.Context) (*answer, error) {
 		brief, cancel := context.WithTimeout(ctx, listPatience)
 		defer cancel()
 		a.after = c.probe(brief, c.link, c.catalog, after)
+		// Many sites set a cookie on a refusal too. Told twice that no one is signed in, believe it.
+		state, fresh := a.after.State(c.catalog.Digest)
+		a.signedOut = a.saidSignedOut && fresh && state.SignedOut()
 	}
 	c.announceCall(ctx, c.user, c.link, a.after)
 	return a, nil

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/secret"
 	"github.com/aura-mcp/aura-mcp/internal/text"
@@ -91,7 +93,7 @@ func (b *Bridge) reset(ctx context.Context, s *site, event session.Event, token 
 	if err := b.sessionAt(l, base).Reset(ctx, event, token); err != nil {
 		return b.storeFailure(err, "Nothing was changed.")
 	}
-	l.setContext(nil)
+	l.setContext(aura.State{})
 	if c != nil {
 		if snapshot, err := b.load(ctx, l, c); err == nil {
 			b.announceCall(ctx, u, l, b.probe(ctx, l, c, snapshot))
@@ -124,13 +126,14 @@ func (b *Bridge) signInAgain(ctx context.Context, l *link, c *catalog, at *sessi
 		defer cancel()
 		defer context.AfterFunc(b.life, cancel)()
 		result := attempt.run(ctx)
-		if result.Failure == nil {
+		switch {
+		case result.Failure == nil:
 			return nil
+		case result.Status == 0 && b.life.Err() != nil:
+			return b.life.Err()
 		}
 		err := signInError(result)
-		if ctx.Err() == nil {
-			l.site.log.Warn("signing in with login.arguments failed", "error", err)
-		}
+		l.site.log.Warn("signing in with login.arguments failed", "error", err)
 		return err
 	})
 }
@@ -151,7 +154,8 @@ func signInError(result *toolgen.Result) error {
 // is held back like the bridge's own, or a model could hammer a wrong one.
 func (c *call) sendSignIn(ctx context.Context, snapshot *session.Snapshot) (*answer, error) {
 	given, _ := jsondoc.Parse(c.arguments)
-	if secret.Hide(given) != nil {
+	configured := func(password string) bool { return slices.Contains(c.site.passwords, password) }
+	if secret.Hide(given) != nil && !slices.ContainsFunc(c.passwords, configured) {
 		return c.sendOnce(ctx)
 	}
 	if paused := snapshot.Paused(); paused != nil {

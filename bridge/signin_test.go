@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
@@ -132,4 +133,36 @@ func TestTheOwnersCredentialsServeOthersOnlyIfShared(t *testing.T) {
 		Contains(t, r.SignOut(bridge.WithUser(t.Context(), user), ""), "one session for all")
 	}
 	Equal(t, len(site.Hits("/login")), 1)
+}
+
+func TestAnotherSecretIsNoWayToHammerTheConfiguredOne(t *testing.T) {
+	site := NewSite(t, Manifest("", Cap{ID: "login", Route: "POST /login", Strings: "password otp"}))
+	site.Handle("/login", Respond(401, "{}"))
+	agent := serve(t, withLogin(&Notebook{Site: site}, `{"password":"wrong-password"}`)).connect()
+	Eventually(t, "the refusal", func() bool { return strings.Contains(agent.OK("aura_describe", "{}").Text, "not be tried again") })
+	Contains(t, agent.Fails("signed_out", "login", `{"otp":"123456"}`).Error, "Nothing was sent")
+	Contains(t, agent.Fails("signed_out", "login", `{"password":"the user's own"}`).Error, "refused the sign-in")
+	Equal(t, len(site.Hits("/login")), 2)
+}
+
+func TestARefusalThatSetsACookieIsNoSignIn(t *testing.T) {
+	site := NewNotebook(t, "cookie")
+	site.Handle("/login", Respond(200, "{}", "Aura-State", StateFor(""), "Set-Cookie", "visit=1"))
+	serve(t, bridge.Site{URL: site.URL}).connect().Fails("signed_out", "login", Credentials("ann"))
+}
+
+func TestNoSignInReplyShowsAToken(t *testing.T) {
+	const token = "a-token-of-some-length"
+	site := NewNotebook(t, "cookie")
+	agent := serve(t, bridge.Site{URL: site.URL}).connect()
+	for _, reply := range []http.HandlerFunc{
+		Respond(403, `{"mfa_token":"`+token+`1"}`),
+		Respond(303, "", "Location", "/app#access_token="+token+"2"),
+		Respond(200, "scope=all&access_token="+token+"3", "Content-Type", "application/x-www-form-urlencoded"),
+	} {
+		site.Handle("/login", reply)
+		said := agent.Call("login", Credentials("ann")).Text
+		Contains(t, said, "[hidden]")
+		Lacks(t, said, token)
+	}
 }

@@ -27,17 +27,18 @@ const maxProbes = 16
 // site is a Site at work.
 type site struct {
 	identity
-	url     *url.URL
-	log     *slog.Logger
-	client  *upstream.Client
-	source  *upstream.Source
-	catalog atomic.Pointer[catalog] // nil until a manifest has loaded
-	secrets secret.Set              // those in the config
-	gate    pace.Gate
-	probes  chan struct{}
-	shared  *link // everyone's link, if the site is shared
-	started time.Time
-	stop    context.CancelFunc
+	url       *url.URL
+	log       *slog.Logger
+	client    *upstream.Client
+	source    *upstream.Source
+	catalog   atomic.Pointer[catalog] // nil until a manifest has loaded
+	secrets   secret.Set              // those in the config
+	passwords []string                // those of them in login.arguments
+	gate      pace.Gate
+	probes    chan struct{}
+	shared    *link // everyone's link, if the site is shared
+	started   time.Time
+	stop      context.CancelFunc
 }
 
 // identity is all that a site is made from. While it stays the same, the site keeps running.
@@ -62,7 +63,13 @@ func (b *Bridge) newSite(id identity) (*site, error) {
 		if jsondoc.AsObject(arguments) == nil {
 			return nil, errors.New("login.arguments must be a JSON object")
 		}
-		s.secrets.AddCredentials(secret.Hide(arguments)...)
+		s.passwords = secret.Hide(arguments)
+		s.secrets.AddCredentials(s.passwords...)
+	}
+	if upstream.IsURL(config.Manifest) {
+		if _, err := upstream.ParseURL(config.Manifest); err != nil {
+			return nil, fmt.Errorf("manifest: %w", err)
+		}
 	}
 	if err := checkToken(config.Token); err != nil {
 		return nil, err

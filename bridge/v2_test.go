@@ -1,6 +1,7 @@
 package bridge_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -61,4 +62,11 @@ func TestV2OnAnotherOriginNeedsAPIOrigins(t *testing.T) {
 	config.APIOrigins = []string{target.URL}
 	serve(t, config).connect().OK("list_sailings", "{}")
 	Equal(t, len(target.Hits("")), 1)
+}
+
+func TestV2ASecondActionWithTheSameIDLeavesTheFirstWorking(t *testing.T) {
+	site := NewSite(t, "")
+	site.Publish(fmt.Sprintf(`{"protocol":"AURA","version":"2.0","profile":"2.0.0-alpha.3","revision":"r","target":{"url":%q},"actions":[%s,%[2]s]}`,
+		site.URL, `{"id":"look","entrypoint":{"method":"GET","url":"`+site.URL+`/it"}}`))
+	serve(t, bridge.Site{URL: site.URL}).connect().OK("look", "{}")
 }

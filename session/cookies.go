@@ -107,8 +107,14 @@ func newJar(cookies []cookie, to *url.URL) *cookiejar.Jar {
 
 // addCookies puts cookies on a request. A write also gets what the usual CSRF defences look for.
 func addCookies(r *http.Request, cookies []*http.Cookie, site *url.URL) {
+	pairs := slices.Clip(r.Header["Cookie"]) // any from the config
 	for _, c := range cookies {
-		r.AddCookie(c)
+		// AddCookie would put quotes round a value with a comma or a space, which no browser does.
+		if c.Quoted {
+			pairs = append(pairs, c.Name+`="`+c.Value+`"`)
+		} else {
+			pairs = append(pairs, c.Name+"="+c.Value)
+		}
 		if r.Method == http.MethodGet {
 			continue
 		}
@@ -120,5 +126,8 @@ func addCookies(r *http.Request, cookies []*http.Cookie, site *url.URL) {
 			}
 			r.Header.Set(header, value)
 		}
+	}
+	if pairs != nil {
+		r.Header.Set("Cookie", strings.Join(pairs, "; "))
 	}
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -70,6 +71,8 @@ type Outcome struct {
 	Token string
 	// State is nil if the reply had none that can be trusted.
 	State *aura.State
+	// Initial is the state that counts until the session has its own, or nil.
+	Initial *aura.State
 	// Digest identifies the manifest that State is about.
 	Digest string
 }
@@ -86,43 +89,62 @@ func (e *Exchange) Finish(ctx context.Context, o Outcome) (*Snapshot, error) {
 	return e.from.session.update(ctx, func(r *record) bool { return e.apply(r, o) })
 }
 
+// deliberate reports whether an event is a sign-in or a sign-out on purpose.
+func (e Event) deliberate() bool { return e == SignedIn || e == SignedOut }
+
 func (e *Exchange) apply(r *record, o Outcome) (changed bool) {
-	s, then := e.from.session, &e.from.record
-	deliberate := o.Event == SignedIn || o.Event == SignedOut
-	if r.Epoch != then.Epoch && (!deliberate || e.sent.Before(r.Decided)) {
+	if e.overtaken(r, o.Event) {
 		return false
 	}
+	s, timely := e.from.session, r.States == e.from.record.States
 	r.Cookies, changed = withCookies(r.Cookies, e.cookies)
-	timely := r.States == then.States
-
 	switch o.Event {
 	case SignedIn, SignedInAgain, SignedOut:
-		if deliberate {
-			r.Decided = e.sent
-		}
-		r.Epoch++
-		r.SignedIn, r.Held = o.Event != SignedOut, o.Event == SignedOut
-		r.Token, r.StateOf, r.Attempt, r.Configured = "", "", nil, s.configured
-		if r.Held { // the next sign-in may need a CSRF cookie
-			r.State, r.Cookies = nil, slices.DeleteFunc(slices.Clone(r.Cookies), func(c cookie) bool { return csrfHeaders[c.Name] == "" })
-		}
+		e.beginEpoch(r, o.Event)
 		changed, timely = true, true
 	case SignedOutBySite:
-		changed, r.SignedIn = changed || r.SignedIn, false
+		changed = changed || r.SignedIn
+		r.SignedIn = false
 	case NoEvent:
 	}
 	if o.Token != "" && o.Token != r.Token {
-		r.Token, r.Configured, changed = o.Token, s.configured, true
+		r.Token, changed = o.Token, true
 	}
-	if of := s.stateOf(o.Digest); o.State != nil && timely {
-		if r.State == nil || !r.State.Equal(*o.State) {
-			r.States++
-		} else if r.StateOf == of {
-			return changed || s.dueForTouch(r)
-		}
-		r.State, r.StateOf, changed = o.State, of, true
+	if o.State != nil && timely && r.setState(o, s.stateOf(o.Digest)) {
+		changed = true
 	}
 	return changed || s.dueForTouch(r)
+}
+
+// overtaken reports whether a sign-in or a sign-out has made the reply worthless.
+func (e *Exchange) overtaken(r *record, event Event) bool {
+	if event.deliberate() { // of two, the one that was sent last stands
+		return r.Epoch != e.from.record.Epoch && e.sent.Before(r.Decided)
+	}
+	return r.Epoch != e.from.record.Epoch || event == SignedInAgain && r.Held
+}
+
+// beginEpoch records a sign-in or a sign-out.
+func (e *Exchange) beginEpoch(r *record, event Event) {
+	if event.deliberate() {
+		r.Decided = e.sent
+	}
+	r.Epoch++
+	r.SignedIn, r.Held = event != SignedOut, event == SignedOut
+	r.Token, r.StateOf, r.Attempt, r.Configured = "", "", nil, e.from.session.configured
+	if r.Held { // the next sign-in may need a CSRF cookie
+		r.State, r.Cookies = nil, slices.DeleteFunc(slices.Clone(r.Cookies), func(c cookie) bool { return csrfHeaders[c.Name] == "" })
+	}
+}
+
+func (r *record) setState(o Outcome, of string) (changed bool) {
+	if before := cmp.Or(r.State, o.Initial); before == nil || !before.Equal(*o.State) {
+		r.States++
+	} else if r.State != nil && r.StateOf == of {
+		return false
+	}
+	r.State, r.StateOf = o.State, of
+	return true
 }
 
 // dueForTouch reports whether a stored session should be written just to show that it is in use.

@@ -174,9 +174,9 @@ func (s *fileStore) Update(ctx context.Context, key string, ttl time.Duration, c
 func (s *fileStore) lock(ctx context.Context, path string) (unlock func(), err error) {
 	digit := filepath.Base(path)[:1]
 	stripe := &s.stripes[strings.Index(hexDigits, digit)]
-	stripe.Lock()
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	ctx, cancel := context.WithTimeout(ctx, lockPatience) // so all who queue behind a stuck lock give up together
 	defer cancel()
+	stripe.Lock()
 	file := flock.New(filepath.Join(s.dir, "lock-"+digit))
 	if err = os.MkdirAll(s.dir, 0o700); err == nil { // someone may have emptied the home
 		_, err = file.TryLockContext(ctx, 2*time.Millisecond)

@@ -12,6 +12,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"sync/atomic"
@@ -73,7 +74,7 @@ type record struct {
 	SignedIn bool `json:"signed_in,omitempty"`
 	// Held is set from a sign-out on purpose until a sign-in on purpose.
 	Held bool `json:"held,omitempty"`
-	// Configured is Session.configured as of the last sign-in or sign-out.
+	// Configured is the Session.configured that the record belongs to.
 	Configured string    `json:"configured,omitempty"`
 	Attempt    *attempt  `json:"attempt,omitempty"`
 	Used       time.Time `json:"used,omitzero"`
@@ -106,7 +107,7 @@ func (s *Session) snapshot(data json.RawMessage) (*Snapshot, error) {
 	if latest := s.latest.Load(); latest != nil && bytes.Equal(latest.data, data) {
 		return latest, nil
 	}
-	r, err := decode(data)
+	r, err := s.decode(data)
 	if err != nil {
 		return nil, err
 	}
@@ -115,17 +116,20 @@ func (s *Session) snapshot(data json.RawMessage) (*Snapshot, error) {
 	return snapshot, nil
 }
 
-func decode(data json.RawMessage) (record, error) {
-	var r record
-	if data == nil {
-		return record{Version: recordVersion}, nil
+func (s *Session) decode(data json.RawMessage) (record, error) {
+	r := record{Version: recordVersion}
+	var err error
+	if data != nil {
+		err = json.Unmarshal(data, &r)
 	}
-	err := json.Unmarshal(data, &r)
-	if r.Version > recordVersion {
+	switch {
+	case r.Version > recordVersion:
 		return r, fmt.Errorf("the session was %w; upgrade this one", errNewer)
-	}
-	if err != nil {
-		return r, fmt.Errorf("the session is %w: %w", errDamaged, err)
+	case err != nil:
+		return r, fmt.Errorf("the session is %w, and signing out resets it: %w", errDamaged, err)
+	case s.configured != "" && r.Configured != s.configured:
+		// The credentials have changed, so what is stored may be another account's.
+		return record{Version: recordVersion, States: r.States, Epoch: r.Epoch, Decided: r.Decided, Configured: s.configured}, nil
 	}
 	return r, nil
 }
@@ -134,7 +138,10 @@ func decode(data json.RawMessage) (record, error) {
 func (s *Session) update(ctx context.Context, change func(r *record) bool) (*Snapshot, error) {
 	var data json.RawMessage
 	err := s.opts.Store.Update(ctx, s.key, s.opts.TTL, func(old json.RawMessage) (json.RawMessage, error) {
-		r, err := decode(old)
+		r, err := s.decode(old)
+		if errors.Is(err, errDamaged) { // so that Reset repairs it
+			r, err = s.decode(nil)
+		}
 		if data = old; err != nil || !change(&r) {
 			return old, err
 		}

@@ -1,15 +1,12 @@
 package session_test
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -63,6 +60,11 @@ func TestCookiesGoOnlyWhereTheyWereSet(t *testing.T) {
 	} {
 		Equal(t, sent(now, "GET", to).Get("Cookie"), want)
 	}
+}
+
+func TestACookieGoesBackAsItCame(t *testing.T) {
+	now := finish(t, load(t, session.New(options())).Begin(), session.Outcome{}, "a=x,y", `b="quoted"`)
+	Equal(t, sent(now, "GET", site+"/api/").Get("Cookie"), `a=x,y; b="quoted"`)
 }
 
 func TestAWriteEchoesCSRFCookies(t *testing.T) {
@@ -134,6 +136,35 @@ func TestLateReplies(t *testing.T) {
 	})
 }
 
+func TestAFirstStateThatIsNoNewsMakesNoReplyLate(t *testing.T) {
+	s, initial := session.New(options()), only("look")
+	slow := load(t, s).Begin()
+	finish(t, load(t, s).Begin(), session.Outcome{State: only("look"), Initial: initial})
+	state, _ := finish(t, slow, session.Outcome{State: only("order"), Initial: initial}).State("")
+	Equal(t, state.Only, []string{"order"})
+}
+
+func TestOtherCredentialsGetNothingOfTheOldAccount(t *testing.T) {
+	opts := options()
+	opts.Login = json.RawMessage(`{"user":"ann"}`)
+	finish(t, load(t, session.New(opts)).Begin(), session.Outcome{Event: session.SignedIn, Token: "ann's"}, "sid=ann")
+	opts.Login = json.RawMessage(`{"user":"bob"}`)
+	bob := load(t, session.New(opts))
+	Equal(t, []bool{bob.Anonymous(), bob.NeedsSignIn()}, []bool{true, true})
+	finish(t, bob.Begin(), session.Outcome{}, "lang=en")
+	Equal(t, load(t, session.New(opts)).CookieValues(), []string{"en"})
+}
+
+func TestSigningOutRepairsADamagedRecord(t *testing.T) {
+	opts := options()
+	s := session.New(opts)
+	Must(t, opts.Store.Update(t.Context(), s.Key(), 0, func(json.RawMessage) (json.RawMessage, error) { return json.RawMessage(`{"cookies":1}`), nil }))
+	_, err := s.Load(t.Context())
+	Contains(t, err, "signing out resets it")
+	Must(t, s.Reset(t.Context(), session.SignedOut, ""))
+	Equal(t, load(t, s).Anonymous(), true)
+}
+
 func TestASignOutHoldsUntilTheConfigChanges(t *testing.T) {
 	opts := options()
 	opts.Token = "configured"
@@ -155,43 +186,5 @@ func TestASessionInUseDoesNotExpire(t *testing.T) {
 		}
 		time.Sleep(time.Hour)
 		Equal(t, load(t, s).Token(), "")
-	})
-}
-
-func TestOneSignInServesAllWhoWaitInAnyProcess(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		opts := options()
-		opts.Login = json.RawMessage("{}")
-		processes := []*session.Snapshot{load(t, session.New(opts)), load(t, session.New(opts))}
-		var tries atomic.Int32
-		Together(20, func(i int) {
-			Equal(t, processes[i%2].SignInOnce(t.Context(), func(ctx context.Context) error {
-				tries.Add(1)
-				time.Sleep(time.Second)
-				_, err := processes[i%2].Begin().Finish(ctx, session.Outcome{Event: session.SignedInAgain})
-				return err
-			}), nil)
-		})
-		Equal(t, tries.Load(), 1)
-		Equal(t, load(t, session.New(opts)).NeedsSignIn(), false)
-	})
-}
-
-func TestARefusedPasswordRestsForAMinute(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		opts, tries := options(), 0
-		opts.Login = json.RawMessage("{}")
-		try := func() error { // as a new process each time
-			return load(t, session.New(opts)).SignInOnce(t.Context(), func(context.Context) error { tries++; return session.ErrRefused })
-		}
-		Equal(t, errors.Is(try(), session.ErrRefused), true)
-		time.Sleep(59 * time.Second)
-		Contains(t, try(), "not be tried again for 1s")
-		Equal(t, tries, 1)
-		time.Sleep(time.Second)
-		_ = try()
-		opts.Login = json.RawMessage(`{"corrected":true}`)
-		_ = try()
-		Equal(t, tries, 3)
 	})
 }

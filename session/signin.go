@@ -12,7 +12,7 @@ const (
 	// A wrong password, tried again and again, gets an account locked.
 	pauseAfterRefusal = time.Minute
 	pauseAfterFault   = 5 * time.Second
-	// leaseTime is how long other processes wait for one that is signing in. It may have been killed.
+	// leaseTime is how long other processes wait for one that is signing in, and has gone quiet. It may have been killed.
 	leaseTime = 5 * time.Second
 	leasePoll = 50 * time.Millisecond
 )
@@ -40,7 +40,7 @@ func (s *Session) activeAttempt(r *record) *attempt {
 
 // NeedsSignIn reports whether the caller should sign in by itself before a call.
 func (s *Snapshot) NeedsSignIn() bool {
-	return s.session.opts.Login != nil && (!s.current() || !s.record.SignedIn && !s.record.Held) && s.Paused() == nil
+	return s.session.opts.Login != nil && !s.record.SignedIn && !s.record.Held && s.Paused() == nil
 }
 
 // Paused returns why Options.Login must not be tried just now, or nil.
@@ -68,7 +68,7 @@ func (s *Session) Pause(ctx context.Context, cause error) error {
 // SignInOnce has signIn run once for all the callers, in any process, who found
 // the session wanting at this snapshot. signIn finishes its [Exchange] with
 // [SignedInAgain], or returns why it could not. It is not run after a sign-out
-// on purpose, or while [Snapshot.Paused].
+// on purpose, or while [Snapshot.Paused]. Any error but [context.Canceled] starts a pause.
 func (s *Snapshot) SignInOnce(ctx context.Context, signIn func(ctx context.Context) error) error {
 	// One caller's cancellation must not fail the others.
 	detached := context.WithoutCancel(ctx)
@@ -85,8 +85,7 @@ func (s *Snapshot) signIn(ctx context.Context, signIn func(context.Context) erro
 	for {
 		var leased bool
 		now, err := session.update(ctx, func(r *record) bool {
-			held := r.Held && r.Configured == session.configured
-			if leased = r.Epoch == s.record.Epoch && !held && session.activeAttempt(r) == nil; leased {
+			if leased = r.Epoch == s.record.Epoch && !r.Held && session.activeAttempt(r) == nil; leased {
 				r.Attempt = &attempt{Configured: session.configured, Until: expiry(leaseTime)}
 			}
 			return leased
@@ -95,11 +94,14 @@ func (s *Snapshot) signIn(ctx context.Context, signIn func(context.Context) erro
 		case err != nil:
 			return err
 		case leased:
-			if err := signIn(ctx); err != nil {
-				return errors.Join(err, session.Pause(ctx, err))
+			if err := session.underLease(ctx, signIn); err != nil {
+				return err
 			}
-			return nil
-		case now.record.Held && now.current():
+			if now, err = session.Load(ctx); err == nil && now.record.Held {
+				return errHeld
+			}
+			return err
+		case now.record.Held:
 			return errHeld
 		case now.record.Epoch != s.record.Epoch:
 			return nil
@@ -107,6 +109,35 @@ func (s *Snapshot) signIn(ctx context.Context, signIn func(context.Context) erro
 			return now.Paused()
 		}
 		time.Sleep(leasePoll)
+	}
+}
+
+// underLease runs signIn, renews the lease meanwhile, and records a failure.
+func (s *Session) underLease(ctx context.Context, signIn func(context.Context) error) error {
+	extend := func(until time.Time) { // if this fails, the lease runs out by itself
+		_, _ = s.update(ctx, func(r *record) bool {
+			ours := r.Attempt != nil && r.Attempt.Failure == ""
+			if ours {
+				r.Attempt.Until = until
+			}
+			return ours
+		})
+	}
+	done := make(chan error, 1)
+	go func() { done <- signIn(ctx) }()
+	for {
+		select {
+		case <-time.After(leaseTime / 2):
+			extend(expiry(leaseTime))
+		case err := <-done:
+			switch {
+			case errors.Is(err, context.Canceled): // the next process may try at once
+				extend(time.Now().UTC())
+			case err != nil:
+				return errors.Join(err, s.Pause(ctx, err))
+			}
+			return err
+		}
 	}
 }
 

@@ -19,14 +19,10 @@ type Snapshot struct {
 	jars map[string]*cookiejar.Jar // by origin
 }
 
-// current reports whether the last sign-in or sign-out was under today's configuration.
-func (s *Snapshot) current() bool { return s.record.Configured == s.session.configured }
-
 // Token returns the token to send, or "".
 func (s *Snapshot) Token() string {
-	configured := s.session.opts.Token
-	if configured != "" && (!s.current() || s.record.Token == "" && !s.record.Held) {
-		return configured
+	if s.record.Token == "" && !s.record.Held {
+		return s.session.opts.Token
 	}
 	return s.record.Token
 }

@@ -6,10 +6,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"net/url"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/text"
@@ -53,6 +52,8 @@ func Named(name string) bool {
 			return !containsAny(words, cursorWords)
 		case last == "key":
 			return containsAny(words, keyKinds)
+		case last == "pass" || last == "pw": // but not a boarding_pass
+			return words[0] == last || words[0] == "user"
 		case last == "id":
 			return len(words) == 2 && words[0] == "session"
 		default:
@@ -63,7 +64,7 @@ func Named(name string) bool {
 }
 
 // hints are parts of the names above. Compact JSON with none of them has nothing to hide.
-var hints = []string{"pass", "pwd", "secret", "token", "jwt", "otp", "key", "session", "credential", "authorization", "access", "refresh"}
+var hints = []string{"pass", "pw", "secret", "token", "jwt", "otp", "key", "session", "credential", "authorization", "access", "refresh"}
 
 // MayHold reports whether [Hide] could find anything in compact JSON. It is far cheaper.
 func MayHold(data []byte) bool {
@@ -77,13 +78,38 @@ func containsAny(words, wanted []string) bool {
 
 // Hide masks, in place, each field of a tree that is [Named] like a secret,
 // whatever its length. It returns the values that it masked.
-func Hide(tree any) (values []string) {
+func Hide(tree any) []string { return hideIf(tree, func(string) bool { return true }) }
+
+// HideTokens is [Hide] for a tree where such a field may hold a complaint about the secret.
+func HideTokens(tree any) []string { return hideIf(tree, tokenLike) }
+
+func tokenLike(value string) bool {
+	return len(value) >= minOther && !strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' })
+}
+
+var parameter = regexp.MustCompile(`(?:^|[?&#])([\w.-]+)=([^&#"\s]+)`)
+
+// InParameters returns the tokens, by their names, in a URL or a form-encoded body.
+func InParameters(encoded string) (values []string) {
+	for _, match := range parameter.FindAllStringSubmatch(encoded, maxValues) {
+		if Named(match[1]) && tokenLike(match[2]) {
+			values = append(values, match[2])
+		}
+	}
+	return values
+}
+
+func hideIf(tree any, secret func(value string) bool) (values []string) {
+	// A value under a secret's name is masked if it has at least shortest bytes.
+	const always = -1 // as 1, and at any depth: {"password": {"first": …, "second": …}}
 	var hide func(v any, shortest int) any
 	hide = func(v any, shortest int) any {
 		switch v := v.(type) {
 		case *jsondoc.Object:
 			for name, member := range v.All() {
 				switch {
+				case shortest == always || Named(name) && strings.Contains(strings.ToLower(name), "pass"):
+					v.Set(name, hide(member, always))
 				case Named(name):
 					v.Set(name, hide(member, 1))
 				case shortest > 0 || slices.Contains(doubtfulNames, name):
@@ -97,8 +123,8 @@ func Hide(tree any) (values []string) {
 				v[i] = hide(item, shortest)
 			}
 		case string, json.Number:
-			if shortest > 0 && v != Mask && len(fmt.Sprint(v)) >= shortest {
-				values = append(values, fmt.Sprint(v))
+			if value := fmt.Sprint(v); shortest != 0 && v != Mask && len(value) >= max(1, shortest) && secret(value) {
+				values = append(values, value)
 				return Mask
 			}
 		}
@@ -106,80 +132,4 @@ func Hide(tree any) (values []string) {
 	}
 	hide(tree, 0)
 	return values
-}
-
-// Set is the secrets that one call must not show. The zero value is empty.
-type Set struct{ values []string }
-
-// Clone returns a set that can be added to without changing s.
-func (s *Set) Clone() Set { return Set{slices.Clip(s.values)} }
-
-// AddCredentials adds passwords and tokens.
-func (s *Set) AddCredentials(values ...string) { s.add(minCredential, values) }
-
-// AddOthers adds the values of cookies and headers.
-func (s *Set) AddOthers(values ...string) { s.add(minOther, values) }
-
-// add keeps each value in the spellings that a site may echo: as it is, in a
-// URL, out of one, and inside JSON that is itself inside a string.
-func (s *Set) add(shortest int, values []string) {
-	for _, value := range values {
-		if utf8.RuneCountInString(value) < shortest || len(s.values) >= maxValues {
-			continue
-		}
-		quoted, escaped := jsondoc.AppendString(nil, value), url.QueryEscape(value)
-		unescaped, _ := url.PathUnescape(value)
-		for _, spelling := range []string{value, escaped, strings.ReplaceAll(escaped, "+", "%20"), unescaped, string(quoted[1 : len(quoted)-1])} {
-			if len(spelling) >= minCredential && !slices.Contains(s.values, spelling) {
-				s.values = append(s.values, spelling)
-			}
-		}
-	}
-}
-
-// In reports whether data holds any secret.
-func (s *Set) In(data []byte) bool {
-	return slices.ContainsFunc(s.values, func(value string) bool { return bytes.Contains(data, []byte(value)) })
-}
-
-// Text masks each secret in plain text.
-func (s *Set) Text(plain string) string {
-	// The longest goes first, so that one secret inside another leaves no tail.
-	longest := ""
-	for _, value := range s.values {
-		if len(value) > len(longest) && strings.Contains(plain, value) {
-			longest = value
-		}
-	}
-	if longest == "" {
-		return plain
-	}
-	parts := strings.Split(plain, longest)
-	for i, part := range parts {
-		parts[i] = s.Text(part)
-	}
-	return strings.Join(parts, Mask)
-}
-
-// JSON masks each secret in the strings of compact JSON, and a number that is
-// itself a secret. The rest is left byte for byte.
-func (s *Set) JSON(data jsondoc.Raw) jsondoc.Raw {
-	if !slices.ContainsFunc(s.values, func(value string) bool {
-		quoted := jsondoc.AppendString(nil, value)
-		return bytes.Contains(data, quoted[1:len(quoted)-1])
-	}) {
-		return data
-	}
-	var out jsondoc.Raw
-	copied := 0
-	for start, end := range data.Scalars() {
-		if end-start < minCredential {
-			continue
-		}
-		plain := data[start:end].Text()
-		if masked := s.Text(plain); masked != plain && (data[start] == '"' || masked == Mask) {
-			out, copied = jsondoc.AppendString(append(out, data[copied:start]...), masked), end
-		}
-	}
-	return append(out, data[copied:]...)
 }
