@@ -68,7 +68,7 @@ func (a *app) entry(host hosts.Host) (*hosts.Entry, error) {
 		entry.Args = append(entry.Args, "--config", absolute(path))
 	}
 	// The flag would override a config that asks for search, which suits every host.
-	if c, _ := config.Load(path); !host.Follows && (c == nil || c.Tools != bridge.ToolsSearch) {
+	if c, _ := config.LoadSite(path, ""); !host.Follows && (c == nil || c.Tools != bridge.ToolsSearch) {
 		entry.Args = append(entry.Args, "--tools", "all")
 	}
 	return entry, err
@@ -94,13 +94,9 @@ func (a *app) install(ctx context.Context, host hosts.Host, entry *hosts.Entry) 
 	if strings.Contains(entry.Command, string(os.PathSeparator)+"go-build") {
 		return errors.New("this binary is a temporary one from `go run`; first run `go install ./cmd/aura-mcp`")
 	}
-	path, err := a.configPath()
+	path, sites, err := a.checkConfig()
 	if err != nil {
 		return err
-	}
-	sites, err := config.SiteURLs(path)
-	if err != nil {
-		return usageError{err}
 	}
 	if err := a.writeEntry(ctx, host, entry); err != nil {
 		return err
@@ -128,21 +124,26 @@ func (a *app) writeEntry(ctx context.Context, host hosts.Host, entry *hosts.Entr
 	if entry == nil {
 		done, needless = "Removed the entry %s from %s", "There is no entry %s in %s"
 	}
-	where, changed := host.Name, true
+	where, change := host.Name, hosts.Change{Made: true}
 	var err error
 	if commands := host.Commands(entry); commands != nil {
 		err = runCommands(ctx, commands)
 	} else if where, err = host.Path(); err == nil {
-		changed, err = host.Write(where, entry)
+		change, err = host.Write(where, entry)
 	}
 	if err != nil {
 		return err
 	}
-	if !changed {
+	if !change.Made {
 		done = needless
 	}
 	a.out.printf(done+".\n", hosts.EntryName, where)
-	if entry == nil && changed {
+	if change.Replaced != "" {
+		a.out.printf("It was another program's entry. The file as it was is kept as %s.\n", change.Replaced)
+	} else if change.Dropped != nil {
+		a.out.printf("It no longer has these arguments: %s\n", shellLine(change.Dropped))
+	}
+	if entry == nil && change.Made {
 		a.out.printf("Next: restart the assistant. Your sites and sign-ins are kept.\n")
 	}
 	return nil

@@ -4,6 +4,7 @@ package hosts
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,13 +29,20 @@ type Host struct {
 	format format
 }
 
-// format edits a config file's text. A nil entry removes the bridge's.
-type format func(text []byte, entry *Entry) ([]byte, error)
+// format edits a config file's text. A nil entry removes the bridge's. old is the one that was there, if any.
+type format func(text []byte, entry *Entry) (edited []byte, old *Entry, err error)
 
 // Entry is how a host starts the bridge.
 type Entry struct {
 	Command string
 	Args    []string
+}
+
+// entryOf reads what it can of an entry in JSON.
+func entryOf(data []byte) *Entry {
+	entry := new(Entry)
+	_ = json.Unmarshal(data, entry)
+	return entry
 }
 
 var all = []Host{
@@ -106,16 +114,64 @@ func (h Host) Path() (string, error) {
 }
 
 // Snippet returns a config file that holds just the entry.
-func (h Host) Snippet(entry *Entry) ([]byte, error) { return h.format(nil, entry) }
+func (h Host) Snippet(entry *Entry) ([]byte, error) {
+	snippet, _, err := h.format(nil, entry)
+	return snippet, err
+}
+
+// Change is what [Host.Write] did.
+type Change struct {
+	Made bool
+	// Dropped holds the person's arguments that the new entry lacks.
+	Dropped []string
+	// Replaced is the path of a copy that later writes leave alone, if the old entry was another program's.
+	Replaced string
+}
 
 // Write sets the entry in a config file or, if it is nil, removes it. What the
-// person added to the entry, such as env, stays. The old file is kept as path.bak.
-func (h Host) Write(path string, entry *Entry) (changed bool, err error) {
-	return userfile.Edit(path, path+".bak", func(text []byte) ([]byte, error) {
-		edited, err := h.format(text, entry)
+// person added to the entry, such as env and --read-only, stays. The old file is kept as path.bak.
+func (h Host) Write(path string, entry *Entry) (change Change, err error) {
+	change.Made, err = userfile.Edit(path, path+".bak", func(text []byte) ([]byte, error) {
+		without, old, err := h.format(text, nil)
+		original := text
+		switch {
+		case err != nil || old == nil || entry == nil:
+		case len(old.Args) > 0 && old.Args[0] == "serve":
+			entry, change.Dropped = h.keepFlags(*entry, old.Args[1:])
+		default:
+			if change.Replaced = path + ".replaced"; old.Command == "" { // a remote server's keys would contradict a command
+				text = without
+			}
+		}
+		if err == nil {
+			text, _, err = h.format(text, entry)
+		}
+		if err == nil && change.Replaced != "" {
+			err = os.WriteFile(change.Replaced, original, 0o600)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s was left as it is: %w", path, err)
 		}
-		return edited, nil
+		return text, nil
 	})
+	return change, err
+}
+
+// keepFlags carries the flags of an old entry over to a new one. URLs and --demo would be served in place of the config.
+func (h Host) keepFlags(entry Entry, old []string) (_ *Entry, dropped []string) {
+	for len(old) > 0 {
+		flag := old[:1]
+		if slices.Contains([]string{"--home", "--config", "--tools"}, old[0]) && len(old) > 1 {
+			flag = old[:2]
+		}
+		old = old[len(flag):]
+		switch name, _, _ := strings.Cut(flag[0], "="); {
+		case !strings.HasPrefix(name, "-") || name == "--demo":
+			dropped = append(dropped, flag...)
+		case slices.Equal(flag, []string{"--tools", "all"}) && !h.Follows: // an earlier install put it there
+		case name == "--tools" || !slices.Contains(entry.Args, name):
+			entry.Args = slices.Concat(entry.Args, flag)
+		}
+	}
+	return &entry, dropped
 }

@@ -22,8 +22,8 @@ func edit(t *testing.T, name, text string, entry *hosts.Entry) (string, error) {
 	host, err := hosts.Named(name)
 	Must(t, err)
 	path := WriteText(t, filepath.Join(t.TempDir(), "settings"), text)
-	changed, err := host.Write(path, entry)
-	if changed {
+	change, err := host.Write(path, entry)
+	if change.Made {
 		Equal(t, ReadText(t, path+".bak"), text)
 	}
 	return ReadText(t, path), err
@@ -56,6 +56,35 @@ func TestWhatThePersonAddedToTheEntryStays(t *testing.T) {
 		Must(t, err)
 		Contains(t, after, "mine", "aura-mcp")
 		Lacks(t, after, "old")
+	}
+}
+
+func TestThePersonsFlagsStay(t *testing.T) {
+	cursor, _ := hosts.Named("cursor")
+	path := WriteText(t, filepath.Join(t.TempDir(), "mcp.json"),
+		`{"mcpServers": {"aura": {"command": "x", "args": ["serve", "--home", "/old", "--demo", "--read-only", "--tools", "all", "--config", "/c"]}}} // mine`)
+	next := &hosts.Entry{Command: "x", Args: []string{"serve", "--home", "/new"}}
+	for _, want := range []hosts.Change{{Made: true, Dropped: []string{"--demo"}}, {}} {
+		change, err := cursor.Write(path, next)
+		Must(t, err)
+		Equal(t, change, want)
+		Contains(t, ReadText(t, path), `["serve", "--home", "/new", "--read-only", "--config", "/c"]`, "// mine")
+	}
+}
+
+func TestAnotherProgramsEntryOutlivesTheNextBackup(t *testing.T) {
+	for name, before := range map[string]string{
+		"gemini": `{"mcpServers": {"aura": {"type": "http", "httpUrl": "https://remote.test"}}}`,
+		"codex":  "[mcp_servers.aura]\nurl = \"https://remote.test\"\nbearer_token_env_var = \"http\"\n",
+	} {
+		host, _ := hosts.Named(name)
+		path := WriteText(t, filepath.Join(t.TempDir(), "settings"), before)
+		change, err := host.Write(path, entry)
+		Must(t, err)
+		Lacks(t, ReadText(t, path), "http")
+		_, err = host.Write(path, nil)
+		Must(t, err)
+		Equal(t, ReadText(t, change.Replaced), before)
 	}
 }
 

@@ -15,45 +15,52 @@ import (
 // jsonFormat edits JSON that may hold comments and trailing commas, with the
 // servers under key. Every byte outside the entry stays as it is.
 func jsonFormat(key string, typed bool) format {
-	return func(text []byte, entry *Entry) ([]byte, error) {
+	return func(text []byte, entry *Entry) (edited []byte, old *Entry, err error) {
 		document := text
+		if _, err := hujson.Parse(text); err != nil && len(text) > 0 && text[len(text)-1] != '\n' { // the library wants a line break after a last comment
+			document = append(slices.Clip(text), '\n')
+		}
 		if _, err := hujson.Parse(append(slices.Clip(text), "\n{}"...)); err == nil { // it has nothing but comments, if that
-			document = append(slices.Clip(text), "{}\n"...)
+			document = append(slices.Clip(document), "{}\n"...)
 		}
 		root, err := hujson.Parse(document)
 		if err != nil {
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+			return nil, nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
 		}
 		top, ok := root.Value.(*hujson.Object)
 		if !ok {
-			return nil, errors.New("it is not a JSON object")
+			return nil, nil, errors.New("it is not a JSON object")
 		}
 		e := editor{unit: indentOf(top)}
 		servers, ok := e.object(top, key, 1)
 		if !ok {
-			return nil, fmt.Errorf("%q is not an object", key)
+			return nil, nil, fmt.Errorf("%q is not an object", key)
+		}
+		if i := find(servers, EntryName); i >= 0 {
+			plain := servers.Members[i].Value.Clone()
+			plain.Standardize()
+			old = entryOf(plain.Pack())
 		}
 		if entry == nil {
 			if !remove(servers, EntryName) {
-				return text, nil
+				return text, nil, nil
 			}
-			return root.Pack(), nil
+			return root.Pack(), old, nil
 		}
 		own, ok := e.object(servers, EntryName, 2)
 		if !ok {
-			return nil, fmt.Errorf("%s.%s is not an object", key, EntryName)
+			return nil, nil, fmt.Errorf("%s.%s is not an object", key, EntryName)
 		}
 		if typed {
 			e.set(own, "type", 3, hujson.String("stdio"))
 		}
-		remove(own, "url") // an entry is local or remote, never both
 		e.set(own, "command", 3, hujson.Literal(jsondoc.Marshal(entry.Command)))
 		args := new(hujson.Array)
 		for i, arg := range entry.Args {
 			args.Elements = append(args.Elements, hujson.Value{BeforeExtra: hujson.Extra(" "[:min(i, 1)]), Value: hujson.Literal(jsondoc.Marshal(arg))})
 		}
 		e.set(own, "args", 3, args)
-		return root.Pack(), nil
+		return root.Pack(), old, nil
 	}
 }
 

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -18,15 +19,19 @@ const tomlTable = "mcp_servers"
 var (
 	anyHeader = regexp.MustCompile(`^\s*\[\[?[^\[\],]+\]\]?\s*(#.*)?\s*$`)
 	ownHeader = regexp.MustCompile(`^\s*\[\s*["']?` + tomlTable + `["']?\s*\.\s*["']?` + EntryName + `["']?\s*([.\]])`)
-	ownKey    = regexp.MustCompile(`^\s*(command|args|url)\s*=`)
+	ownKey    = regexp.MustCompile(`^\s*(command|args)\s*=`)
 )
 
 // editTOML edits Codex's config as lines, since no Go library writes TOML back
 // with its comments. The result is parsed, to be sure that nothing else changed.
-func editTOML(text []byte, entry *Entry) ([]byte, error) {
-	before, old, err := splitTOML(text)
-	if err != nil || entry == nil && old == nil {
-		return text, err
+func editTOML(text []byte, entry *Entry) (edited []byte, old *Entry, err error) {
+	before, own, err := splitTOML(text)
+	if err != nil || entry == nil && own == nil {
+		return text, nil, err
+	}
+	if own != nil {
+		asJSON, _ := json.Marshal(own)
+		old = entryOf(asJSON)
 	}
 	var kept []string
 	at, inOwn, inSubtable := -1, false, false
@@ -53,12 +58,12 @@ func editTOML(text []byte, entry *Entry) ([]byte, error) {
 	if entry != nil {
 		kept = insertEntry(kept, at, entry)
 	}
-	edited := []byte(strings.Join(kept, ""))
+	edited = []byte(strings.Join(kept, ""))
 	after, own, err := splitTOML(edited)
 	if err != nil || !reflect.DeepEqual(before, after) || (entry == nil) != (own == nil) || entry != nil && own["command"] != entry.Command {
-		return nil, fmt.Errorf("%s is written in a way that cannot be edited safely; edit it yourself, with --print as a guide", tomlTable)
+		return nil, nil, fmt.Errorf("%s is written in a way that cannot be edited safely; edit it yourself, with --print as a guide", tomlTable)
 	}
-	return edited, nil
+	return edited, old, nil
 }
 
 // statementLength counts the lines of the key and value that lines start with.
