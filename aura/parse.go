@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
@@ -21,6 +22,9 @@ const (
 
 	supported = "supported are 1.x, and 2.0 with profile " + profileV2
 )
+
+// routeVariable is how Express, Rails and Flask write a variable.
+var routeVariable = regexp.MustCompile(`/[:<]([A-Za-z_]\w*)>?`)
 
 // Parse reads a manifest tolerantly: a capability that cannot work goes to
 // [Manifest.LeftOut] and takes no other down. load may be nil if the manifest
@@ -158,6 +162,11 @@ func (d *draft) readTemplate(pointer, source string) {
 	d.Template = source
 	if d.template, err = parseTemplate(source); err != nil {
 		d.fail(pointer, "Write an RFC 6570 template, such as /posts/{id}{?page}.", "the template %q does not parse: %v", source, err)
+	}
+	if route := routeVariable.FindStringSubmatch(source); route != nil {
+		d.warn(pointer, "Write it as {"+route[1]+"}.", "%q is sent as it is written, since a template's variables are in braces", route[0][1:])
+	} else if source != strings.TrimSpace(source) {
+		d.warn(pointer, "Remove it.", "the template has a space at one end, which is sent as %%20")
 	}
 }
 

@@ -46,6 +46,7 @@ func TestValidate(t *testing.T) {
 		{`{"GET": {"capabilityId": "read"}}`, `{}`, `warning :5 …: no resource names the capability "read"`},
 		{`/frogs/{id}`, `/frogs/{id`, "error :9 …/action/urlTemplate: the template"},
 		{`/frogs/{id}`, `/frogs/{id}/{leg}`, "error :9 …/action/urlTemplate: nothing fills the path variable {leg}"},
+		{`/frogs/{id}`, `/frogs/:id`, `warning :9 …/action/urlTemplate: ":id" is sent as it is written`},
 		{`"/q"`, `"/query"`, `error :10 …/action/parameterMapping/q: "/query" points to no parameter`},
 		{`, "q": "/q"`, ``, `warning :7 …/parameters/properties/q: the parameter "q" is never sent`},
 		{`"q": {"type": "string"}`, `"q": {"type": "text"}`, "error :7 …/parameters/properties/q/type: the schema cannot be used"},

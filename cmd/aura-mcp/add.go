@@ -5,9 +5,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
@@ -40,13 +43,9 @@ func (a *app) add(ctx context.Context, url, givenName string) error {
 	if err := config.CheckName(name); err != nil {
 		return usageError{err}
 	}
-	path, err := a.configPath()
+	path, known, err := a.checkConfig()
 	if err != nil {
 		return err
-	}
-	known, err := config.SiteURLs(path)
-	if err != nil {
-		return usageError{err}
 	}
 	check := &config.Config{Sites: []bridge.Site{{Name: name, URL: url}}, Audit: "off"}
 	return a.withBridge(check, func(b *bridge.Bridge, _ bridge.Site) error {
@@ -67,13 +66,27 @@ func (a *app) add(ctx context.Context, url, givenName string) error {
 		if _, taken := known[name]; taken {
 			return fmt.Errorf("%s already has another site named %s; choose a name with --name", path, name)
 		}
-		if err := config.Add(path, name, info.URL); err != nil {
+		if err := a.addLocked(path, name, info.URL); err != nil {
 			return err
 		}
 		a.out.printf("Added %s (%s, %s) to %s.\n", a.out.paint(bold, name), info.URL, plural(len(info.Tools), "tool", "tools"), path)
 		a.printNextSteps(name, info)
 		return nil
 	})
+}
+
+// addLocked keeps commands that run side by side from writing over each other's site.
+func (a *app) addLocked(path, name, url string) error {
+	home, err := a.home()
+	if err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(home, "config.lock"))
+	if err := cmp.Or(os.MkdirAll(home, 0o700), lock.Lock()); err != nil {
+		return err
+	}
+	defer func() { _ = lock.Unlock() }()
+	return config.Add(path, name, url)
 }
 
 func (a *app) printNextSteps(name string, info *bridge.SiteInfo) {

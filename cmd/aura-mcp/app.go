@@ -47,20 +47,32 @@ func (a *app) configPath() (string, error) {
 	return filepath.Join(home, "config.yaml"), err
 }
 
-// loadConfig reads the config. The default one need not exist.
-func (a *app) loadConfig() (*config.Config, error) {
+// loadConfig reads what the config says for one site. The default config need not exist.
+func (a *app) loadConfig(site string) (*config.Config, error) {
 	path, err := a.configPath()
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && a.configFlag == "" {
+	c, err := config.LoadSite(path, site)
+	switch _, statErr := os.Stat(path); {
+	case errors.Is(statErr, fs.ErrNotExist) && a.configFlag == "":
 		return new(config.Config), nil
-	}
-	c, err := config.Load(path)
-	if err != nil {
+	case err != nil:
 		return nil, usageError{err}
 	}
 	return c, nil
+}
+
+// checkConfig returns the config's path and its sites' URLs, unless serve would refuse it.
+func (a *app) checkConfig() (path string, urls map[string]string, err error) {
+	if path, err = a.configPath(); err != nil {
+		return "", nil, err
+	}
+	urls, err = config.SiteURLs(path)
+	if err = cmp.Or(err, config.Check(path)); err != nil {
+		return "", nil, usageError{err}
+	}
+	return path, urls, nil
 }
 
 // logger writes text to standard error, from a level up or, with --verbose, everything.

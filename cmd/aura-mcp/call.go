@@ -44,7 +44,7 @@ A repeated NAME makes a list, and a.b=c nests. For JSON, - reads standard input.
 	}
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print the request, and send nothing")
 	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "give consent without being asked")
-	command.Flags().StringVarP(&flags.output, "output", "o", "", "save a reply that is not text to `FILE`")
+	command.Flags().StringVarP(&flags.output, "output", "o", "", "save the reply's body to `FILE`")
 	return command
 }
 
@@ -69,8 +69,12 @@ func (a *app) call(ctx context.Context, b *bridge.Bridge, capability string, wor
 		result.AddNote(fmt.Sprintf("The body is %d bytes of %s; --output saves it.", len(result.Media), result.MediaType))
 	}
 	a.out.json(result.JSON())
-	if result.Media != nil && flags.output != "" {
-		if err := os.WriteFile(flags.output, result.Media, 0o600); err != nil {
+	if result.Failure == nil && flags.output != "" {
+		body := result.Media
+		if body == nil {
+			body = []byte(jsondoc.Raw(result.Data).Text())
+		}
+		if err := os.WriteFile(flags.output, body, 0o600); err != nil {
 			return err
 		}
 	}

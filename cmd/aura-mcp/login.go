@@ -46,7 +46,7 @@ func (a *app) login(ctx context.Context, b *bridge.Bridge, token bool) error {
 	switch p := a.prompter(); {
 	case token:
 		line, err := p.ask(ctx, "Token for "+info.URL+":", true)
-		if credentials.Token = strings.TrimPrefix(strings.TrimSpace(line), "Bearer "); err != nil && !errors.Is(err, io.EOF) {
+		if credentials.Token = strings.TrimSpace(line); err != nil && !errors.Is(err, io.EOF) {
 			return err
 		} else if credentials.Token == "" {
 			return errors.New("no token was given")

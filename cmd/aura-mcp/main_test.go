@@ -2,6 +2,7 @@ package main
 
 import (
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -34,6 +35,10 @@ func TestCommands(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// cpenv FROM TO copies a file, with its variables expanded.
+			"cpenv": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(os.Expand(ts.ReadFile(args[0]), ts.Getenv)), 0o600))
+			},
 			// status N ARGS... runs aura-mcp, which must exit with that status.
 			"status": func(ts *testscript.TestScript, _ bool, args []string) {
 				if err := ts.Exec("aura-mcp", args[1:]...); err == nil || !strings.HasSuffix(err.Error(), "exit status "+args[0]) {

@@ -5,8 +5,10 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -111,8 +113,10 @@ func (s *serving) gather(ctx context.Context, args []string) (err error) {
 		if err != nil {
 			return err
 		}
-		site.Session = s.sessionFor(site)
-		s.given = append(s.given, site)
+		if _, named := s.configuredURLs()[arg]; named && !strings.Contains(arg, ".") && arg != "localhost" {
+			return usagef("serve takes URLs, and %s is a site's name; with no argument it serves the config's sites", arg)
+		}
+		s.given = append(s.given, s.borrowSession(site))
 	}
 	if s.demo {
 		url, err := startHTTP(ctx, "127.0.0.1:0", demo.NewSite(), s.log)
@@ -130,10 +134,29 @@ func (s *serving) gather(ctx context.Context, args []string) (err error) {
 	if _, err := os.Stat(s.path); err != nil && s.configFlag == "" {
 		return usagef("there is nothing to serve, as %s does not exist; give a URL or --demo, or run `aura-mcp add URL`", s.path)
 	}
-	if s.config, err = s.loadConfig(); err == nil && len(s.config.Sites)+len(s.given) == 0 {
+	if s.config, err = config.Load(s.path); err != nil {
+		return usageError{err}
+	}
+	if len(s.config.Sites)+len(s.given) == 0 {
 		s.log.Warn("the config has no sites yet; `aura-mcp add URL` adds one, which is served at once", "file", s.path)
 	}
-	return err
+	return nil
+}
+
+// borrowSession gives a bare URL the sign-in of the configured site there, and with it that site's restrictions.
+func (s *serving) borrowSession(site bridge.Site) bridge.Site {
+	name := s.nameAt(site)
+	if name == "" {
+		return site
+	}
+	c, err := s.loadConfig(name)
+	if err != nil || len(c.Sites) != 1 {
+		s.log.Warn("the configured site's sign-in is not used, as its settings cannot be read", "site", name, "error", err)
+		return site
+	}
+	own := c.Sites[0]
+	site.Session, site.Allow, site.Deny, site.Confirm, site.ReadOnly = name, own.Allow, own.Deny, own.Confirm, own.ReadOnly
+	return site
 }
 
 // sites is a config's sites and those given, under the flags.
@@ -141,7 +164,15 @@ func (s *serving) sites(c *config.Config) ([]bridge.Site, error) {
 	sites := slices.Concat(c.Sites, s.given)
 	for i, site := range sites {
 		sites[i].ReadOnly = site.ReadOnly || s.readOnly
-		if s.listen != "" && s.config.Server.HasUsers() && !site.Shared && (site.Token != "" || site.Login.Arguments != nil) {
+		if s.listen == "" || !s.config.Server.HasUsers() || site.Shared {
+			continue
+		}
+		for name := range site.Headers {
+			if strings.EqualFold(name, "Authorization") || strings.EqualFold(name, "Cookie") {
+				s.log.Warn("this header goes with every user's calls", "site", site.Name, "header", name)
+			}
+		}
+		if site.Token != "" || site.Login.Arguments != nil {
 			return nil, usagef("%s: sites.%s has a token or login.arguments, which every user would act with; say `shared: true` if that is meant, or remove them", s.path, site.Name)
 		}
 	}
@@ -163,6 +194,10 @@ func (s *serving) follow(ctx context.Context, b *bridge.Bridge) {
 		}
 		if err != nil {
 			s.log.Error("the config has changed, and is wrong; the last good one stays in use", "error", err)
+			return
+		}
+		if c.Sites = s.config.Sites; !reflect.DeepEqual(c, s.config) {
+			s.log.Warn("the config has changed outside sites, which takes a restart")
 		}
 	})
 }

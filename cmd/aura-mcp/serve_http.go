@@ -29,6 +29,9 @@ func (s *serving) serveHTTP(ctx context.Context, opts bridge.Options) error {
 	if !settings.HasUsers() && !upstream.IsLoopback(host) {
 		return usagef("anyone who reached %s would act as you; listen on 127.0.0.1, or set server.api_keys or server.oauth in the config", address)
 	}
+	if !settings.HasUsers() && settings.PublicURL != nil {
+		s.log.Warn("there is no server.api_keys or server.oauth, so anyone whom the proxy lets through acts as you")
+	}
 	web := hosted.Options{Server: settings, Listen: address, Log: s.log}
 	opts.Consent = cmp.Or(opts.Consent, bridge.ConsentRequire)
 	opts.SessionTTL = cmp.Or(settings.SessionTTL, defaultSessionTTL)
@@ -42,6 +45,9 @@ func (s *serving) serveHTTP(ctx context.Context, opts bridge.Options) error {
 			return usageError{err}
 		}
 		defer func() { _ = store.Close() }()
+		if err := store.Ping(ctx); err != nil {
+			s.log.Warn("calls will fail until Redis answers", "error", err)
+		}
 		opts.Store, web.Shared = store, store
 	}
 	if settings.MetricsListen != "" {

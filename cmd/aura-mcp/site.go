@@ -44,9 +44,9 @@ func (a *app) configuredURLs() map[string]string {
 	return urls
 }
 
-// sessionFor gives a bare URL the session of the configured site there, if there
-// is just one, so that a person signs in once whichever way they name the site.
-func (a *app) sessionFor(site bridge.Site) string {
+// nameAt returns the name of the configured site at a bare URL, if there is just one,
+// so that a person signs in once whichever way they name the site.
+func (a *app) nameAt(site bridge.Site) string {
 	urls := a.configuredURLs()
 	maps.DeleteFunc(urls, func(_, url string) bool { return !sameURL(url, site.URL) })
 	if names := slices.Collect(maps.Keys(urls)); site.Name == "" && len(names) == 1 {
@@ -57,28 +57,22 @@ func (a *app) sessionFor(site bridge.Site) string {
 
 // findSite reads SITE, which is a configured name or a URL, into a config of that one site.
 func (a *app) findSite(arg string) (*config.Config, error) {
-	c, err := a.loadConfig()
+	c, err := a.loadConfig(arg)
+	if err != nil || len(c.Sites) == 1 {
+		return c, err
+	}
+	if !strings.ContainsAny(arg, ".:/") && arg != "localhost" {
+		known := strings.Join(slices.Sorted(maps.Keys(a.configuredURLs())), ", ")
+		return nil, usagef("%q is neither a URL nor a configured site (those are: %s)", arg, cmp.Or(known, "none"))
+	}
+	site, err := parseSite(arg)
 	if err != nil {
 		return nil, err
 	}
-	named := func(name string) int {
-		return slices.IndexFunc(c.Sites, func(s bridge.Site) bool { return s.Name == name })
+	if name := a.nameAt(site); name != "" {
+		return a.loadConfig(name)
 	}
-	i := named(arg)
-	if i < 0 {
-		if !strings.ContainsAny(arg, ".:/") && arg != "localhost" {
-			known := strings.Join(slices.Sorted(maps.Keys(a.configuredURLs())), ", ")
-			return nil, usagef("%q is neither a URL nor a configured site (those are: %s)", arg, cmp.Or(known, "none"))
-		}
-		site, err := parseSite(arg)
-		if err != nil {
-			return nil, err
-		}
-		if i = named(a.sessionFor(site)); i < 0 {
-			c.Sites, i = []bridge.Site{site}, 0
-		}
-	}
-	c.Sites = c.Sites[i : i+1]
+	c.Sites = []bridge.Site{site}
 	return c, nil
 }
 

@@ -2,11 +2,14 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,15 +56,47 @@ type OAuth struct {
 func (s *Server) HasUsers() bool { return len(s.APIKeys) > 0 || s.OAuth.Issuer != "" }
 
 // Load reads a config file. An error names the file, the line and the key.
-func Load(path string) (*Config, error) {
+func Load(path string) (*Config, error) { return load(path, everything) }
+
+func everything(string) bool { return true }
+
+// LoadSite is [Load] for a command on one site, which the config need not have.
+// The other sites and the server are left out, so their variables need not be set.
+func LoadSite(path, name string) (*Config, error) {
+	c, err := load(path, func(site string) bool { return site == name && name != "" })
+	if err == nil {
+		c.Sites, c.Server = slices.DeleteFunc(c.Sites, func(s bridge.Site) bool { return s.Name != name }), Server{}
+	}
+	return c, err
+}
+
+// Check is [Load] where variables are not set as they will be for the bridge. A missing file passes.
+func Check(path string) error {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if _, err := LoadSite(path, ""); !errors.Is(err, errUnset) {
+		return err
+	}
+	return nil
+}
+
+func load(path string, needed func(site string) bool) (*Config, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	return parse(path, data)
+	return parse(path, data, needed)
 }
 
-func parse(path string, data []byte) (*Config, error) {
+// parse passes over an unset variable in a site that is not needed. The empty name stands for the server.
+func parse(path string, data []byte, needed func(site string) bool) (*Config, error) {
+	excuse := func(site string, err error) error {
+		if errors.Is(err, errUnset) && !needed(site) {
+			return nil
+		}
+		return err
+	}
 	root, err := parseYAML(path, data)
 	if err != nil {
 		return nil, err
@@ -77,6 +112,9 @@ func parse(path string, data []byte) (*Config, error) {
 		"consent":          consent(&c.Consent),
 		"max_result_chars": parsed(&c.MaxResultChars, parseResultChars),
 		"audit": func(v value) error {
+			if v.node.ShortTag() == "!!bool" {
+				return v.fail(errors.New("must be a file, stderr or off"))
+			}
 			if err := text(&c.Audit)(v); err != nil || c.Audit == "stderr" || c.Audit == "off" {
 				return err
 			}
@@ -86,10 +124,10 @@ func parse(path string, data []byte) (*Config, error) {
 			return v.each(func(name string, v value) error {
 				site, err := readSite(name, v)
 				c.Sites = append(c.Sites, site)
-				return err
+				return excuse(name, err)
 			})
 		},
-		"server": c.Server.read,
+		"server": func(v value) error { return excuse("", c.Server.read(v)) },
 	})
 }
 
@@ -142,6 +180,9 @@ func readSite(name string, v value) (bridge.Site, error) {
 	if err == nil && s.URL == "" {
 		err = v.fail(errors.New("needs a url"))
 	}
+	if err == nil && s.Allow == nil {
+		err = v.without("allow", "has no items; write [] to allow nothing, or remove it to allow all")
+	}
 	return s, err
 }
 
@@ -180,6 +221,10 @@ func (s *Server) read(v value) error {
 	})
 	if err == nil && s.Redis != "" && len(s.Secret) < leastSecret {
 		return v.fail(fmt.Errorf("redis needs a secret of at least %d characters; make one with `openssl rand -base64 32`", leastSecret))
+	}
+	if err == nil && !s.HasUsers() {
+		const open = "is empty, so every client would act as you; remove it if that is meant"
+		return cmp.Or(v.without("api_keys", open), v.without("oauth", open))
 	}
 	return err
 }

@@ -78,12 +78,16 @@ func TestSitesCanShareSettings(t *testing.T) {
 func TestErrorsNameTheFileLineAndKey(t *testing.T) {
 	const site = "sites:\n  a:\n    url: a.example\n    "
 	for text, want := range map[string]string{
-		"\ntool: all":                     ":2: tool: unknown key",
-		"tools: some":                     ":1: tools: must be one of state, all, search",
-		"- a":                             ":1: the config: must be a mapping",
-		"tools: all\nsites:\n\ta: b":      ":3: broken YAML or JSON: the line is indented with a tab",
-		site + "token: x\n   deny: []\n#": ":5: broken YAML",
-		site + "headers: {A: ${B}}\n#":    `:4: broken YAML or JSON: did not find expected ',' or '}'; inside { } or [ ], write "${NAME}" in quotes`,
+		"\ntool: all":                         ":2: tool: unknown key",
+		"audit: false":                        ":1: audit: must be a file, stderr or off",
+		"server:\n  api_keys:\n  # ann: gone": ":2: server.api_keys: is empty, so every client would act as you",
+		site + "allow:\n    # - read":         ":4: sites.a.allow: has no items",
+		site + "deny: [*_post]\n#":            ":4: broken YAML or JSON: unknown anchor '_post' referenced; write a glob",
+		"tools: some":                         ":1: tools: must be one of state, all, search",
+		"- a":                                 ":1: the config: must be a mapping",
+		"tools: all\nsites:\n\ta: b":          ":3: broken YAML or JSON: the line is indented with a tab",
+		site + "token: x\n   deny: []\n#":     ":5: broken YAML",
+		site + "headers: {A: ${B}}\n#":        `:4: broken YAML or JSON: did not find expected ',' or '}'; inside { } or [ ], write "${NAME}" in quotes`,
 		"{\n\"tools\": \"all\",\n\"audit\": \"off\"\n\"sites\": {}\n}": ":4: broken YAML or JSON",
 		"tools: all\n---\nsites:":                                      ":2: a second YAML document",
 		"sites:\n  a: x.test\n  a: y.test":                             ":3: sites.a: is given twice",
@@ -103,6 +107,18 @@ func TestErrorsNameTheFileLineAndKey(t *testing.T) {
 		Contains(t, err, path+want)
 		Lacks(t, err, "s3cret")
 	}
+}
+
+func TestOneSiteNeedsNoVariableOfAnother(t *testing.T) {
+	const text = "sites:\n  a: {url: a.test, token: '${AURA_TEST_UNSET}'}\n  b: b.test\nserver: {secret: '${AURA_TEST_UNSET}'}\n"
+	path := save(t, text)
+	got, err := config.LoadSite(path, "b")
+	Must(t, err)
+	Equal(t, got.Sites, []bridge.Site{{Name: "b", URL: "b.test"}})
+	_, err = config.LoadSite(path, "a")
+	Contains(t, err, "AURA_TEST_UNSET is not set")
+	Must(t, config.Check(path))
+	Contains(t, config.Check(save(t, text+"tool: all")), "unknown key")
 }
 
 func TestAddOnlyInsertsText(t *testing.T) {

@@ -22,6 +22,8 @@ const maxNesting = 32 // an alias can refer to its own parent
 
 var variable = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}`)
 
+var errUnset = errors.New("is not set")
+
 // value is a node, with where it stands.
 type value struct {
 	file, dir string
@@ -98,6 +100,16 @@ func (v value) fields(known fields) error {
 	})
 }
 
+// without refuses a mapping that has a key. Commenting out the last item under a key must not lift a restriction.
+func (v value) without(key, reason string) error {
+	return v.each(func(found string, v value) error {
+		if found == key {
+			return v.fail(errors.New(reason))
+		}
+		return nil
+	})
+}
+
 // text returns a scalar as it is written, with its variables expanded.
 func (v value) text() (string, error) {
 	if v.node.Kind != yaml.ScalarNode {
@@ -111,7 +123,7 @@ func (v value) text() (string, error) {
 		name := match[len("${") : len(match)-1]
 		setting, ok := os.LookupEnv(name)
 		if !ok && err == nil {
-			err = v.fail(fmt.Errorf("the environment variable %s is not set", name))
+			err = v.fail(fmt.Errorf("the environment variable %s %w", name, errUnset))
 		}
 		return setting
 	})

@@ -29,7 +29,7 @@ func Follow(ctx context.Context, path string, loaded func(*Config, error)) {
 		// A file caught half saved may well parse, so it must read the same twice.
 		if seen != nil && bytes.Equal(data, seen) && (reported == nil || !bytes.Equal(data, reported)) {
 			reported = data
-			loaded(parse(path, data))
+			loaded(parse(path, data, everything))
 		}
 		seen = data
 	}

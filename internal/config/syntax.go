@@ -79,6 +79,10 @@ func locate(data []byte, err error) (line int, cause string) {
 	switch content := string(lines[i]); {
 	case strings.HasPrefix(strings.TrimLeft(content, " "), "\t"):
 		cause = "the line is indented with a tab; use spaces"
+	case strings.HasPrefix(cause, "unknown anchor") && strings.Contains(content, "["):
+		cause += `; write a glob that starts with * in quotes`
+	case strings.HasPrefix(cause, "mapping values are not allowed"):
+		cause += `; is it indented too far? A site with settings has its address under url`
 	case strings.Contains(content, "${") && strings.Contains(cause, "expected ','"):
 		cause += `; inside { } or [ ], write "${NAME}" in quotes`
 	}
