@@ -87,11 +87,26 @@ func newCatalog(s *site, e *upstream.Edition) *catalog {
 	slices.SortFunc(c.tools, func(a, b *tool) int { return cmp.Compare(a.name, b.name) })
 	slices.Sort(c.foreign)
 	c.foreign = slices.Compact(c.foreign)
-	if s.signsInByItself() && c.signIn == nil {
-		s.log.Warn("login.arguments is set, and the site has no sign-in capability; name one in login.capability")
-	}
+	c.warnOfUnusedSettings(s, ids)
 	s.log.Debug("manifest loaded", "version", m.Version, "tools", len(c.tools), "left_out", len(c.leftOut), "digest", e.Digest)
 	return c
+}
+
+// warnOfUnusedSettings points out what is likely a typo, as a deny that matches nothing denies nothing.
+func (c *catalog) warnOfUnusedSettings(s *site, ids []string) {
+	config := &s.Config
+	for _, glob := range slices.Concat(config.Allow, config.Deny, config.Confirm) {
+		if !slices.ContainsFunc(ids, func(id string) bool { return matches([]string{glob}, id) }) {
+			s.log.Warn("a glob in allow, deny or confirm matches no capability; globs take ids, without the site's name", "glob", glob)
+		}
+	}
+	switch {
+	case c.signIn != nil:
+	case config.Login.Capability != "":
+		s.log.Warn("login.capability names no usable capability", "capability", config.Login.Capability)
+	case s.signsInByItself():
+		s.log.Warn("login.arguments is set, and the site has no sign-in capability; name one in login.capability")
+	}
 }
 
 func (c *catalog) leaveOut(s *site, t *tool, id, reason string) {

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/aura"
@@ -26,6 +27,8 @@ type link struct {
 	site *site
 	user string // the owner, for a shared site
 	gate pace.Gate
+	// calling counts the calls that may be waiting for the bridge to sign in.
+	calling atomic.Int32
 
 	mu         sync.Mutex
 	session    *session.Session

@@ -212,3 +212,10 @@ func TestOneUsersListKeepsNoChangeOfASharedSiteFromAnother(t *testing.T) {
 		agent.AwaitChanges(1)
 	}
 }
+
+func TestAGlobThatMatchesNothingWarns(t *testing.T) {
+	r := serve(t, bridge.Site{Name: "n", URL: NewNotebook(t, "cookie").URL, Deny: []string{"n_delete_note", "write_*"}})
+	r.connect().Names()
+	Contains(t, &r.log, "matches no capability", "n_delete_note")
+	Lacks(t, &r.log, "write_*")
+}

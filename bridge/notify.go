@@ -4,9 +4,13 @@ import (
 	"context"
 	"maps"
 	"sync"
+	"time"
 
 	"github.com/aura-mcp/aura-mcp/session"
 )
+
+// storePatience is for all of a list's sites together, in case the store hangs.
+const storePatience = 2 * time.Second
 
 // listener is a client that wants to hear when its user's list changes.
 type listener struct {
@@ -56,6 +60,8 @@ func (u *user) listening() (listened, listed bool) {
 func (b *Bridge) announce(ctx context.Context, u *user, only *site) []view {
 	u.announcing.Lock()
 	defer u.announcing.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, storePatience)
+	defer cancel()
 	set := b.sites.Load()
 	sites := set.all
 	if only != nil {

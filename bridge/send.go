@@ -39,35 +39,7 @@ func (c *call) send(ctx context.Context) (*answer, error) {
 	if !c.site.signsInByItself() || c.catalog.signIn == nil || c.via == viaConfig || c.via == viaPerson {
 		return c.sendWithRetries(ctx)
 	}
-	snapshot, err := c.load(ctx, c.link, c.catalog)
-	if err != nil {
-		return nil, err
-	}
-	if c.tool == c.catalog.signIn {
-		return c.sendSignIn(ctx, snapshot)
-	}
-	fresh := snapshot.NeedsSignIn() && c.signInAgain(ctx, c.link, c.catalog, snapshot) == nil
-	first, err := c.sendWithRetries(ctx)
-	if err != nil || !first.signedOut || c.tool == c.catalog.signOut {
-		return first, err
-	}
-	last := first
-	if !fresh {
-		// A site may redirect a write that it has carried out, so that one is not repeated.
-		first.signInErr = c.signInAgain(ctx, c.link, c.catalog, first.before)
-		if first.signInErr != nil || first.reply.Redirect != nil && !c.tool.ReadOnly() {
-			return first, nil
-		}
-		if last, err = c.sendWithRetries(ctx); err != nil {
-			return nil, err
-		}
-		last.before = first.before
-	}
-	if last.signedOut {
-		last.signInErr = fmt.Errorf("%w: it seemed to succeed, and the next call was refused", session.ErrRefused)
-		last.storeErr = c.sessionAt(c.link, c.catalog.Base).Pause(ctx, last.signInErr)
-	}
-	return last, nil
+	return c.sendSignedIn(ctx)
 }
 
 // sendWithRetries sends a write once, and a read up to three times.

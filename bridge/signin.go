@@ -3,17 +3,13 @@ package bridge
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
-	"github.com/aura-mcp/aura-mcp/internal/secret"
 	"github.com/aura-mcp/aura-mcp/internal/text"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -43,7 +39,9 @@ func (b *Bridge) SignIn(ctx context.Context, site string, credentials Credential
 		if err := checkToken(credentials.Token); err != nil {
 			return toolgen.Fail(toolgen.InvalidArguments, "It was not kept: %v.", err)
 		}
-		return b.reset(ctx, s, session.SignedIn, credentials.Token)
+		return b.reset(ctx, s, session.SignedIn, strings.TrimPrefix(credentials.Token, "Bearer "))
+	case c.signIn == nil && s.Config.Login.Capability != "":
+		return toolgen.Fail(toolgen.NotAllowed, "%s has no usable capability %q, which login.capability names.", s.Name, s.Config.Login.Capability)
 	case c.signIn == nil:
 		return toolgen.Fail(toolgen.NotAllowed, "%s has no sign-in capability with a usual id. Name one in login.capability, or sign in with a token.", s.Name)
 	}
@@ -89,6 +87,9 @@ func (b *Bridge) reset(ctx context.Context, s *site, event session.Event, token 
 	l, c, base := u.link(s), s.catalog.Load(), s.url
 	if c != nil {
 		base = c.Base
+	} else if at, err := b.sessionAt(l, base).Load(ctx); err == nil && at.Anonymous() {
+		// The manifest may put the site at another URL, and so the session under another key.
+		return toolgen.Fail(toolgen.Unreachable, "No sign-in at %s can be found until the site answers: %s. Nothing was changed.", s.Name, s.trouble())
 	}
 	if err := b.sessionAt(l, base).Reset(ctx, event, token); err != nil {
 		return b.storeFailure(err, "Nothing was changed.")
@@ -115,57 +116,4 @@ func withReason(result *toolgen.Result) *toolgen.Failure {
 		return result.Failure
 	}
 	return toolgen.Fail(result.Failure.Code, "%s The site said: %s", result.Failure.Message, text.Line(jsondoc.Raw(result.Data).Text(), 300))
-}
-
-// signInAgain signs in from the config, once for all who found the session wanting at this snapshot.
-func (b *Bridge) signInAgain(ctx context.Context, l *link, c *catalog, at *session.Snapshot) error {
-	return at.SignInOnce(ctx, func(ctx context.Context) error {
-		attempt := call{Bridge: b, via: viaConfig, site: l.site, name: c.signIn.capability.ID}
-		// No one waits for this sign-in once the bridge closes.
-		ctx, cancel := context.WithCancel(WithUser(ctx, l.user))
-		defer cancel()
-		defer context.AfterFunc(b.life, cancel)()
-		result := attempt.run(ctx)
-		switch {
-		case result.Failure == nil:
-			return nil
-		case result.Status == 0 && b.life.Err() != nil:
-			return b.life.Err()
-		}
-		err := signInError(result)
-		l.site.log.Warn("signing in with login.arguments failed", "error", err)
-		return err
-	})
-}
-
-// signInError tells credentials that were refused from a sign-in that did not get through.
-func signInError(result *toolgen.Result) error {
-	switch failure := result.Failure; {
-	case result.Status == 0 && failure.Code != toolgen.InvalidArguments && failure.Code != toolgen.NotAllowed,
-		result.Status >= http.StatusInternalServerError:
-		return errors.New(strings.TrimSuffix(failure.Message, "."))
-	case result.Status == 0:
-		return fmt.Errorf("%w: %s", session.ErrRefused, strings.TrimSuffix(failure.Message, "."))
-	}
-	return fmt.Errorf("%w with HTTP %d", session.ErrRefused, result.Status)
-}
-
-// sendSignIn sends a sign-in on purpose. One that relies on the configured password
-// is held back like the bridge's own, or a model could hammer a wrong one.
-func (c *call) sendSignIn(ctx context.Context, snapshot *session.Snapshot) (*answer, error) {
-	given, _ := jsondoc.Parse(c.arguments)
-	configured := func(password string) bool { return slices.Contains(c.site.passwords, password) }
-	if secret.Hide(given) != nil && !slices.ContainsFunc(c.passwords, configured) {
-		return c.sendOnce(ctx)
-	}
-	if paused := snapshot.Paused(); paused != nil {
-		return nil, toolgen.Fail(toolgen.SignedOut, "Nothing was sent: %v.", paused)
-	}
-	a, err := c.sendOnce(ctx)
-	if err == nil && a.reply != nil && a.storeErr == nil {
-		if failure := c.failure(a); failure != nil {
-			a.storeErr = c.sessionAt(c.link, c.catalog.Base).Pause(ctx, signInError(&toolgen.Result{Status: a.reply.Status, Failure: failure}))
-		}
-	}
-	return a, err
 }

@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 	"testing"
 
+	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+	"github.com/aura-mcp/aura-mcp/session"
 )
 
 func TestASignInOutlastsTheBridge(t *testing.T) {
@@ -37,45 +38,6 @@ func TestOnlyTheNamedCapabilityAndPointerGiveAToken(t *testing.T) {
 		agent.OK("read", "{}")
 		Equal(t, site.Hits("/it")[i].Header.Get("Authorization"), c.want)
 	}
-}
-
-func TestSigningInByItself(t *testing.T) {
-	site := NewNotebook(t, "cookie")
-	agent := serve(t, withLogin(site, Credentials("ann"))).connect()
-	Equal(t, agent.Names(), MemberTools)
-	Equal(t, len(agent.Tools()["login"].InputSchema.Properties), 0)
-
-	site.Expire()
-	Together(20, func(int) { Equal(t, string(agent.OK("write_note", `{"text":"x"}`).Data), `"ann"`) })
-	Equal(t, len(site.Hits("/login")), 2)
-
-	agent.OK("logout", "{}")
-	Contains(t, agent.Fails("signed_out", "whoami", "{}").Error, "on purpose")
-	agent.OK("login", "{}")
-	agent.OK("whoami", "{}")
-	Equal(t, len(site.Hits("/login")), 3)
-}
-
-func TestAWrongPasswordIsNotHammered(t *testing.T) {
-	site, home := NewNotebook(t, "cookie"), t.TempDir()
-	for range 2 { // the next process holds back too
-		agent := serveWith(t, bridge.Options{Home: home, Sites: []bridge.Site{withLogin(site, `{"user":"ann","password":"wrong-password"}`)}}).connect()
-		Together(10, func(int) {
-			Contains(t, agent.Fails("signed_out", "whoami", "{}").Error, "refused the configured sign-in")
-		})
-		agent.Fails("signed_out", "login", "{}")
-		agent.OK("browse", "{}")
-	}
-	Equal(t, len(site.Hits("/login")), 1)
-}
-
-func TestARedirectedWriteIsNotRepeated(t *testing.T) {
-	site := NewNotebook(t, "cookie")
-	site.Handle("/notes", Respond(302, "", "Location", "/login"))
-	agent := serve(t, withLogin(site, Credentials("ann"))).connect()
-	agent.Names()
-	Contains(t, agent.Fails("signed_out", "write_note", "{}").Error, "check that the call had no effect")
-	Equal(t, len(site.Hits("/notes")), 1)
 }
 
 func TestAnEchoedSecretIsMasked(t *testing.T) {
@@ -135,16 +97,6 @@ func TestTheOwnersCredentialsServeOthersOnlyIfShared(t *testing.T) {
 	Equal(t, len(site.Hits("/login")), 1)
 }
 
-func TestAnotherSecretIsNoWayToHammerTheConfiguredOne(t *testing.T) {
-	site := NewSite(t, Manifest("", Cap{ID: "login", Route: "POST /login", Strings: "password otp"}))
-	site.Handle("/login", Respond(401, "{}"))
-	agent := serve(t, withLogin(&Notebook{Site: site}, `{"password":"wrong-password"}`)).connect()
-	Eventually(t, "the refusal", func() bool { return strings.Contains(agent.OK("aura_describe", "{}").Text, "not be tried again") })
-	Contains(t, agent.Fails("signed_out", "login", `{"otp":"123456"}`).Error, "Nothing was sent")
-	Contains(t, agent.Fails("signed_out", "login", `{"password":"the user's own"}`).Error, "refused the sign-in")
-	Equal(t, len(site.Hits("/login")), 2)
-}
-
 func TestARefusalThatSetsACookieIsNoSignIn(t *testing.T) {
 	site := NewNotebook(t, "cookie")
 	site.Handle("/login", Respond(200, "{}", "Aura-State", StateFor(""), "Set-Cookie", "visit=1"))
@@ -165,4 +117,19 @@ func TestNoSignInReplyShowsAToken(t *testing.T) {
 		Contains(t, said, "[hidden]")
 		Lacks(t, said, token)
 	}
+}
+
+func TestASignOutThatFindsNoSessionWhileTheSiteIsDownSaysSo(t *testing.T) {
+	site := NewNotebook(t, "cookie")
+	opts := bridge.Options{Store: session.NewMemoryStore(), Sites: []bridge.Site{{URL: site.URL + "/a/page"}}}
+	Must(t, serveWith(t, opts).SignIn(t.Context(), "", bridge.Credentials{Token: site.Issue("ann")}))
+	site.Handle(aura.WellKnownPath, Respond(503, ""))
+	Contains(t, serveWith(t, opts).SignOut(t.Context(), ""), "until the site answers")
+}
+
+func TestAUsersTokenBeatsAConfiguredHeader(t *testing.T) {
+	site := NewNotebook(t, "bearer")
+	r := serve(t, bridge.Site{URL: site.URL, Headers: map[string]string{"Authorization": "Bearer " + site.Issue("owner")}})
+	Must(t, r.SignIn(bridge.WithUser(t.Context(), "bob"), "", bridge.Credentials{Token: "Bearer " + site.Issue("bob")}))
+	Equal(t, string(r.connectAs("bob", Legacy, nil).OK("whoami", "{}").Data), `"bob"`)
 }

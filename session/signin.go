@@ -17,9 +17,9 @@ const (
 	leasePoll = 50 * time.Millisecond
 )
 
-// ErrRefused marks a sign-in that the site turned down, as opposed to one that
+// ErrRefused marks a sign-in that was turned down, as opposed to one that
 // did not get through.
-var ErrRefused = errors.New("the site refused the configured sign-in")
+var ErrRefused = errors.New("the configured sign-in was refused")
 
 var errHeld = errors.New("it was signed out on purpose")
 

@@ -48,7 +48,7 @@ func (s *Server) authenticate(w http.ResponseWriter, r *http.Request) (user stri
 		return name, true
 	}
 	err := errUnknownKey
-	if s.users.issuer != nil && strings.Count(token, ".") == 2 {
+	if s.users.issuer != nil && (len(s.users.keys) == 0 || strings.Count(token, ".") == 2) {
 		if user, err = s.users.issuer.verify(r.Context(), token); err == nil {
 			return user, true
 		}

@@ -24,6 +24,8 @@ import (
 const (
 	// keyLife is how long a key that the issuer has withdrawn may still be trusted.
 	keyLife = 5 * time.Minute
+	// refreshAhead spares a server in use from ever waiting for keys that it has.
+	refreshAhead = time.Minute
 	// fetchGap keeps made-up key ids from turning this server on the issuer.
 	fetchGap = time.Second
 )
@@ -77,12 +79,13 @@ func (i *issuer) verify(ctx context.Context, raw string) (user string, err error
 		})
 	}
 	set := i.keys.Load()
-	if signedBy(set) {
-		if time.Since(set.tried) > keyLife {
+	age := time.Since(set.tried)
+	if age < keyLife && signedBy(set) {
+		if age > keyLife-refreshAhead {
 			i.refresh() // in the background
 		}
 	} else {
-		if kid == "" || len(set.Key(kid)) == 0 { // the keys may have been rotated
+		if age >= keyLife || kid == "" || len(set.Key(kid)) == 0 { // the keys may have been rotated
 			select {
 			case <-i.refresh():
 			case <-ctx.Done():

@@ -64,3 +64,13 @@ func TestAnOutageOfRedisLosesNothing(t *testing.T) {
 	Equal(t, Fetch(t, "DELETE", a.url+"/sessions/n", "", as("ann")...).Status, 204)
 	ann.AwaitChanges(1)
 }
+
+func TestASessionDroppedForRoomIsGoneFromEveryReplica(t *testing.T) {
+	t.Parallel()
+	a, b, _, _ := twoReplicas(t)
+	first := a.initialize("ann")
+	for range 512 {
+		a.initialize("ann")
+	}
+	Equal(t, Fetch(t, "POST", b.url+"/mcp", Message(2, "ping", "{}"), as("ann", "Mcp-Session-Id", first)...).Status, 404)
+}

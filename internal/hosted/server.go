@@ -8,7 +8,6 @@ package hosted
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -127,17 +126,14 @@ func (s *Server) handler() http.Handler {
 }
 
 func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
-	var err error
-	if s.draining.Load() {
-		err = errors.New("shutting down")
-	} else if s.Shared != nil {
-		err = s.Shared.Ping(r.Context())
+	switch { // anyone may ask, so the answer names no address
+	case s.draining.Load():
+		http.Error(w, "not ready: shutting down", http.StatusServiceUnavailable)
+	case s.Shared != nil && s.Shared.Ping(r.Context()) != nil:
+		http.Error(w, "not ready: redis is unavailable", http.StatusServiceUnavailable)
+	default:
+		_, _ = fmt.Fprintln(w, "ready")
 	}
-	if err != nil {
-		http.Error(w, "not ready: "+err.Error(), http.StatusServiceUnavailable)
-		return
-	}
-	_, _ = fmt.Fprintln(w, "ready")
 }
 
 // NewHTTPServer returns a server with timeouts for headers and idle connections.

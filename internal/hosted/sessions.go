@@ -80,7 +80,7 @@ func (t *sessionTable) hold(ctx context.Context, user, id string) (release func(
 		}
 	}
 	if stored && !known {
-		if !t.hasRoom(user) {
+		if !t.hasRoom(ctx, user) {
 			return nil, errSessionLimit
 		}
 		t.add(user, id)
@@ -141,7 +141,7 @@ func (t *sessionTable) drop(user, id string) {
 
 // hasRoom makes room for one more session, if need be by dropping the one that
 // has been idle longest: some clients open one for each call, and never close it.
-func (t *sessionTable) hasRoom(user string) bool {
+func (t *sessionTable) hasRoom(ctx context.Context, user string) bool {
 	t.mu.Lock()
 	candidates := t.byUser
 	if len(t.byUser[user]) >= maxSessionsPerUser {
@@ -162,6 +162,9 @@ func (t *sessionTable) hasRoom(user string) bool {
 	t.mu.Unlock()
 	if oldest != nil {
 		t.drop(owner, oldestID)
+		if t.shared != nil { // a replica where it is in use puts it back
+			_ = t.shared.Update(ctx, sharedKey(owner, oldestID), 0, func(json.RawMessage) (json.RawMessage, error) { return nil, nil })
+		}
 	}
 	return oldest != nil
 }

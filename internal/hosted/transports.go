@@ -55,7 +55,7 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request, modern bool) {
 			w.WriteHeader(http.StatusAccepted)
 		case method == mcp.MethodSubscriptionsListen:
 			listen = true
-		case method == mcp.MethodInitialize && !s.sessions.hasRoom(userOf(r)):
+		case method == mcp.MethodInitialize && !s.sessions.hasRoom(r.Context(), userOf(r)):
 			s.refuse(w, http.StatusTooManyRequests, "%v", errSessionLimit)
 		default:
 			out := newEventWriter(w, nil)

@@ -26,7 +26,7 @@ func ParseURL(typed string) (*url.URL, error) {
 	switch {
 	case err == nil && u.User != nil:
 		return nil, errors.New("a site's URL must not hold a user name or password; use token, headers or login in the config")
-	case err != nil || u.Hostname() == "":
+	case err != nil || u.Hostname() == "" || u.Hostname() == "http" || u.Hostname() == "https": // as from http:/blog.example
 		return nil, fmt.Errorf("%q is not a site's address, such as https://blog.example", typed)
 	case u.Scheme != "http" && u.Scheme != "https":
 		return nil, fmt.Errorf("%q is not an http or https URL", typed)

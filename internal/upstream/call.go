@@ -110,6 +110,9 @@ func (c *Client) newRequest(ctx context.Context, call Call, target *url.URL) *ht
 	header["User-Agent"] = c.userAgent
 	maps.Copy(header, call.Request.Header)
 	maps.Copy(header, c.headers)
+	if own := call.Request.Header["Authorization"]; own != nil { // a user who has a token acts as no one else
+		header["Authorization"] = own
+	}
 	if call.ID != "" {
 		header["X-Request-Id"] = []string{call.ID}
 	}

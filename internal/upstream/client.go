@@ -161,6 +161,8 @@ func (e *Error) Unwrap() error { return e.Cause }
 
 func (c *Client) fault(ctx context.Context, sent bool, err error) *Error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	record, _ := errors.AsType[tls.RecordHeaderError](err)
+	notTLS := string(record.RecordHeader[:]) == "HTTP/" && !sent
 	switch {
 	case errors.Is(context.Cause(ctx), errResend):
 		err = errResend
@@ -168,6 +170,8 @@ func (c *Client) fault(ctx context.Context, sent bool, err error) *Error {
 		return &Error{Sent: sent, Cause: fmt.Errorf("no reply within the timeout of %v", c.timeout)}
 	case ctx.Err() != nil:
 		return &Error{Sent: sent, Cause: errors.New("the call was cancelled")}
+	case notTLS:
+		return &Error{Cause: errors.New("the server does not speak https; if it is meant not to, start its URL with http://")}
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		err = errResend
 	}

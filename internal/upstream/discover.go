@@ -131,7 +131,7 @@ func (c *Client) get(ctx context.Context, site, target *url.URL, etag string, ma
 		}
 		response, err := c.transport.RoundTrip((&http.Request{Method: http.MethodGet, URL: target, Header: header}).WithContext(ctx))
 		if err != nil {
-			return fetched{}, c.fault(ctx, true, err)
+			return fetched{}, c.fault(ctx, false, err)
 		}
 		got := fetched{url: target, header: response.Header}
 		if response.StatusCode == http.StatusOK {
