@@ -163,6 +163,13 @@ func (d *draft) readTemplate(pointer, source string) {
 	if d.template, err = parseTemplate(source); err != nil {
 		d.fail(pointer, "Write an RFC 6570 template, such as /posts/{id}{?page}.", "the template %q does not parse: %v", source, err)
 	}
+	if d.reader.strict {
+		d.checkSpelling(pointer, source)
+	}
+}
+
+// checkSpelling looks for a template that parses, and does not mean what its author did.
+func (d *draft) checkSpelling(pointer, source string) {
 	if route := routeVariable.FindStringSubmatch(source); route != nil {
 		d.warn(pointer, "Write it as {"+route[1]+"}.", "%q is sent as it is written, since a template's variables are in braces", route[0][1:])
 	} else if source != strings.TrimSpace(source) {

@@ -39,7 +39,7 @@ type Bridge struct {
 	setting sync.Mutex // held while the sites are replaced
 	users   userTable
 	changes changeQueue
-	crowded sync.Once // warns of a long tool list
+	crowded sync.Once // for the first long tool list
 
 	// life ends when the bridge closes. work counts what runs in the background.
 	life context.Context

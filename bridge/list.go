@@ -23,12 +23,12 @@ func (b *Bridge) listTools(ctx context.Context) []mcp.Tool {
 	if len(listed) > crowdedList {
 		b.crowded.Do(func() {
 			b.log.Warn("this many tools crowd the model's context, and some hosts refuse them; use --tools search, or `tools: search` in the config", "tools", len(listed))
-		})
-		// A tool's first listing prepares its schema, so another core starts on that from the far end.
-		b.background(func() {
-			for _, t := range slices.Backward(listed) {
-				t.Definition()
-			}
+			// A tool's first listing prepares its schema, so another core starts on that from the far end.
+			b.background(func() {
+				for _, t := range slices.Backward(listed) {
+					t.Definition()
+				}
+			})
 		})
 	}
 	tools := make([]mcp.Tool, len(listed))

@@ -109,15 +109,14 @@ type match struct {
 
 // search ranks a user's tools by the words of a query. A rare word counts for more.
 func search(sites []*site, user, query string) []match {
-	wanted := terms(query)
-	slices.Sort(wanted)
+	wanted := slices.Compact(slices.Sorted(slices.Values(terms(query))))
 	var matches []match
 	for _, s := range sites {
 		c := s.catalog.Load()
 		if c == nil || !s.serves(user) {
 			continue
 		}
-		scores := c.index().score(slices.Compact(slices.Clone(wanted)), len(c.tools))
+		scores := c.index().score(wanted, len(c.tools))
 		if t := cmp.Or(c.byName[query], c.byID[query]); t != nil && t.barred == "" {
 			scores[t] = math.Inf(1)
 		}

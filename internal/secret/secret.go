@@ -107,10 +107,10 @@ func hideIf(tree any, secret func(value string) bool) (values []string) {
 		switch v := v.(type) {
 		case *jsondoc.Object:
 			for name, member := range v.All() {
-				switch {
-				case shortest == always || Named(name) && strings.Contains(strings.ToLower(name), "pass"):
+				switch named := Named(name); {
+				case shortest == always || named && strings.Contains(strings.ToLower(name), "pass"):
 					v.Set(name, hide(member, always))
-				case Named(name):
+				case named:
 					v.Set(name, hide(member, 1))
 				case shortest > 0 || slices.Contains(doubtfulNames, name):
 					v.Set(name, hide(member, 2*minOther))
