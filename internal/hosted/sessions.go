@@ -49,12 +49,8 @@ type sharedSession struct {
 	Touched time.Time `json:"touched"`
 }
 
-func newSessionTable(shared SharedStore, forget func(string)) *sessionTable {
-	t := &sessionTable{forget: forget, byUser: map[string]map[string]*mcpSession{}}
-	if shared != nil {
-		t.shared = shared
-	}
-	return t
+func newSessionTable(shared session.Store, forget func(string)) *sessionTable {
+	return &sessionTable{shared: shared, forget: forget, byUser: map[string]map[string]*mcpSession{}}
 }
 
 func sharedKey(user, id string) string { return "mcp/v1/" + url.PathEscape(user) + "/" + id }

@@ -132,29 +132,37 @@ type Change struct {
 // person added to the entry, such as env and --read-only, stays. The old file is kept as path.bak.
 func (h Host) Write(path string, entry *Entry) (change Change, err error) {
 	change.Made, err = userfile.Edit(path, path+".bak", func(text []byte) ([]byte, error) {
-		without, old, err := h.format(text, nil)
-		original := text
-		switch {
-		case err != nil || old == nil || entry == nil:
-		case len(old.Args) > 0 && old.Args[0] == "serve":
-			entry, change.Dropped = h.keepFlags(*entry, old.Args[1:])
-		default:
-			if change.Replaced = path + ".replaced"; old.Command == "" { // a remote server's keys would contradict a command
-				text = without
-			}
-		}
-		if err == nil {
-			text, _, err = h.format(text, entry)
-		}
-		if err == nil && change.Replaced != "" {
-			err = os.WriteFile(change.Replaced, original, 0o600)
-		}
+		edited, err := h.edit(path, text, entry, &change)
 		if err != nil {
 			return nil, fmt.Errorf("%s was left as it is: %w", path, err)
 		}
-		return text, nil
+		return edited, nil
 	})
 	return change, err
+}
+
+// edit returns a file's new text, and notes in change what became of the old entry.
+func (h Host) edit(path string, text []byte, entry *Entry, change *Change) ([]byte, error) {
+	without, old, err := h.format(text, nil)
+	if err != nil || entry == nil {
+		return without, err
+	}
+	base := text
+	switch {
+	case old == nil:
+	case len(old.Args) > 0 && old.Args[0] == "serve":
+		entry, change.Dropped = h.keepFlags(*entry, old.Args[1:])
+	default:
+		change.Replaced = path + ".replaced"
+		if old.Command == "" { // a remote server's keys would contradict a command
+			base = without
+		}
+	}
+	edited, _, err := h.format(base, entry)
+	if err != nil || change.Replaced == "" {
+		return edited, err
+	}
+	return edited, os.WriteFile(change.Replaced, text, 0o600)
 }
 
 // keepFlags carries the flags of an old entry over to a new one. URLs and --demo would be served in place of the config.
