@@ -9,6 +9,8 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
 )
 
 // StateHeader is the response header that carries a [State].
@@ -121,5 +123,5 @@ func decodeState[T any](encoded string, into *T) bool {
 		encoding = base64.RawURLEncoding
 	}
 	data, err := encoding.DecodeString(strings.TrimRight(encoded, "="))
-	return err == nil && jsonv2.Unmarshal(data, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) == nil
+	return err == nil && jsonv2.Unmarshal(data, into, jsondoc.Lenient) == nil
 }

@@ -4,12 +4,10 @@ import (
 	"encoding/json"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/pace"
 )
-
-var windows = map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": 24 * time.Hour}
 
 // bearer is where version 1 puts a token, whatever the capability.
 var bearer = &binding{name: "Authorization", place: inHeader, prefix: "Bearer "}
@@ -27,7 +25,7 @@ func (r *reader) readV1() error {
 	m.Name, m.Description, m.AuthHint = site.Text("name"), site.Text("description"), policy.Text("authHint")
 	number, _ := policy.Object("rateLimit").Get("limit").(json.Number)
 	limit, _ := number.Float64()
-	if window, ok := windows[policy.Object("rateLimit").Text("window")]; ok && limit >= 1 {
+	if window, ok := pace.Windows[policy.Object("rateLimit").Text("window")]; ok && limit >= 1 {
 		m.RateLimit = RateLimit{int(min(limit, 1e9)), window}
 	}
 	for id, value := range capabilities.All() {

@@ -85,15 +85,21 @@ func (c *call) releaseReplies() {
 	}
 }
 
-// conclude fits a result, or the error in its place, to the model's context, and audits it.
+// conclude fits a result, and audits it.
 func (c *call) conclude(ctx context.Context, began time.Time, result *toolgen.Result, err error) *toolgen.Result {
+	result = c.fitted(result, err)
+	c.audit(userOf(ctx), began, result)
+	return result
+}
+
+// fitted fits a result, or the error in its place, to the model's context.
+func (c *call) fitted(result *toolgen.Result, err error) *toolgen.Result {
 	if err != nil {
 		result = c.refusal(err)
 	}
 	result.AddNote(c.note)
 	c.window.MaxChars = c.opts.MaxResultChars
 	result.Show(c.window)
-	c.audit(userOf(ctx), began, result)
 	return result
 }
 

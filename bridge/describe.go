@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
@@ -65,12 +64,7 @@ func describe(ctx context.Context, c *call, arguments *jsondoc.Object) *toolgen.
 		}
 		return c.describeSites(ctx, sites)
 	})
-	if err != nil {
-		result = c.refusal(err)
-	}
-	result.AddNote(c.note)
-	result.Show(toolgen.Window{MaxChars: c.opts.MaxResultChars})
-	return result
+	return c.fitted(result, err)
 }
 
 func (c *call) describeSites(ctx context.Context, sites []*site) (*toolgen.Result, error) {
@@ -125,7 +119,7 @@ func (c *call) describeMatches(ctx context.Context, matches []match) (*toolgen.R
 }
 
 func described[T any](data T, note string) (*toolgen.Result, error) {
-	encoded, err := jsonv2.Marshal(data, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	encoded, err := jsonv2.Marshal(data, jsondoc.Lenient)
 	if err != nil {
 		return nil, fmt.Errorf("writing the description: %w", err)
 	}

@@ -41,7 +41,7 @@ func (c *call) interpret(a *answer, exchange *session.Exchange) session.Outcome 
 		if reply.Redirect != nil {
 			a.signedOut = false // the sign-in page is where a sign-out should lead
 		}
-		if state.Authenticated != nil && *state.Authenticated {
+		if saysSignedIn(state) {
 			o.State = nil
 		}
 	case c.tool == c.catalog.signIn && succeeded && state.SignedOut() && token == "" && exchange.CookieValues() == nil:
@@ -63,11 +63,12 @@ func (c *call) interpret(a *answer, exchange *session.Exchange) session.Outcome 
 	return o
 }
 
+func saysSignedIn(state aura.State) bool { return state.Authenticated != nil && *state.Authenticated }
+
 func signedOut(reply *upstream.Reply, state aura.State) bool {
-	signedIn := state.Authenticated != nil && *state.Authenticated
 	return reply.Status == http.StatusUnauthorized ||
 		reply.Status == http.StatusForbidden && state.SignedOut() ||
-		reply.Redirect != nil && upstream.IsSignInPath(reply.Redirect) && !signedIn
+		reply.Redirect != nil && upstream.IsSignInPath(reply.Redirect) && !saysSignedIn(state)
 }
 
 // succeeded takes a write's 302 or 303 for success: it is how many sites say "done, now look there".

@@ -146,7 +146,7 @@ func (b *Bridge) probe(ctx context.Context, l *link, c *catalog, snapshot *sessi
 		c.Manifest.Capabilities[0].Authorize(request, snapshot.Token())
 	}
 	exchange := snapshot.Begin()
-	reply, err := l.site.client.Do(ctx, upstream.Call{Request: request, Base: c.Base, ID: newRequestID(), Jar: exchange})
+	reply, err := l.site.client.Do(ctx, upstream.Call{Request: request, Base: c.Base, ID: upstream.NewRequestID(), Jar: exchange})
 	if err == nil {
 		reply.Release()
 	}

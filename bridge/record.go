@@ -1,13 +1,11 @@
 package bridge
 
 import (
-	"encoding/binary"
-	"encoding/hex"
 	"log/slog"
-	"math/rand/v2"
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/internal/text"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
@@ -49,14 +47,7 @@ func (c *call) audit(user string, began time.Time, result *toolgen.Result) {
 // requestID is the same for each try of a call, and in its audit line.
 func (c *call) requestID() string {
 	if c.id == "" {
-		c.id = newRequestID()
+		c.id = upstream.NewRequestID()
 	}
 	return c.id
-}
-
-func newRequestID() string {
-	var id [16]byte
-	binary.BigEndian.PutUint64(id[:], rand.Uint64())
-	binary.BigEndian.PutUint64(id[8:], rand.Uint64())
-	return hex.EncodeToString(id[:])
 }

@@ -17,8 +17,8 @@ func (b *Bridge) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 		Server:   b.server,
 		Log:      b.log,
 		CallTool: b.callTool,
-		Listen: func(subscription any, send func(mcp.JSONRPCNotification)) func() {
-			return b.listen(userOf(ctx), func() { send(listChanged(subscription)) })
+		Listen: func(subscription any, queue chan<- mcp.JSONRPCNotification) func() {
+			return b.listen(userOf(ctx), func() { offer(queue, listChanged(subscription)) })
 		},
 	})
 }

@@ -48,7 +48,7 @@ func (a *app) add(ctx context.Context, url, givenName string) error {
 		return err
 	}
 	check := &config.Config{Sites: []bridge.Site{{Name: name, URL: url}}, Audit: "off"}
-	return a.withBridge(check, func(b *bridge.Bridge, _ bridge.Site) error {
+	return a.withBridge(check, func(b *bridge.Bridge) error {
 		info, err := b.Inspect(ctx, "")
 		switch {
 		case err != nil:

@@ -37,7 +37,7 @@ A repeated NAME makes a list, and a.b=c nests. For JSON, - reads standard input.
 		Args:              needs(2, math.MaxInt),
 		ValidArgsFunction: a.completeSite,
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.withSite(args[0], func(b *bridge.Bridge, _ bridge.Site) error {
+			return a.withSite(args[0], func(b *bridge.Bridge) error {
 				return a.call(command.Context(), b, args[1], args[2:], flags)
 			})
 		},

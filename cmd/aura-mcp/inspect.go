@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/spf13/cobra"
@@ -14,6 +13,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/pace"
 	"github.com/aura-mcp/aura-mcp/internal/text"
 )
 
@@ -28,7 +28,7 @@ func (a *app) inspectCommand() *cobra.Command {
 		Args:              needs(1, 1),
 		ValidArgsFunction: a.completeSite,
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.withSite(args[0], func(b *bridge.Bridge, _ bridge.Site) error {
+			return a.withSite(args[0], func(b *bridge.Bridge) error {
 				info, err := b.Inspect(command.Context(), "")
 				if err != nil {
 					return err
@@ -78,9 +78,10 @@ func newInspection(info *bridge.SiteInfo) inspection {
 		Health: cmp.Or(info.Trouble, "ok"), AuthHint: info.AuthHint, SignedIn: info.SignedIn, Pin: info.Pin,
 		Capabilities: []inspectedTool{}, LeftOut: append([]aura.LeftOut{}, info.LeftOut...),
 	}
-	if limit := info.RateLimit; limit.Limit > 0 {
-		units := map[time.Duration]string{time.Second: "second", time.Minute: "minute", time.Hour: "hour", 24 * time.Hour: "day"}
-		in.RateLimit = fmt.Sprintf("%d/%s", limit.Limit, units[limit.Window])
+	for unit, window := range pace.Windows {
+		if window == info.RateLimit.Window {
+			in.RateLimit = fmt.Sprintf("%d/%s", info.RateLimit.Limit, unit)
+		}
 	}
 	for _, t := range info.Tools {
 		listed, _ := json.Marshal(t.Tool) // its schema was written as JSON

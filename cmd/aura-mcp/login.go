@@ -30,7 +30,7 @@ A running bridge notices within two seconds.`,
 		Args:              needs(1, 1),
 		ValidArgsFunction: a.completeSite,
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.withSite(args[0], func(b *bridge.Bridge, _ bridge.Site) error { return a.login(command.Context(), b, token) })
+			return a.withSite(args[0], func(b *bridge.Bridge) error { return a.login(command.Context(), b, token) })
 		},
 	}
 	command.Flags().BoolVar(&token, "token", false, "read a token from the terminal or standard input")

@@ -14,7 +14,7 @@ func (a *app) logoutCommand() *cobra.Command {
 		Args:              needs(1, 1),
 		ValidArgsFunction: a.completeSite,
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.withSite(args[0], func(b *bridge.Bridge, _ bridge.Site) error {
+			return a.withSite(args[0], func(b *bridge.Bridge) error {
 				if err := b.SignOut(command.Context(), ""); err != nil {
 					return err
 				}

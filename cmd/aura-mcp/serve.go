@@ -113,7 +113,7 @@ func (s *serving) gather(ctx context.Context, args []string) (err error) {
 		if err != nil {
 			return err
 		}
-		if _, named := s.configuredURLs()[arg]; named && !strings.Contains(arg, ".") && arg != "localhost" {
+		if _, named := s.configuredURLs()[arg]; named && !mayBeURL(arg) {
 			return usagef("serve takes URLs, and %s is a site's name; with no argument it serves the config's sites", arg)
 		}
 		s.given = append(s.given, s.borrowSession(site))

@@ -31,6 +31,9 @@ func parseSite(arg string) (bridge.Site, error) {
 	return site, nil
 }
 
+// mayBeURL is false for a bare word, such as a site's name.
+func mayBeURL(arg string) bool { return strings.ContainsAny(arg, ".:/") || arg == "localhost" }
+
 func sameURL(a, b string) bool {
 	one, err := upstream.ParseURL(a)
 	other, otherErr := upstream.ParseURL(b)
@@ -61,7 +64,7 @@ func (a *app) findSite(arg string) (*config.Config, error) {
 	if err != nil || len(c.Sites) == 1 {
 		return c, err
 	}
-	if !strings.ContainsAny(arg, ".:/") && arg != "localhost" {
+	if !mayBeURL(arg) {
 		known := strings.Join(slices.Sorted(maps.Keys(a.configuredURLs())), ", ")
 		return nil, usagef("%q is neither a URL nor a configured site (those are: %s)", arg, cmp.Or(known, "none"))
 	}
@@ -77,7 +80,7 @@ func (a *app) findSite(arg string) (*config.Config, error) {
 }
 
 // withSite runs a command's work on a bridge to one site.
-func (a *app) withSite(arg string, work func(b *bridge.Bridge, site bridge.Site) error) error {
+func (a *app) withSite(arg string, work func(*bridge.Bridge) error) error {
 	c, err := a.findSite(arg)
 	if err != nil {
 		return err
@@ -85,7 +88,7 @@ func (a *app) withSite(arg string, work func(b *bridge.Bridge, site bridge.Site)
 	return a.withBridge(c, work)
 }
 
-func (a *app) withBridge(c *config.Config, work func(b *bridge.Bridge, site bridge.Site) error) error {
+func (a *app) withBridge(c *config.Config, work func(*bridge.Bridge) error) error {
 	opts, err := a.options(c, slog.New(noticeHandler{a.aside, a.level(slog.LevelWarn)}))
 	if err != nil {
 		return err
@@ -96,7 +99,7 @@ func (a *app) withBridge(c *config.Config, work func(b *bridge.Bridge, site brid
 		return err
 	}
 	defer stop()
-	return work(b, c.Sites[0])
+	return work(b)
 }
 
 // commandLine writes a command as a person would have to type it to reach this home and config.

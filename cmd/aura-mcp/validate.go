@@ -89,7 +89,7 @@ func (a *app) validate(ctx context.Context, target string, flags validateFlags) 
 		}
 	}
 	if flags.live {
-		if err := a.withBridge(site, func(b *bridge.Bridge, _ bridge.Site) error {
+		if err := a.withBridge(site, func(b *bridge.Bridge) error {
 			sent, err := subject.Live(ctx, b, &report)
 			about += ", with " + plural(sent, "read", "reads") + " sent,"
 			return err

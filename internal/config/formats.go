@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/pace"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -113,6 +114,6 @@ func parseDuration(s string) (time.Duration, error) {
 func parseRate(s string) (aura.RateLimit, error) {
 	count, unit, _ := strings.Cut(strings.ReplaceAll(s, " ", ""), "/")
 	limit, err := strconv.Atoi(count)
-	window := map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": 24 * time.Hour}[unit]
+	window := pace.Windows[unit]
 	return aura.RateLimit{Limit: limit, Window: window}, must(err == nil && limit > 0 && window > 0, "a count per second, minute, hour or day, such as 100/minute")
 }

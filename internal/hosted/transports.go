@@ -9,8 +9,9 @@ import (
 	"net/http"
 
 	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
 )
 
 func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
@@ -73,11 +74,9 @@ func methodOf(body []byte) mcp.MCPMethod {
 	var message struct {
 		Method mcp.MCPMethod `json:"method"`
 	}
-	_ = jsonv2.Unmarshal(body, &message, loosely) // mcp-go words the error
+	_ = jsonv2.Unmarshal(body, &message, jsondoc.Lenient) // mcp-go words the error
 	return message.Method
 }
-
-var loosely = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // stream serves a response that lasts until its client goes or stalls, or the server stops.
 func (s *Server) stream(w http.ResponseWriter, r *http.Request, handler http.Handler) {

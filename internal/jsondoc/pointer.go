@@ -37,7 +37,7 @@ func Lines(data []byte, pointers []string) map[string]int {
 		}
 	}
 	data = TrimBOM(data)
-	d := jsontext.NewDecoder(bytes.NewReader(data), lenient...)
+	d := jsontext.NewDecoder(bytes.NewReader(data), Lenient)
 	for line, counted := 1, int64(0); ; counted = d.InputOffset() {
 		if _, err := d.ReadToken(); err != nil {
 			break

@@ -15,7 +15,7 @@ type Raw []byte
 // Compact checks that data is JSON and drops its spaces and needless escapes.
 // Each string then has one spelling, so a search of the bytes finds any text.
 func Compact(data []byte) (Raw, bool) {
-	out, err := jsontext.AppendFormat(make([]byte, 0, len(data)), data, lenient...)
+	out, err := jsontext.AppendFormat(make([]byte, 0, len(data)), data, Lenient)
 	return out, err == nil
 }
 

@@ -14,12 +14,13 @@ import (
 	"strconv"
 	"sync"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// lenient accepts what JavaScript's JSON.parse accepts: a repeated name, of
+// Lenient accepts what JavaScript's JSON.parse accepts: a repeated name, of
 // which the last wins, and a lone surrogate, which becomes U+FFFD.
-var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+var Lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
@@ -42,7 +43,7 @@ func Parse(data []byte) (any, error) {
 		d.Reset(new(bytes.Buffer))
 		decoders.Put(d)
 	}()
-	d.Reset(bytes.NewBuffer(data), lenient...)
+	d.Reset(bytes.NewBuffer(data), Lenient)
 	v, err := readValue(d)
 	if err != nil {
 		return nil, syntaxError(data, err)

@@ -17,6 +17,9 @@ const slots = 64
 // Patience is the longest that a call waits for its turn.
 const Patience = 5 * time.Second
 
+// Windows are the spans that a rate is given for, by their names.
+var Windows = map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": 24 * time.Hour}
+
 // Gate counts calls. The zero value is ready to use.
 type Gate struct {
 	mu    sync.Mutex

@@ -36,7 +36,7 @@ func (c *conn) next() func() {
 		case err != nil:
 			c.end(err)
 		case len(line) == 0:
-		case !message.readPlainCall(line) && jsonv2.Unmarshal(line, &message, lenient) != nil: // mcp-go words the error
+		case !message.readPlainCall(line) && jsonv2.Unmarshal(line, &message, jsondoc.Lenient) != nil: // mcp-go words the error
 			c.send(c.handle(c.base, line))
 		case message.Method == "" && (message.Result != nil || message.Error != nil):
 			c.answered(message)
@@ -52,8 +52,6 @@ func (c *conn) next() func() {
 	}
 	return nil
 }
-
-var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 func (c *conn) readLine() ([]byte, error) {
 	var line []byte
@@ -78,7 +76,7 @@ func (c *conn) handleInOrder(message envelope, line []byte) {
 	response := c.handle(c.base, line)
 	c.send(response)
 	if _, ok := response.(mcp.JSONRPCResponse); ok && message.Method == mcp.MethodInitialize {
-		c.legacy.Do(func() { context.AfterFunc(c.open, c.Listen(nil, c.enqueue)) })
+		c.legacy.Do(func() { context.AfterFunc(c.open, c.Listen(nil, c.queue)) })
 	}
 }
 
@@ -134,7 +132,7 @@ func refusal(request []byte, code int, message string) mcp.JSONRPCError {
 	var sent struct {
 		ID mcp.RequestId `json:"id"`
 	}
-	_ = jsonv2.Unmarshal(request, &sent, lenient) // with no id, the error has a null one
+	_ = jsonv2.Unmarshal(request, &sent, jsondoc.Lenient) // with no id, the error has a null one
 	return mcp.NewJSONRPCError(sent.ID, code, message, nil)
 }
 
@@ -144,7 +142,7 @@ func (c *conn) cancel(line []byte) {
 			RequestID jsontext.Value `json:"requestId"`
 		} `json:"params"`
 	}
-	_ = jsonv2.Unmarshal(line, &notification, lenient) // with no id, nothing is cancelled
+	_ = jsonv2.Unmarshal(line, &notification, jsondoc.Lenient) // with no id, nothing is cancelled
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if cancel, ok := c.cancels[string(notification.Params.RequestID)]; ok {

@@ -40,9 +40,9 @@ type Options struct {
 	Log    *slog.Logger
 	// CallTool is what Server would run for any tools/call.
 	CallTool func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error)
-	// Listen has send told of list changes until stop is called. subscription is
-	// the id of a subscriptions/listen, or nil for a client that used initialize.
-	Listen func(subscription any, send func(mcp.JSONRPCNotification)) (stop func())
+	// Listen puts list changes in queue, never waiting, until stop is called. subscription
+	// is the id of a subscriptions/listen, or nil for a client that used initialize.
+	Listen func(subscription any, queue chan<- mcp.JSONRPCNotification) (stop func())
 }
 
 // Serve handles messages until in or ctx ends, or out fails, and then finishes running calls.

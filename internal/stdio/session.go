@@ -41,14 +41,6 @@ func (c *client) GetClientCapabilities() mcp.ClientCapabilities {
 	return mcp.ClientCapabilities{}
 }
 
-// enqueue never waits for a slow client. A full queue already holds the same news.
-func (c *client) enqueue(n mcp.JSONRPCNotification) {
-	select {
-	case c.queue <- n:
-	default:
-	}
-}
-
 // RequestElicitation asks a client that used initialize, and waits for its answer.
 func (c *conn) RequestElicitation(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 	id, answer := c.asked.Add(1), make(chan envelope, 1)
@@ -105,7 +97,7 @@ func (c *conn) subscribe(ctx context.Context, line []byte) mcp.JSONRPCMessage {
 	if acknowledgement, ok := <-own.queue; ok {
 		c.writing.Lock()
 		if filter, _ := acknowledgement.Params.AdditionalFields["notifications"].(mcp.SubscriptionFilter); filter.ToolsListChanged {
-			defer c.Listen(acknowledgement.Params.Meta[mcp.MetaKeySubscriptionID], c.enqueue)()
+			defer c.Listen(acknowledgement.Params.Meta[mcp.MetaKeySubscriptionID], c.queue)()
 		}
 		c.sendLocked(acknowledgement)
 		c.writing.Unlock()

@@ -3,9 +3,12 @@ package upstream
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -35,6 +38,14 @@ type Call struct {
 	Jar Jar
 	// Follow lets a GET follow redirects, and a write follow 307 and 308.
 	Follow bool
+}
+
+// NewRequestID returns a value for X-Request-Id.
+func NewRequestID() string {
+	var id [16]byte
+	binary.BigEndian.PutUint64(id[:], rand.Uint64())
+	binary.BigEndian.PutUint64(id[8:], rand.Uint64())
+	return hex.EncodeToString(id[:])
 }
 
 // Reply is the last response of a call. Its body counts against the bytes in

@@ -2,7 +2,6 @@ package upstream
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -122,7 +121,7 @@ func (c *Client) get(ctx context.Context, site, target *url.URL, etag string, ma
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	for hop := 0; ; hop++ {
-		header := http.Header{"Accept": {"application/json"}, "User-Agent": c.userAgent, "X-Request-Id": {rand.Text()}}
+		header := http.Header{"Accept": {"application/json"}, "User-Agent": c.userAgent, "X-Request-Id": {NewRequestID()}}
 		if etag != "" {
 			header.Set("If-None-Match", etag)
 		}
