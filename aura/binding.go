@@ -8,7 +8,7 @@ import (
 	"github.com/go-openapi/jsonpointer"
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
 // place is the part of a request that carries a value.

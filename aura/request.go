@@ -13,7 +13,7 @@ import (
 	"github.com/yosida95/uritemplate/v3"
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
 const accept = "application/json, */*;q=0.8"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/yosida95/uritemplate/v3"
 
-	"github.com/aura-mcp/aura-mcp/internal/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 // This file is the one adapter around yosida95/uritemplate, which parses and

@@ -3,7 +3,7 @@ package aura
 import (
 	_ "embed"
 
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
 //go:embed v1.schema.json

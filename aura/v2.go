@@ -13,9 +13,9 @@ import (
 	"github.com/go-openapi/jsonpointer"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
-	"github.com/aura-mcp/aura-mcp/internal/schema"
-	"github.com/aura-mcp/aura-mcp/internal/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/schema"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 // profileV2 is the one profile of version 2.0 that is read. Upstream's alphas

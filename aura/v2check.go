@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
 //go:embed v2.schema.json

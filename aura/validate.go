@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
-	"github.com/aura-mcp/aura-mcp/internal/schema"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 )
 
 // Finding is one fault in a manifest.

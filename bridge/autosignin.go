@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
-	"github.com/aura-mcp/aura-mcp/internal/secret"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aura-mcp/aura-mcp/internal/pace"
+	"github.com/aura-mcp/aura-mcp/internal/base/pace"
 )
 
 // changeQueue gathers the keys of sessions that changed elsewhere. The empty key

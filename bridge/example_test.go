@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
-	"github.com/aura-mcp/aura-mcp/internal/demo"
+	"github.com/aura-mcp/aura-mcp/internal/app/demo"
 )
 
 // A real server passes os.Stdin, and sets Options.Home to keep sign-ins.

@@ -22,7 +22,7 @@ import (
 // The snapshots show in review any change to what a model sees.
 func TestToolSnapshots(t *testing.T) {
 	for name, manifest := range map[string]string{
-		"demo": "../internal/demo/aura.json", "awkward": Testdata(t, "manifests/awkward.json"), "ferry-v2": Testdata(t, "manifests/ferry-v2.json"),
+		"demo": "../internal/app/demo/aura.json", "awkward": Testdata(t, "manifests/awkward.json"), "ferry-v2": Testdata(t, "manifests/ferry-v2.json"),
 	} {
 		out, in := serve(t, bridge.Site{URL: FerryOrigin, Manifest: manifest}).pipe("")
 		var list struct {

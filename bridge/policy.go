@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
-	"github.com/aura-mcp/aura-mcp/internal/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 var (

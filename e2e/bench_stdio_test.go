@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aura-mcp/aura-mcp/internal/redisstore"
+	"github.com/aura-mcp/aura-mcp/internal/app/redisstore"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 	"github.com/aura-mcp/aura-mcp/session"
 )

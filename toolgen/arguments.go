@@ -10,9 +10,9 @@ import (
 
 	"github.com/go-openapi/jsonpointer"
 
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
-	"github.com/aura-mcp/aura-mcp/internal/schema"
-	"github.com/aura-mcp/aura-mcp/internal/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/schema"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 // MaxArgumentBytes is the size of JSON past which a call is refused.

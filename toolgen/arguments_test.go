@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/aura-mcp/aura-mcp/aura"
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )

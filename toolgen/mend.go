@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
-	"github.com/aura-mcp/aura-mcp/internal/schema"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 )
 
 // maxMends bounds the rounds of mending. Each may uncover a deeper level, as

@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )

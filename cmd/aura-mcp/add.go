@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
-	"github.com/aura-mcp/aura-mcp/internal/config"
-	"github.com/aura-mcp/aura-mcp/internal/hosts"
+	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/app/install"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -99,5 +99,5 @@ func (a *app) printNextSteps(name string, info *bridge.SiteInfo) {
 	} else if info.AuthHint == "bearer" {
 		a.out.printf("  %s\n      to sign in, if you have a token\n", a.commandLine("login", name, "--token"))
 	}
-	a.out.printf("  %s\n      once for each assistant: %s\n", a.commandLine("install", "HOST"), strings.Join(hosts.Names(), ", "))
+	a.out.printf("  %s\n      once for each assistant: %s\n", a.commandLine("install", "HOST"), strings.Join(install.Names(), ", "))
 }

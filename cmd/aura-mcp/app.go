@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
-	"github.com/aura-mcp/aura-mcp/internal/audit"
-	"github.com/aura-mcp/aura-mcp/internal/config"
+	"github.com/aura-mcp/aura-mcp/internal/app/audit"
+	"github.com/aura-mcp/aura-mcp/internal/app/config"
 )
 
 // app is what the commands share.

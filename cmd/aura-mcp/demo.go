@@ -9,7 +9,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
-	"github.com/aura-mcp/aura-mcp/internal/demo"
+	"github.com/aura-mcp/aura-mcp/internal/app/demo"
 )
 
 func (a *app) demoCommand() *cobra.Command {

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
-	"github.com/aura-mcp/aura-mcp/internal/config"
-	"github.com/aura-mcp/aura-mcp/internal/hosts"
-	"github.com/aura-mcp/aura-mcp/internal/userfile"
+	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/app/install"
+	"github.com/aura-mcp/aura-mcp/internal/app/userfile"
 )
 
 func (a *app) installCommand() *cobra.Command {
@@ -21,17 +21,17 @@ func (a *app) installCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "install HOST",
 		Short: "Connect an assistant to the sites in the config",
-		Long: "Add one entry, " + hosts.EntryName + `, to an assistant's MCP servers. The rest of its settings
+		Long: "Add one entry, " + install.EntryName + `, to an assistant's MCP servers. The rest of its settings
 stay as they are, and the old file is kept beside it as *.bak.
 
-HOST is one of: ` + strings.Join(hosts.Names(), ", ") + ".",
+HOST is one of: ` + strings.Join(install.Names(), ", ") + ".",
 		Example: `  aura-mcp install claude-desktop
   aura-mcp install vscode --print
   aura-mcp install cursor --remove`,
 		Args:      needs(1, 1),
-		ValidArgs: hosts.Names(),
+		ValidArgs: install.Names(),
 		RunE: func(command *cobra.Command, args []string) error {
-			host, err := hosts.Named(args[0])
+			host, err := install.Named(args[0])
 			switch {
 			case err != nil:
 				return usageError{err}
@@ -56,13 +56,13 @@ HOST is one of: ` + strings.Join(hosts.Names(), ", ") + ".",
 }
 
 // entry has absolute paths, since a host starts the bridge anywhere, with few variables.
-func (a *app) entry(host hosts.Host) (*hosts.Entry, error) {
+func (a *app) entry(host install.Host) (*install.Entry, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
 	home, err := a.home()
-	entry := &hosts.Entry{Command: self, Args: []string{"serve", "--home", home}}
+	entry := &install.Entry{Command: self, Args: []string{"serve", "--home", home}}
 	path, _ := a.configPath()
 	if a.configFlag != "" {
 		entry.Args = append(entry.Args, "--config", absolute(path))
@@ -74,7 +74,7 @@ func (a *app) entry(host hosts.Host) (*hosts.Entry, error) {
 	return entry, err
 }
 
-func (a *app) printEntry(host hosts.Host, entry *hosts.Entry) error {
+func (a *app) printEntry(host install.Host, entry *install.Entry) error {
 	if commands := host.Commands(entry); commands != nil {
 		a.out.printf("%s\n", shellLine(commands[len(commands)-1]))
 		a.aside.printf("Next: run that command. %s\n", host.Next)
@@ -90,7 +90,7 @@ func (a *app) printEntry(host hosts.Host, entry *hosts.Entry) error {
 	return err
 }
 
-func (a *app) install(ctx context.Context, host hosts.Host, entry *hosts.Entry) error {
+func (a *app) install(ctx context.Context, host install.Host, entry *install.Entry) error {
 	if strings.Contains(entry.Command, string(os.PathSeparator)+"go-build") {
 		return errors.New("this binary is a temporary one from `go run`; first run `go install ./cmd/aura-mcp`")
 	}
@@ -119,12 +119,12 @@ func (a *app) install(ctx context.Context, host hosts.Host, entry *hosts.Entry) 
 }
 
 // writeEntry sets the entry or, if it is nil, removes it.
-func (a *app) writeEntry(ctx context.Context, host hosts.Host, entry *hosts.Entry) error {
+func (a *app) writeEntry(ctx context.Context, host install.Host, entry *install.Entry) error {
 	done, needless := "Wrote the entry %s in %s", "The entry %s in %s is up to date"
 	if entry == nil {
 		done, needless = "Removed the entry %s from %s", "There is no entry %s in %s"
 	}
-	where, change := host.Name, hosts.Change{Made: true}
+	where, change := host.Name, install.Change{Made: true}
 	var err error
 	if commands := host.Commands(entry); commands != nil {
 		err = runCommands(ctx, commands)
@@ -137,7 +137,7 @@ func (a *app) writeEntry(ctx context.Context, host hosts.Host, entry *hosts.Entr
 	if !change.Made {
 		done = needless
 	}
-	a.out.printf(done+".\n", hosts.EntryName, where)
+	a.out.printf(done+".\n", install.EntryName, where)
 	if change.Replaced != "" {
 		a.out.printf("It was another program's entry. The file as it was is kept as %s.\n", change.Replaced)
 	} else if change.Dropped != nil {

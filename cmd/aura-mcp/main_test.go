@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/aura-mcp/aura-mcp/internal/demo"
+	"github.com/aura-mcp/aura-mcp/internal/app/demo"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 

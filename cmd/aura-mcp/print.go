@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/aura-mcp/aura-mcp/internal/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 type colour string

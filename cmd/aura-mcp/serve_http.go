@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
-	"github.com/aura-mcp/aura-mcp/internal/hosted"
-	"github.com/aura-mcp/aura-mcp/internal/redisstore"
+	"github.com/aura-mcp/aura-mcp/internal/app/hosted"
+	"github.com/aura-mcp/aura-mcp/internal/app/redisstore"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 

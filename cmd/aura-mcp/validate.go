@@ -14,9 +14,9 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
-	"github.com/aura-mcp/aura-mcp/internal/config"
-	"github.com/aura-mcp/aura-mcp/internal/sitecheck"
-	"github.com/aura-mcp/aura-mcp/internal/text"
+	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/app/sitecheck"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 

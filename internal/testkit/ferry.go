@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
 // FerryOrigin is the target of testdata/manifests/ferry-v2.json.

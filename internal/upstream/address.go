@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
-	"github.com/aura-mcp/aura-mcp/internal/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 // ParseURL reads a site's address as people type it. With no scheme it is

@@ -16,7 +16,7 @@ import (
 	"sync"
 
 	"github.com/aura-mcp/aura-mcp/aura"
-	"github.com/aura-mcp/aura-mcp/internal/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
 // maxLinkedBytes bounds all the files that one manifest links to.

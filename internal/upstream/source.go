@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/aura"
-	"github.com/aura-mcp/aura-mcp/internal/pace"
+	"github.com/aura-mcp/aura-mcp/internal/base/pace"
 )
 
 const (

@@ -1,0 +1,93 @@
+package hosted_test
+
+import (
+	"context"
+	"net"
+	"net/http/httptest"
+	"sync"
+	"testing"
+
+	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/app/hosted"
+	"github.com/aura-mcp/aura-mcp/internal/app/redisstore"
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+)
+
+// replica is a running server for one site, named n.
+type replica struct {
+	t       *testing.T
+	url     string
+	metrics *hosted.Metrics
+	stop    func()
+}
+
+// keyed gives each user the key NAME-key.
+func keyed(users ...string) config.Server {
+	settings := config.Server{APIKeys: map[string]string{}}
+	for _, user := range users {
+		settings.APIKeys[user] = user + "-key"
+	}
+	return settings
+}
+
+func as(user string, headers ...string) []string {
+	return append([]string{"Authorization", "Bearer " + user + "-key"}, headers...)
+}
+
+func host(t *testing.T, site string, settings config.Server) *replica {
+	t.Helper()
+	var log Buffer
+	opts := hosted.Options{Server: settings, Log: log.Logger(), Metrics: hosted.NewMetrics()}
+	inner := bridge.Options{Sites: []bridge.Site{{Name: "n", URL: site}}, Consent: bridge.ConsentRequire, Logger: opts.Log, OnCall: opts.Metrics.Count}
+	if settings.Redis != "" {
+		store, err := redisstore.Open(settings.Redis, "a secret for the test", opts.Log)
+		Must(t, err)
+		t.Cleanup(func() { _ = store.Close() })
+		opts.Shared, inner.Store = store, store
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	Must(t, err)
+	opts.Bridge, err = bridge.New(inner)
+	Must(t, err)
+	ctx, cancel := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	serving.Go(func() { Equal(t, hosted.New(opts).Serve(ctx, listener), nil) })
+	r := &replica{t, "http://" + listener.Addr().String(), opts.Metrics, func() { cancel(); serving.Wait() }}
+	t.Cleanup(func() {
+		r.stop()
+		Lacks(t, &log, "internal error", "panic", TicketPrefix, "c0rrect", "ann-key")
+	})
+	return r
+}
+
+// dial connects a user, and waits until their stream is open.
+func (r *replica) dial(user string, route Route, answer Answer) *Agent {
+	r.t.Helper()
+	before := r.metric("aura_mcp_streams")
+	agent := Dial(r.t, r.url, route, user+"-key", answer)
+	Eventually(r.t, "the stream", func() bool { return r.metric("aura_mcp_streams") > before })
+	agent.Names()
+	return agent
+}
+
+func (r *replica) metric(name string) float64 {
+	page := httptest.NewRecorder()
+	r.metrics.Handler().ServeHTTP(page, httptest.NewRequest("GET", "/metrics", nil))
+	return Metric(page.Body.String(), name)
+}
+
+func (r *replica) signIn(user string) {
+	r.t.Helper()
+	Equal(r.t, Fetch(r.t, "PUT", r.url+"/sessions/n", `{"arguments":`+Credentials(user)+"}", as(user)...).Status, 204)
+}
+
+// initialize opens a legacy session, and returns its id.
+func (r *replica) initialize(user string) (id string) {
+	return Fetch(r.t, "POST", r.url+"/mcp", Message(1, "initialize", InitializeParams), as(user)...).Header.Get("Mcp-Session-Id")
+}
+
+// call makes a 2026-07-28 call. more is further members of its params.
+func (r *replica) call(user, tool, more string) Response {
+	return Fetch(r.t, "POST", r.url+"/mcp", Message(1, "tools/call", `{"name":"`+tool+`",`+more+ModernMeta+"}"), ModernHeaders("tools/call", tool, as(user)...)...)
+}

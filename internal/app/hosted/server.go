@@ -1,0 +1,207 @@
+// Package hosted serves a bridge over HTTP to many users.
+//
+// mcp-go speaks Streamable HTTP and HTTP+SSE. What it leaves open is closed
+// here: who a client is, which origins may call, who owns a session id, and how
+// much anyone may hold.
+package hosted
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/session"
+)
+
+// flushTime lets the results of the last calls reach their SSE streams before those close.
+const flushTime = 200 * time.Millisecond
+
+// SharedStore is a store that other replicas use too.
+type SharedStore interface {
+	session.Store
+	Ping(ctx context.Context) error
+}
+
+// Options configures a [Server].
+type Options struct {
+	config.Server
+	Bridge *bridge.Bridge
+	// Listen is the address as it was given, whose host is an allowed Host.
+	Listen string
+	// Shared is nil on a lone machine.
+	Shared  SharedStore
+	Metrics *Metrics
+	Log     *slog.Logger
+}
+
+// Server is the HTTP side of a bridge.
+type Server struct {
+	Options
+	prefix     string // the path of the public URL
+	users      *authenticator
+	streamable *server.StreamableHTTPServer
+	sse        *server.SSEServer
+	sessions   *sessionTable
+	sseOwners  sync.Map // the user of each open HTTP+SSE session, by its id
+
+	streams, requests, bodies quota
+
+	draining     atomic.Bool
+	streaming    context.Context // ends when the streams are to close
+	closeStreams context.CancelFunc
+}
+
+// New returns a server that is not yet listening.
+func New(opts Options) *Server {
+	s := &Server{
+		Options: opts, users: newAuthenticator(opts.Server),
+		streams:  quota{what: "open streams", each: 256, total: 20_000},
+		requests: quota{what: "requests in progress", each: 256, total: 8192},
+		bodies:   quota{what: "bytes of large requests in progress", each: 64 << 20, total: 512 << 20},
+	}
+	if opts.PublicURL != nil {
+		s.prefix = opts.PublicURL.Path
+	}
+	s.streaming, s.closeStreams = context.WithCancel(context.Background())
+	s.sessions = newSessionTable(opts.Shared, func(id string) { forgetSession(s.streamable, id) })
+	s.streamable = server.NewStreamableHTTPServer(opts.Bridge.MCPServer(),
+		server.WithSessionIdManagerResolver(s.sessions), server.WithStreamableHTTPLogger(quiet(opts.Log)),
+		server.WithDisableLocalhostProtection(true), server.WithMaxRequestBodyBytes(maxBodyBytes))
+	s.sse = server.NewSSEServer(opts.Bridge.MCPServer(),
+		server.WithStaticBasePath(s.prefix), server.WithSessionIDGenerator(sseSessionID),
+		server.WithSSEDisableLocalhostProtection(true), server.WithSSEMaxRequestBodyBytes(maxBodyBytes))
+	opts.Metrics.watch(s)
+	return s
+}
+
+// quiet keeps mcp-go's complaints about clients that hung up out of all but a verbose log.
+func quiet(log *slog.Logger) *slog.Logger {
+	if log.Enabled(context.Background(), slog.LevelDebug) {
+		return log
+	}
+	return slog.New(slog.DiscardHandler)
+}
+
+func (s *Server) handler() http.Handler {
+	private := http.NewServeMux()
+	private.HandleFunc("/mcp", s.serveStreamable)
+	private.HandleFunc("/mcp/{$}", s.serveStreamable)
+	private.HandleFunc("GET /sse", s.serveSSE)
+	private.HandleFunc("POST /message", s.serveMessage)
+	private.HandleFunc("PUT /sessions/{site}", s.signIn)
+	private.HandleFunc("DELETE /sessions/{site}", s.signOut)
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A proxy may or may not strip the prefix.
+		if rest, ok := strings.CutPrefix(r.URL.Path, s.prefix+"/"); ok && s.prefix != "" && rest != "" {
+			r.URL.Path, r.URL.RawPath = "/"+rest, ""
+		}
+		switch path := r.URL.Path; {
+		case path == "/healthz":
+			_, _ = fmt.Fprintln(w, "ok")
+		case path == "/readyz":
+			s.serveReady(w, r)
+		case !s.admitOrigin(w, r):
+		case strings.HasPrefix(path, metadataPath):
+			s.serveMetadata(w, r)
+		case strings.HasPrefix(path, "/.well-known/"): // clients try these, and take a 401 for a challenge
+			http.NotFound(w, r)
+		default:
+			if user, ok := s.authenticate(w, r); ok {
+				private.ServeHTTP(w, r.WithContext(withUser(r.Context(), user)))
+			}
+		}
+	})
+}
+
+func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
+	switch { // anyone may ask, so the answer names no address
+	case s.draining.Load():
+		http.Error(w, "not ready: shutting down", http.StatusServiceUnavailable)
+	case s.Shared != nil && s.Shared.Ping(r.Context()) != nil:
+		http.Error(w, "not ready: redis is unavailable", http.StatusServiceUnavailable)
+	default:
+		_, _ = fmt.Fprintln(w, "ready")
+	}
+}
+
+// NewHTTPServer returns a server with timeouts for headers and idle connections.
+// Bodies and responses get theirs one by one, as a stream has no end.
+func NewHTTPServer(handler http.Handler, log *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+}
+
+// Serve answers on a listener until ctx ends. It then finishes the running
+// calls, closes the bridge and the streams, and returns nil.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	web := NewHTTPServer(s.handler(), s.Log)
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	go s.sessions.expire(s.streaming)
+	defer s.closeStreams()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	s.Log.Info("shutting down; finishing the running calls")
+	s.draining.Store(true)
+	patience, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	go func() {
+		s.Bridge.Close()
+		time.Sleep(flushTime)
+		s.closeStreams()
+		time.AfterFunc(5*time.Second, giveUp) // only a stalled client is left by then
+	}()
+	err := web.Shutdown(patience)
+	<-s.streaming.Done()
+	if err != nil {
+		return web.Close()
+	}
+	return nil
+}
+
+type userKey struct{}
+
+func withUser(ctx context.Context, user string) context.Context {
+	return context.WithValue(bridge.WithUser(ctx, user), userKey{}, user)
+}
+
+func userOf(r *http.Request) string {
+	user, _ := r.Context().Value(userKey{}).(string)
+	return user
+}
+
+// refuse answers a request that goes no further.
+func (s *Server) refuse(w http.ResponseWriter, status int, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	s.Metrics.refused(status)
+	s.Log.Debug("request refused", "status", status, "reason", message)
+	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	// A body that never comes must not hold the connection while net/http drains it.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
+	writeJSON(w, status, map[string]string{"error": message})
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // the client has gone
+}

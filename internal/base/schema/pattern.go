@@ -1,0 +1,87 @@
+package schema
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+)
+
+// spaces is what \s means in a JSON Schema pattern. Go's is ASCII only.
+const spaces = `\s\v\p{Z}\x{feff}`
+
+// adaptPatterns makes a schema's patterns mean in Go what they mean to the site.
+// One that Go cannot compile, such as a lookahead, is left for the site to
+// check. That must only ever let more through, so a keyword that would turn it
+// round (not, if, oneOf) is loosened with it.
+func adaptPatterns(root *jsondoc.Object) {
+	loosened := map[*jsondoc.Object]bool{}
+	Walk(root, func(node *jsondoc.Object) {
+		if pattern, ok := node.Get("pattern").(string); ok {
+			node.Set("pattern", widenSpaces(pattern))
+			if !compiles(node.Text("pattern")) {
+				node.Delete("pattern")
+				loosened[node] = true
+			}
+		}
+		node.Object("patternProperties").DeleteFunc(func(pattern string, _ any) bool {
+			if compiles(pattern) {
+				return false
+			}
+			node.Delete("additionalProperties", "unevaluatedProperties")
+			loosened[node] = true
+			return true
+		})
+	})
+	if len(loosened) == 0 {
+		return
+	}
+	affected := func(v any) bool { o := jsondoc.AsObject(v); return loosened[o] || o.Has("$ref") }
+	Walk(root, func(node *jsondoc.Object) {
+		if eachChild(node, func(child any) *Error {
+			if affected(child) {
+				return new(Error)
+			}
+			return nil
+		}) == nil {
+			return
+		}
+		loosened[node] = true
+		if affected(node.Get("not")) {
+			node.Delete("not")
+		}
+		if affected(node.Get("if")) {
+			node.Delete("if", "then", "else")
+		}
+		if node.Has("oneOf") {
+			node.Set("anyOf", node.Get("oneOf"))
+			node.Delete("oneOf")
+		}
+	})
+}
+
+func compiles(pattern string) bool {
+	_, err := regexp.Compile(pattern)
+	return err == nil
+}
+
+func widenSpaces(pattern string) string {
+	var b strings.Builder
+	inClass := false
+	for i := 0; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case c != '\\' || i+1 == len(pattern):
+			inClass = c == '[' || inClass && c != ']'
+			b.WriteByte(c)
+			continue
+		case pattern[i+1] != 's':
+			b.WriteString(pattern[i : i+2])
+		case inClass:
+			b.WriteString(spaces)
+		default:
+			b.WriteString("[" + spaces + "]")
+		}
+		i++
+	}
+	return b.String()
+}
