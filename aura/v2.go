@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strconv"
@@ -11,10 +12,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/go-openapi/jsonpointer"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/schema"
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
@@ -84,24 +85,18 @@ func (r *reader) readV2() error {
 
 func (r *reader) loadActions(actions []any) []entryV2 {
 	entries := make([]entryV2, len(actions))
-	var group errgroup.Group
-	group.SetLimit(parallelLoads)
-	for i, value := range actions {
-		entry, item := &entries[i], jsondoc.AsObject(value)
+	tasks.Each(slog.Default(), len(actions), parallelLoads, func(i int) {
+		entry, item := &entries[i], jsondoc.AsObject(actions[i])
 		*entry = entryV2{id: item.Text("id"), href: item.Text("href"), action: item}
 		if entry.href == "" {
-			continue
+			return
 		}
-		group.Go(func() error {
-			var document any
-			if entry.data, entry.err = r.load(entry.href); entry.err == nil {
-				document, entry.err = jsondoc.Parse(entry.data)
-			}
-			entry.action = jsondoc.AsObject(document)
-			return nil
-		})
-	}
-	_ = group.Wait() // each entry keeps its own error
+		var document any
+		if entry.data, entry.err = r.load(entry.href); entry.err == nil {
+			document, entry.err = jsondoc.Parse(entry.data)
+		}
+		entry.action = jsondoc.AsObject(document)
+	})
 	return entries
 }
 

@@ -22,7 +22,7 @@ func (c *call) interpret(a *answer, exchange *session.Exchange) session.Outcome 
 		o.State = &state
 		c.link.setContext(state)
 		if manifest.Outdated(state) {
-			c.site.source.Nudge()
+			c.site.source.RequestRefresh()
 		}
 	}
 	if reply.Status == http.StatusTooManyRequests || reply.Status == http.StatusServiceUnavailable {

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strconv"
 	"time"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 )
 
 const (
@@ -123,13 +126,13 @@ func (s *Session) underLease(ctx context.Context, signIn func(context.Context) e
 			return ours
 		})
 	}
-	done := make(chan error, 1)
-	go func() { done <- signIn(ctx) }()
+	err := tasks.ErrPanic
+	done := tasks.Go(slog.Default(), func() { err = signIn(ctx) })
 	for {
 		select {
 		case <-time.After(leaseTime / 2):
 			extend(expiry(leaseTime))
-		case err := <-done:
+		case <-done:
 			switch {
 			case errors.Is(err, context.Canceled): // the next process may try at once
 				extend(time.Now().UTC())

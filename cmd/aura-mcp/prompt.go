@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 )
 
 // prompter asks on standard error, and reads a line for each question from standard input.
@@ -33,18 +36,11 @@ func (p *prompter) ask(ctx context.Context, label string, hidden bool) (string, 
 			}
 		}
 	}
-	type answer struct {
-		line string
-		err  error
-	}
-	answered := make(chan answer, 1)
-	go func() {
-		line, err := read()
-		answered <- answer{line, err}
-	}()
+	var line string
+	var err error
 	select {
-	case a := <-answered:
-		return a.line, a.err
+	case <-tasks.Go(slog.Default(), func() { line, err = read() }):
+		return line, err
 	case <-ctx.Done():
 		return "", errors.New("interrupted")
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/app/demo"
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 )
 
 // The live heap is so small that the collector would run every few dozen calls.
@@ -99,7 +100,7 @@ func (s *serving) run(ctx context.Context, args []string) error {
 		return err
 	}
 	defer stop()
-	go s.follow(ctx, b)
+	defer s.follow(b).Close()
 	if isTerminal(os.Stdin) {
 		s.log.Info("waiting for an MCP client on standard input; `aura-mcp install` connects an assistant")
 	}
@@ -179,12 +180,9 @@ func (s *serving) sites(c *config.Config) ([]bridge.Site, error) {
 	return sites, nil
 }
 
-// follow applies changes to the config's sites until ctx ends.
-func (s *serving) follow(ctx context.Context, b *bridge.Bridge) {
-	if s.path == "" {
-		return
-	}
-	config.Follow(ctx, s.path, func(c *config.Config, err error) {
+// follow applies changes to the config's sites until the group is closed.
+func (s *serving) follow(b *bridge.Bridge) *tasks.Group {
+	apply := func(c *config.Config, err error) {
 		var sites []bridge.Site
 		if err == nil {
 			sites, err = s.sites(c)
@@ -199,5 +197,10 @@ func (s *serving) follow(ctx context.Context, b *bridge.Bridge) {
 		if c.Sites = s.config.Sites; !reflect.DeepEqual(c, s.config) {
 			s.log.Warn("the config has changed outside sites, which takes a restart")
 		}
-	})
+	}
+	group := tasks.NewGroup(s.log)
+	if s.path != "" {
+		group.Loop(func(ctx context.Context) { config.Follow(ctx, s.path, apply) })
+	}
+	return group
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/hosted"
 	"github.com/aura-mcp/aura-mcp/internal/app/redisstore"
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -69,7 +70,7 @@ func (s *serving) serveHTTP(ctx context.Context, opts bridge.Options) error {
 	if err != nil {
 		return err
 	}
-	go s.follow(ctx, b)
+	defer s.follow(b).Close()
 	s.log.Info("listening", "url", "http://"+listener.Addr().String()+"/mcp", "sites", len(opts.Sites), "version", version())
 	web.Bridge = b
 	return hosted.New(web).Serve(ctx, listener)
@@ -94,6 +95,6 @@ func startHTTP(ctx context.Context, address string, handler http.Handler, log *s
 	}
 	server := hosted.NewHTTPServer(handler, log)
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	go func() { _ = server.Serve(listener) }() // it returns only once it is closed
+	tasks.Go(log, func() { _ = server.Serve(listener) }) // it returns only once it is closed
 	return "http://" + listener.Addr().String(), nil
 }

@@ -5,13 +5,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"runtime/debug"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 )
 
 // envelope is as much of a message as the transport needs.
@@ -119,12 +119,13 @@ func (c *conn) start(message envelope, line []byte) func() {
 }
 
 func (c *conn) handle(ctx context.Context, line []byte) (response mcp.JSONRPCMessage) {
+	var err error
 	defer func() {
-		if r := recover(); r != nil {
-			c.Log.Error("internal error; please report it", "panic", r, "stack", string(debug.Stack()))
+		if err != nil {
 			response = refusal(line, mcp.INTERNAL_ERROR, "internal error")
 		}
 	}()
+	defer tasks.Recover(c.Log, &err)
 	return c.Server.HandleMessage(ctx, line)
 }
 

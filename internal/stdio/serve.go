@@ -20,6 +20,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 )
 
 const (
@@ -52,7 +54,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error
 	c.open, c.end = context.WithCancelCause(ctx)
 	c.base = opts.Server.WithContext(context.WithoutCancel(ctx), c)
 	c.id = rand.Text()
-	go c.work()
+	tasks.Go(c.Log, c.work)
 	for {
 		select {
 		case n := <-c.queue:
@@ -119,7 +121,7 @@ func (c *conn) work() {
 				handle()
 				continue
 			}
-			go c.work()
+			tasks.Go(c.Log, c.work)
 		}
 		handle()
 		if !c.awaitTurn() {

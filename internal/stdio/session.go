@@ -10,6 +10,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 )
 
 var (
@@ -90,10 +92,10 @@ func (c *conn) subscribe(ctx context.Context, line []byte) mcp.JSONRPCMessage {
 	defer cancel()
 	defer context.AfterFunc(c.open, cancel)()
 	own, done := &client{id: c.id, queue: make(chan mcp.JSONRPCNotification, 1)}, make(chan mcp.JSONRPCMessage, 1)
-	go func() {
+	tasks.Go(c.Log, func() {
 		defer close(own.queue)
 		done <- c.handle(c.Server.WithContext(ctx, own), line)
-	}()
+	})
 	if acknowledgement, ok := <-own.queue; ok {
 		c.writing.Lock()
 		if filter, _ := acknowledgement.Params.AdditionalFields["notifications"].(mcp.SubscriptionFilter); filter.ToolsListChanged {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 )
 
 const (
@@ -57,13 +58,14 @@ type SourceOptions struct {
 
 // Source keeps a site's manifest fresh. A bad fetch never replaces a good one.
 type Source struct {
-	client *Client
-	opts   SourceOptions
-	nudges chan struct{}
-	path   string // of the last good copy; empty if none is to be written
+	client   *Client
+	opts     SourceOptions
+	requests chan struct{}
+	path     string // of the last good copy; empty if none is to be written
 
 	settled, tried chan struct{}
 	settle         func()
+	started        sync.Once
 
 	mu       sync.Mutex
 	document *Document
@@ -73,7 +75,7 @@ type Source struct {
 
 // NewSource returns a source that does nothing until it is run.
 func NewSource(client *Client, opts SourceOptions) *Source {
-	s := &Source{client: client, opts: opts, nudges: make(chan struct{}, 1), settled: make(chan struct{}), tried: make(chan struct{})}
+	s := &Source{client: client, opts: opts, requests: make(chan struct{}, 1), settled: make(chan struct{}), tried: make(chan struct{})}
 	s.settle = sync.OnceFunc(func() { close(s.settled) })
 	return s
 }
@@ -91,18 +93,19 @@ func (s *Source) Err() error {
 	return s.err
 }
 
-// Nudge asks for a fetch ahead of time. There is at most one of those in 5 s.
-func (s *Source) Nudge() {
+// RequestRefresh asks for a fetch ahead of time. There is at most one of those in 5 s.
+func (s *Source) RequestRefresh() {
 	select {
-	case s.nudges <- struct{}{}:
+	case s.requests <- struct{}{}:
 	default:
 	}
 }
 
-// Run fetches until ctx ends.
+// Run fetches until ctx ends. After a panic it may be called again.
 func (s *Source) Run(ctx context.Context) {
-	wait, err := s.start(ctx)
-	var nudged time.Time
+	wait, err := shortestAge, tasks.ErrPanic
+	s.started.Do(func() { wait, err = s.start(ctx) })
+	var requested time.Time
 	for backoff := firstBackoff; ; {
 		if err == nil {
 			backoff = firstBackoff
@@ -113,11 +116,11 @@ func (s *Source) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-time.After(wait):
-		case <-s.nudges:
-			if pace.Sleep(ctx, shortestAge-time.Since(nudged)) != nil {
+		case <-s.requests:
+			if pace.Sleep(ctx, shortestAge-time.Since(requested)) != nil {
 				return
 			}
-			nudged = time.Now()
+			requested = time.Now()
 		}
 		wait, err = s.refresh(ctx, nil)
 	}
@@ -138,21 +141,23 @@ func (s *Source) start(ctx context.Context) (time.Duration, error) {
 	if stored == nil {
 		return s.refresh(ctx, nil)
 	}
-	fallBack := sync.OnceFunc(func() {
+	fallBack := func() {
 		offline, cancel := context.WithCancel(ctx)
 		cancel()
 		if edition, err := s.read(offline, stored); err == nil {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			if s.edition == nil {
-				s.publishLocked(stored, edition)
-			}
+			s.publish(stored, edition, false)
 		}
-	})
-	timer := time.AfterFunc(grace, fallBack)
-	wait, err := s.refresh(ctx, stored)
-	if fired := !timer.Stop(); fired || err != nil {
+	}
+	wait, err := time.Duration(0), tasks.ErrPanic
+	fetched := tasks.Go(s.opts.Log, func() { wait, err = s.refresh(ctx, stored) })
+	select {
+	case <-fetched:
+		if err != nil {
+			fallBack()
+		}
+	case <-time.After(grace):
 		fallBack()
+		<-fetched
 	}
 	return wait, err
 }
@@ -219,9 +224,7 @@ func (s *Source) adopt(ctx context.Context, d, last *Document) error {
 			return d.missing
 		}
 	}
-	s.mu.Lock()
-	s.publishLocked(d, edition)
-	s.mu.Unlock()
+	s.publish(d, edition, true)
 	if d.missing != nil { // part of a site is better than none, but is not kept
 		return d.missing
 	}
@@ -257,12 +260,18 @@ func (s *Source) withState(e Edition, d *Document) *Edition {
 
 func sameState(a, b *aura.State) bool { return a == b || a != nil && b != nil && a.Equal(*b) }
 
-func (s *Source) publishLocked(d *Document, e *Edition) {
+// publish puts an edition in service. Without replace, it does so only if there is none.
+func (s *Source) publish(d *Document, e *Edition, replace bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	old := s.edition
-	s.document = d
-	if old == nil || old.Digest != e.Digest || *old.Base != *e.Base || !sameState(old.State, e.State) {
-		s.edition = e
-		s.opts.Publish(e)
+	if old != nil && !replace {
+		return
 	}
+	if old == nil || old.Digest != e.Digest || *old.Base != *e.Base || !sameState(old.State, e.State) {
+		s.opts.Publish(e)
+		s.edition = e
+	}
+	s.document = d
 	s.settle()
 }

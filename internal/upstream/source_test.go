@@ -141,7 +141,7 @@ func TestNudgesFetchAtMostOnceInFiveSeconds(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.start("http://site.test", "")
 		for range 90 {
-			w.source.Nudge()
+			w.source.RequestRefresh()
 			w.after(100 * time.Millisecond)
 		}
 		Equal(t, len(w.Hits(aura.WellKnownPath)), 3) // the first, and those at 0 s and 5 s

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 )
 
 // Tour has a real MCP client drive a bridge to the demo site, and prints what it sees.
@@ -22,7 +24,7 @@ func Tour(ctx context.Context, b *bridge.Bridge, out io.Writer) error {
 	defer cancel()
 	fromClient, toBridge := io.Pipe()
 	fromBridge, toClient := io.Pipe()
-	go func() { toClient.CloseWithError(b.ServeStdio(ctx, fromClient, toClient)) }()
+	tasks.Go(slog.Default(), func() { toClient.CloseWithError(b.ServeStdio(ctx, fromClient, toClient)) })
 
 	t := &tour{ctx: ctx, out: out, changed: make(chan struct{}, 4)}
 	t.client = client.NewClient(transport.NewIO(fromBridge, toBridge, nil), client.WithLegacyProtocolOnly()) //nolint:staticcheck // it is what most hosts speak

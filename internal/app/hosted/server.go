@@ -21,6 +21,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/session"
 )
 
@@ -57,6 +58,7 @@ type Server struct {
 
 	streams, requests, bodies quota
 
+	tasks        *tasks.Group
 	draining     atomic.Bool
 	streaming    context.Context // ends when the streams are to close
 	closeStreams context.CancelFunc
@@ -65,7 +67,7 @@ type Server struct {
 // New returns a server that is not yet listening.
 func New(opts Options) *Server {
 	s := &Server{
-		Options: opts, users: newAuthenticator(opts.Server),
+		Options: opts, tasks: tasks.NewGroup(opts.Log), users: newAuthenticator(opts.Server),
 		streams:  quota{what: "open streams", each: 256, total: 20_000},
 		requests: quota{what: "requests in progress", each: 256, total: 8192},
 		bodies:   quota{what: "bytes of large requests in progress", each: 64 << 20, total: 512 << 20},
@@ -150,8 +152,9 @@ func NewHTTPServer(handler http.Handler, log *slog.Logger) *http.Server {
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	web := NewHTTPServer(s.handler(), s.Log)
 	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(listener) }()
-	go s.sessions.expire(s.streaming)
+	defer s.tasks.Close()
+	s.tasks.Go(func() { failed <- web.Serve(listener) })
+	s.tasks.Loop(s.sessions.expire)
 	defer s.closeStreams()
 	select {
 	case err := <-failed:
@@ -162,12 +165,12 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	s.draining.Store(true)
 	patience, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
-	go func() {
+	s.tasks.Go(func() {
 		s.Bridge.Close()
 		time.Sleep(flushTime)
 		s.closeStreams()
 		time.AfterFunc(5*time.Second, giveUp) // only a stalled client is left by then
-	}()
+	})
 	err := web.Shutdown(patience)
 	<-s.streaming.Done()
 	if err != nil {
