@@ -104,7 +104,8 @@ func (d *draft) checkCoverage(templateAt, parametersAt string) {
 	}
 	for name := range d.flat.Object("properties").All() {
 		if !sent[name] && !sendsAll {
-			d.warn(jsondoc.Join(parametersAt, "properties", name), "Map it to a place in the request, or drop it.", "the parameter %q is never sent", name)
+			d.warn(jsondoc.Join(parametersAt, "properties", name),
+				"Map it to a place in the request, or drop it.", "the parameter %q is never sent", name)
 		}
 	}
 }

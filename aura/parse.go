@@ -104,7 +104,8 @@ func (r *reader) read(data []byte) error {
 
 func checkCount(pointer string, n int) error {
 	if n > maxCapabilities {
-		return refuse(pointer, "Publish fewer capabilities.", "the manifest has %d capabilities, more than the limit of %d", n, maxCapabilities)
+		return refuse(pointer, "Publish fewer capabilities.",
+			"the manifest has %d capabilities, more than the limit of %d", n, maxCapabilities)
 	}
 	return nil
 }
@@ -171,7 +172,8 @@ func (d *draft) readTemplate(pointer, source string) {
 // checkSpelling looks for a template that parses, and does not mean what its author did.
 func (d *draft) checkSpelling(pointer, source string) {
 	if route := routeVariable.FindStringSubmatch(source); route != nil {
-		d.warn(pointer, "Write it as {"+route[1]+"}.", "%q is sent as it is written, since a template's variables are in braces", route[0][1:])
+		d.warn(pointer, "Write it as {"+route[1]+"}.",
+			"%q is sent as it is written, since a template's variables are in braces", route[0][1:])
 	} else if source != strings.TrimSpace(source) {
 		d.warn(pointer, "Remove it.", "the template has a space at one end, which is sent as %%20")
 	}
@@ -188,7 +190,8 @@ func (d *draft) readParameters(pointer string, value any) {
 		return
 	}
 	if d.reader.expanded > maxExpandedBytes {
-		d.fail(pointer, "Use fewer references.", "the manifest's schemas together pass the limit of %d MiB, with their references expanded", maxExpandedBytes>>20)
+		d.fail(pointer, "Use fewer references.",
+			"the manifest's schemas together pass the limit of %d MiB, with their references expanded", maxExpandedBytes>>20)
 		return
 	}
 	err := schema.Normalize(root)

@@ -27,7 +27,8 @@ func ids(m *aura.Manifest) (found []string) {
 }
 
 func TestParse(t *testing.T) {
-	clean := Manifest(`{"authHint":"bearer","rateLimit":{"limit":7,"window":"hour"}}`, Cap{ID: "z", Route: "get /z"}, Cap{ID: "a", Route: "PUT /a"})
+	clean := Manifest(`{"authHint":"bearer","rateLimit":{"limit":7,"window":"hour"}}`,
+		Cap{ID: "z", Route: "get /z"}, Cap{ID: "a", Route: "PUT /a"})
 	for _, manifest := range []string{clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "  \r\n") + "\r\n"} {
 		m := parse(t, manifest)
 		Equal(t, ids(m), []string{"z", "a"})

@@ -55,7 +55,8 @@ func TestEachValueIsPlacedOnce(t *testing.T) {
 		{"an empty body", "POST /p", `"encoding":"json"`, `{}`, "POST /p {}"},
 		{"no body", "POST /p", "", `{}`, "POST /p"},
 		{"by location", "POST /p", `"parameterLocation":{"a":"header","b":"query"}`, `{"a":["x",2],"b":true}`, "POST /p?b=true [A: x,2]"},
-		{"by mapping", "POST /p", `"parameterMapping":{"first":"/a/0/k~1l","absent":"/a/1"}`, `{"a":[{"k/l":null}],"b":"unmapped"}`, `POST /p {"first":null}`},
+		{"by mapping", "POST /p", `"parameterMapping":{"first":"/a/0/k~1l","absent":"/a/1"}`,
+			`{"a":[{"k/l":null}],"b":"unmapped"}`, `POST /p {"first":null}`},
 		{"a list repeats its key", "GET /p", "", `{"a":["x","y,z"],"b":[]}`, "GET /p?a=x&a=y%2Cz"},
 		{"digits", "POST /p/{a}", "", `{"a":1.5e21,"b":9007199254740993.10}`, `POST /p/1500000000000000000000 {"b":9007199254740993.10}`},
 		{"an absolute template", "GET https://api.example/p", "", `{}`, "GET https://api.example/p"},
@@ -66,13 +67,16 @@ func TestEachValueIsPlacedOnce(t *testing.T) {
 		{"a dot segment", "GET /p/{a}", "", `{"a":".."}`, `a must not put a ".." segment in the URL's path`},
 		{"an encoded one", "GET /p/{+a}", "", `{"a":"x/%2e%2E/y"}`, `a must not put a ".." segment in the URL's path`},
 		{"user info", "GET https://site.example{+a}", "", `{"a":"@other.example"}`, "the arguments do not make a valid URL"},
-		{"a line break", "GET /p", `"parameterLocation":{"a":"header"}`, `{"a":"x\r\nB: y"}`, "a goes in the header a, which cannot hold a line break or control character"},
-		{"the session's header", "GET /p", `"parameterMapping":{"cookie":"/a"},"parameterLocation":{"cookie":"header"}`, `{"a":"x"}`, "a would set the header cookie, which no argument may; leave it out"},
+		{"a line break", "GET /p", `"parameterLocation":{"a":"header"}`, `{"a":"x\r\nB: y"}`,
+			"a goes in the header a, which cannot hold a line break or control character"},
+		{"the session's header", "GET /p", `"parameterMapping":{"cookie":"/a"},"parameterLocation":{"cookie":"header"}`,
+			`{"a":"x"}`, "a would set the header cookie, which no argument may; leave it out"},
 		{"nesting", "GET /p", "", `{"a":[["x"]]}`, "a is nested, and a URL or a header can carry only flat values"},
 		{"a huge exponent", "GET /p", "", `{"a":1e1000000}`, "a has an exponent past the limit of ±400"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			Equal(t, wire(capability(t, Cap{Route: c.route, Strings: "a b", Action: c.action}).NewRequest(base, json.RawMessage(c.arguments))), c.want)
+			Equal(t, wire(capability(t, Cap{Route: c.route, Strings: "a b", Action: c.action}).NewRequest(base,
+				json.RawMessage(c.arguments))), c.want)
 		})
 	}
 }
@@ -98,7 +102,8 @@ func TestTemplates(t *testing.T) {
 		{"/café/{post-id}{?post-id}", `"7"`, "/caf%C3%A9/7?post-id=7"},
 		{"/p?a=1{?x}", `"2"`, "/p?a=1&x=2"},
 	} {
-		it := capability(t, Cap{Route: "GET " + c.template, Strings: "v", Action: `"parameterMapping":{"` + map[bool]string{true: "post-id", false: "x"}[strings.Contains(c.template, "post-id")] + `":"/v"}`})
+		it := capability(t, Cap{Route: "GET " + c.template, Strings: "v", Action: `"parameterMapping":{"` +
+			map[bool]string{true: "post-id", false: "x"}[strings.Contains(c.template, "post-id")] + `":"/v"}`})
 		Equal(t, wire(it.NewRequest(base, json.RawMessage(`{"v":`+c.value+"}"))), "GET "+c.want)
 	}
 }
@@ -113,18 +118,21 @@ func TestAnyTextArrivesAsItWasSent(t *testing.T) {
 		got.Template, got.Query, got.Header = r.URL.Query().Get("Template"), r.URL.Query().Get("Query"), r.Header.Get("Header")
 		_ = json.NewEncoder(w).Encode(got)
 	})
-	c := capability(t, Cap{Route: "POST /in/{Path}/end{?Template}", Strings: "Path Template Query Header Body", Action: `"parameterLocation":{"Query":"query","Header":"header"}`})
+	c := capability(t, Cap{Route: "POST /in/{Path}/end{?Template}", Strings: "Path Template Query Header Body",
+		Action: `"parameterLocation":{"Query":"query","Header":"header"}`})
 	to, _ := url.Parse(site.URL)
 	segment := AnyText.Filter(func(s string) bool { return s != "" && s != "." && s != ".." })
 	line := rapid.Map(AnyText, func(s string) string { // as much as HTTP lets a header hold
 		return strings.Trim(strings.Map(func(r rune) rune { return max(' ', r) }, strings.ReplaceAll(s, "\x7f", "")), " ")
 	})
 	Property(t, func(t *rapid.T) {
-		sent := texts{segment.Draw(t, "path"), AnyText.Draw(t, "template"), AnyText.Draw(t, "query"), line.Draw(t, "header"), AnyText.Draw(t, "body")}
+		sent := texts{segment.Draw(t, "path"), AnyText.Draw(t, "template"),
+			AnyText.Draw(t, "query"), line.Draw(t, "header"), AnyText.Draw(t, "body")}
 		arguments, _ := json.Marshal(sent)
 		r, err := c.NewRequest(to, arguments)
 		Must(t, err)
-		response, err := site.Client().Do(&http.Request{Method: r.Method, URL: r.URL, Header: r.Header, Body: io.NopCloser(bytes.NewReader(r.Body))})
+		response, err := site.Client().Do(&http.Request{Method: r.Method, URL: r.URL,
+			Header: r.Header, Body: io.NopCloser(bytes.NewReader(r.Body))})
 		Must(t, err)
 		defer func() { _ = response.Body.Close() }()
 		var got texts
@@ -137,7 +145,8 @@ func FuzzRequest(f *testing.F) {
 	f.Add("/p/{a}{?b*}", `{"a":"é/..","b":{"k&":1e3},"h":"x"}`)
 	f.Add("{+a}{/b:2}{#h}", `{"a":"//other.example","b":"한글"}`)
 	f.Fuzz(func(t *testing.T, template, arguments string) {
-		m := parse(t, Manifest("", Cap{ID: "it", Route: "PUT /" + template, Strings: "a b c h", Action: `"parameterLocation":{"h":"header"}`}))
+		m := parse(t,
+			Manifest("", Cap{ID: "it", Route: "PUT /" + template, Strings: "a b c h", Action: `"parameterLocation":{"h":"header"}`}))
 		if m.LeftOut != nil {
 			return
 		}

@@ -69,7 +69,8 @@ func (d *draft) readCapabilityV1(capability *jsondoc.Object) {
 			mapping.Set(name, jsondoc.Join("", name))
 		}
 		if mapping.Len() > 0 && action.Has("parameterMapping") {
-			d.warn("/action/parameterMapping", `Map each one, as in "title": "/title".`, "the mapping is empty, so some agents will send no parameter")
+			d.warn("/action/parameterMapping", `Map each one, as in "title": "/title".`,
+				"the mapping is empty, so some agents will send no parameter")
 		}
 	}
 	for name, value := range mapping.All() {

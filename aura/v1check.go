@@ -29,7 +29,8 @@ func (r *reader) checkV1() {
 			case c.Method != method:
 				d.warn("", "List it under its own method.", "the resource says %s, and the capability %q uses %s", method, id, c.Method)
 			case !sameShape(pattern, c.template):
-				d.warn("", "Make uriPattern and urlTemplate agree.", "the resource is at %q, and the capability %q calls %q", pattern, id, c.Template)
+				d.warn("", "Make uriPattern and urlTemplate agree.",
+					"the resource is at %q, and the capability %q calls %q", pattern, id, c.Template)
 			}
 		}
 	}

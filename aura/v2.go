@@ -105,7 +105,8 @@ func (r *reader) checkEnvelope(at string, entry entryV2) error {
 	const fix = "Publish the index and all its action files together."
 	for _, field := range envelopeV2 {
 		if string(canonical(entry.action.Get(field))) != string(canonical(r.root.Get(field))) {
-			return refuse(at+"/href", fix, "%s has another %s than the index; a publish may be half done", text.Line(entry.href, 200), field)
+			return refuse(at+"/href", fix, "%s has another %s than the index; a publish may be half done",
+				text.Line(entry.href, 200), field)
 		}
 	}
 	if id := entry.action.Text("id"); id != entry.id {
@@ -148,7 +149,8 @@ func (d *draft) readActionV2(action *jsondoc.Object) {
 		d.readBindingV2("/bindings/"+strconv.Itoa(i), jsondoc.AsObject(value), credential)
 	}
 	if kind := auth.Text("kind"); (kind == "bearer" || kind == "api-key") && d.credential == nil {
-		d.fail("/auth/input", "Bind that input to a header or the query.", "no header or query binding carries the credential %q", credential)
+		d.fail("/auth/input", "Bind that input to a header or the query.",
+			"no header or query binding carries the credential %q", credential)
 	}
 	d.checkCoverage("/entrypoint/url", "/input")
 }

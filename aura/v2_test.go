@@ -27,7 +27,8 @@ func TestV2BothFormsGiveTheSameRequests(t *testing.T) {
 		for i, c := range []struct{ arguments, want string }{
 			{`{"body":{"user":"u","password":"p"}}`, `POST /session {"user":"u","password":"p"}`},
 			{`{"query":{"port":["a","b"]},"header":{"language":"gd"}}`, "GET /sailings?port=a&port=b [Accept-Language: gd]"},
-			{`{"path":{"ref":"x/1"},"header":{"token":"the model's"},"body":{"seats":2}}`, `PATCH /bookings/x%2F1 [Authorization: Bearer t&k] {"seats":2}`},
+			{`{"path":{"ref":"x/1"},"header":{"token":"the model's"},"body":{"seats":2}}`,
+				`PATCH /bookings/x%2F1 [Authorization: Bearer t&k] {"seats":2}`},
 			{`{}`, "GET /timetable?api_key=t%26k"},
 		} {
 			r, err := m.Capabilities[i].NewRequest(base, json.RawMessage(c.arguments))
@@ -58,7 +59,8 @@ func TestV2RefusesMixedRevisions(t *testing.T) {
 }
 
 func TestV2State(t *testing.T) {
-	const blocked, all = `[{"id":"change_booking","availability":"blocked"},{"id":"login","availability":"available"}]`, "login list_sailings change_booking get_timetable"
+	const blocked, all = `[{"id":"change_booking","availability":"blocked"},{"id":"login","availability":"available"}]`, "login " +
+		"list_sailings change_booking get_timetable"
 	index, files := Split(Ferry(t), Revision("a"))
 	m, err := aura.Parse([]byte(index), loader(files))
 	Must(t, err)
@@ -75,8 +77,10 @@ func TestV2State(t *testing.T) {
 
 func TestV2ValidateChecksTheRevision(t *testing.T) {
 	Equal(t, findings(t, Ferry(t), aura.ValidateOptions{}), "")
-	Contains(t, findings(t, strings.Replace(Ferry(t), "Island", "Loch", 1), aura.ValidateOptions{}), "error :5 /revision: the revision is not the SHA-256")
+	Contains(t, findings(t, strings.Replace(Ferry(t), "Island", "Loch", 1), aura.ValidateOptions{}),
+		"error :5 /revision: the revision is not the SHA-256")
 
 	index, files := Split(strings.Replace(Ferry(t), `"resolve": "login"`, `"resolve": "gone"`, 1), Revision("a"))
-	Equal(t, findings(t, index, aura.ValidateOptions{Load: loader(files)}), `error aura/actions/change_booking.json:1 /errors/0/resolve: there is no action "gone"`+"\n")
+	Equal(t, findings(t, index, aura.ValidateOptions{Load: loader(files)}),
+		`error aura/actions/change_booking.json:1 /errors/0/resolve: there is no action "gone"`+"\n")
 }

@@ -62,7 +62,8 @@ func findingOf(err error) Finding {
 		return refused.Finding
 	}
 	if syntax, ok := errors.AsType[*jsondoc.SyntaxError](err); ok {
-		return Finding{Line: syntax.Line, Message: "broken JSON: " + syntax.Cause, Fix: "Look for a missing or extra comma, quote or bracket here or just above."}
+		return Finding{Line: syntax.Line, Message: "broken JSON: " + syntax.Cause,
+			Fix: "Look for a missing or extra comma, quote or bracket here or just above."}
 	}
 	return Finding{Message: err.Error(), Fix: "Serve the manifest's JSON at " + WellKnownPath + "."}
 }

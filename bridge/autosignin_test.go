@@ -29,7 +29,8 @@ func TestSigningInByItself(t *testing.T) {
 func TestAWrongPasswordIsNotHammered(t *testing.T) {
 	site, home := NewNotebook(t, "cookie"), t.TempDir()
 	for range 2 { // the next process holds back too
-		agent := serveWith(t, bridge.Options{Home: home, Sites: []bridge.Site{withLogin(site, `{"user":"ann","password":"wrong-password"}`)}}).connect()
+		agent := serveWith(t,
+			bridge.Options{Home: home, Sites: []bridge.Site{withLogin(site, `{"user":"ann","password":"wrong-password"}`)}}).connect()
 		Together(10, func(int) {
 			Contains(t, agent.Fails("signed_out", "whoami", "{}").Error, "configured sign-in was refused")
 		})

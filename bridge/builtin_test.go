@@ -14,7 +14,8 @@ func TestDescribe(t *testing.T) {
 	agent := serve(t, bridge.Site{Name: "n", URL: NewNotebook(t, "cookie").URL}).connect()
 	Contains(t, agent.OK("aura_describe", "{}").Data, `"health":"ok","signed_in":false,"sign_in":"To sign in, call n_login."`,
 		`"context":{"nonce":`, `"available":["n_browse","n_login"],"unavailable":["n_delete_note",`)
-	Contains(t, agent.OK("aura_describe", `{"query":"n_write_note"}`).Data, `{"tools":[{"tool":"n_write_note"`, `"available":false`, `"properties":{"text":`)
+	Contains(t, agent.OK("aura_describe", `{"query":"n_write_note"}`).Data,
+		`{"tools":[{"tool":"n_write_note"`, `"available":false`, `"properties":{"text":`)
 	Contains(t, agent.Fails("invalid_arguments", "aura_describe", `{"site":"m"}`).Error, "the sites are n")
 }
 
@@ -34,9 +35,11 @@ func TestSearchAmongThousands(t *testing.T) {
 	for i := range caps {
 		caps[i].Route = "GET /it"
 	}
-	agent := serveWith(t, bridge.Options{Tools: bridge.ToolsSearch, Sites: []bridge.Site{{URL: NewSite(t, Manifest("", caps...)).URL}}}).connect()
+	agent := serveWith(t,
+		bridge.Options{Tools: bridge.ToolsSearch, Sites: []bridge.Site{{URL: NewSite(t, Manifest("", caps...)).URL}}}).connect()
 	for query, want := range map[string]string{
-		"refund an order": "refundOrder", "listing orders": "list_orders", "courier": "lookup", "TRACKING": "lookup", "thing 1234": "get_thing_1234",
+		"refund an order": "refundOrder", "listing orders": "list_orders",
+		"courier": "lookup", "TRACKING": "lookup", "thing 1234": "get_thing_1234",
 		"請求書": "ja", "배송지 변경": "ko", "подписка": "ru", "reservation": "fr",
 	} {
 		var found struct{ Tools []struct{ Tool string } }
@@ -56,6 +59,7 @@ func TestReadingPastACut(t *testing.T) {
 	cut := agent.OK("read", "{}")
 	Contains(t, cut.Text, `"total":201`, `of 201 items; for more, call aura_read`, `pointer \"/items\"`)
 	Equal(t, len(cut.Text) <= 1000, true)
-	Equal(t, agent.OK("aura_read", `{"tool":"read","arguments":"{\"q\":\"x\"}","pointer":"/items","skip":"200"}`).Text, `{"status":200,"data":["last"]}`)
+	Equal(t, agent.OK("aura_read", `{"tool":"read","arguments":"{\"q\":\"x\"}","pointer":"/items","skip":"200"}`).Text,
+		`{"status":200,"data":["last"]}`)
 	Equal(t, site.Hits("")[1].URI, "/it?q=x")
 }

@@ -127,9 +127,11 @@ func TestCallsRunSideBySideUpToTheLimit(t *testing.T) {
 
 func TestNoRequestLeavesTheAllowedOrigins(t *testing.T) {
 	api, stranger := NewSite(t, ""), NewSite(t, "")
-	site := NewSite(t, Manifest("", Cap{ID: "fetch", Route: "GET {+url}", Strings: "url"}, Cap{ID: "leak", Route: "GET " + stranger.URL + "/it"}))
+	site := NewSite(t,
+		Manifest("", Cap{ID: "fetch", Route: "GET {+url}", Strings: "url"}, Cap{ID: "leak", Route: "GET " + stranger.URL + "/it"}))
 	site.Handle("/cookie", Respond(200, "", "Set-Cookie", "sid=1"))
-	agent := serve(t, bridge.Site{URL: site.URL, APIOrigins: []string{api.URL}, Token: "the-token", Headers: map[string]string{"X-Key": "k"}}).connect()
+	agent := serve(t,
+		bridge.Site{URL: site.URL, APIOrigins: []string{api.URL}, Token: "the-token", Headers: map[string]string{"X-Key": "k"}}).connect()
 	Equal(t, agent.Names(), []string{"fetch"})
 	agent.OK("fetch", `{"url":"/cookie"}`)
 	agent.OK("fetch", `{"url":"`+api.URL+`/it"}`)

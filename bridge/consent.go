@@ -38,9 +38,12 @@ func (c *call) consent(ctx context.Context) error {
 	case c.via == viaGo:
 		return toolgen.Fail(toolgen.ConsentNeeded, "%s needs consent, and there is no one to ask. Nothing was sent.", name)
 	case mode == ConsentRequire:
-		return toolgen.Fail(toolgen.ConsentNeeded, "%s needs the user's consent, and this client cannot ask for it. Nothing was sent. Use a client that supports elicitation, or change the setting `consent: require`.", name)
+		return toolgen.Fail(toolgen.ConsentNeeded, "%s needs the user's consent, and this client cannot ask for it. "+
+			"Nothing was sent. Use a client that supports elicitation, or change the setting `consent: require`.", name)
 	case c.via == viaCall: // the host may have approved aura_call for good
-		return toolgen.Fail(toolgen.ConsentNeeded, "%s needs the user's consent, which this client cannot ask for through aura_call. Nothing was sent. Call %s as a tool of its own; if it is not listed, the bridge must be started with --tools all.", name, name)
+		return toolgen.Fail(toolgen.ConsentNeeded, "%s needs the user's consent, "+
+			"which this client cannot ask for through aura_call. Nothing was sent. Call %s as a tool of its own; "+
+			"if it is not listed, the bridge must be started with --tools all.", name, name)
 	default:
 		return nil // the host's own prompt for this tool stands
 	}
@@ -50,7 +53,8 @@ func (c *call) consent(ctx context.Context) error {
 	}
 	yes, err := c.ask(ctx, c, fmt.Sprintf("Allow %s on %s?\n\n%s", name, c.site.Name, shown))
 	if err == nil && !yes {
-		return toolgen.Fail(toolgen.Declined, "The user did not approve %s, so nothing was sent. Do not try it again unless they ask.", name)
+		return toolgen.Fail(toolgen.Declined,
+			"The user did not approve %s, so nothing was sent. Do not try it again unless they ask.", name)
 	}
 	return err
 }

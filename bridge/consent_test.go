@@ -17,7 +17,8 @@ var dropPost = Cap{ID: "drop", Route: "DELETE /posts/{id}", Strings: "id reason 
 func TestNothingIsSentWithoutAYes(t *testing.T) {
 	inEachEra(t, func(t *testing.T, era Era) {
 		site := NewSite(t, Manifest("", dropPost))
-		agent := serve(t, bridge.Site{URL: site.URL}).connectAs("", era, func(question string) bool { return strings.Contains(question, "/posts/2") })
+		agent := serve(t, bridge.Site{URL: site.URL}).connectAs("", era,
+			func(question string) bool { return strings.Contains(question, "/posts/2") })
 		agent.Fails("declined", "drop", `{"id":"1","reason":"spam\u202e","password":"pw"}`)
 		Contains(t, agent.Questions()[0], "DELETE "+site.URL+"/posts/1", `{"reason":"spam\u202e","password":"[hidden]"}`)
 		agent.Fails("declined", "aura_call", `{"tool":"drop","arguments":{"id":"1"}}`)
@@ -36,10 +37,12 @@ func TestAClientThatCannotAsk(t *testing.T) {
 	inEachEra(t, func(t *testing.T, era Era) {
 		site := NewSite(t, Manifest("", dropPost))
 		for mode, want := range map[bridge.ConsentMode][2]string{
-			bridge.ConsentAuto: {"", "--tools all"}, bridge.ConsentRequire: {"consent: require", "consent: require"}, bridge.ConsentOff: {"", ""},
+			bridge.ConsentAuto:    {"", "--tools all"},
+			bridge.ConsentRequire: {"consent: require", "consent: require"}, bridge.ConsentOff: {"", ""},
 		} {
 			agent := serve(t, bridge.Site{URL: site.URL, Consent: mode}).connectAs("", era, nil)
-			for i, r := range []Result{agent.Call("drop", `{"id":"1"}`), agent.Call("aura_call", `{"tool":"drop","arguments":{"id":"1"}}`)} {
+			for i, r := range []Result{agent.Call("drop", `{"id":"1"}`),
+				agent.Call("aura_call", `{"tool":"drop","arguments":{"id":"1"}}`)} {
 				Equal(t, r.Code == "consent_needed", want[i] != "")
 				Contains(t, r.Error, want[i])
 			}
@@ -50,7 +53,8 @@ func TestAClientThatCannotAsk(t *testing.T) {
 
 func TestWhatNeedsConsent(t *testing.T) {
 	var caps []Cap
-	for route, ids := range map[string]string{"POST /it": "cancelOrder check-out pay publish_post repay_history display undelete", "GET /it": "list_removed cancel_policy publish_now"} {
+	for route, ids := range map[string]string{"POST /it": "cancelOrder check-out pay publish_post repay_history display undelete",
+		"GET /it": "list_removed cancel_policy publish_now"} {
 		for id := range strings.FieldsSeq(ids) {
 			caps = append(caps, Cap{ID: id, Route: route})
 		}
@@ -135,6 +139,7 @@ func TestPolicyHoldsOnEveryPath(t *testing.T) {
 			}
 		}
 		Equal(t, len(site.Hits("")), 0)
-		Equal(t, serveWith(t, bridge.Options{Tools: bridge.ToolsAll, Sites: []bridge.Site{c.site}}).connect().Names(), strings.Fields(c.left))
+		Equal(t, serveWith(t, bridge.Options{Tools: bridge.ToolsAll, Sites: []bridge.Site{c.site}}).connect().Names(),
+			strings.Fields(c.left))
 	}
 }

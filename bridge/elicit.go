@@ -25,7 +25,8 @@ const (
 )
 
 // Some hosts accept a form with no fields by themselves, so a yes is a field.
-var consentForm = json.RawMessage(`{"type":"object","properties":{"confirm":{"type":"boolean","title":"Allow this request"}},"required":["confirm"]}`)
+var consentForm = json.RawMessage(`{"type":"object","properties":{"confirm":{"type":"boolean","title":"Allow this request"}},` +
+	`"required":["confirm"]}`)
 
 // elicitor asks a client's user, in whichever way the client's protocol era has.
 type elicitor struct {
@@ -65,9 +66,11 @@ func askByRequest(ctx context.Context, c *call, question string) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, consentLife)
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
-	result, err := c.server.RequestElicitation(ctx, mcp.ElicitationRequest{Params: mcp.ElicitationParams{Message: question, RequestedSchema: consentForm}})
+	result, err := c.server.RequestElicitation(ctx,
+		mcp.ElicitationRequest{Params: mcp.ElicitationParams{Message: question, RequestedSchema: consentForm}})
 	if err != nil {
-		return false, toolgen.Fail(toolgen.ConsentNeeded, "The question about %s got no answer (%s). Nothing was sent.", c.tool.name, text.Line(err.Error(), 200))
+		return false, toolgen.Fail(toolgen.ConsentNeeded, "The question about %s got no answer (%s). Nothing was sent.",
+			c.tool.name, text.Line(err.Error(), 200))
 	}
 	return result != nil && saidYes(result), nil
 }
@@ -93,7 +96,8 @@ func (e *elicitor) askByResult(ctx context.Context, c *call, question string) (b
 	if err := c.updateTickets(ctx, func(open []ticket) []ticket { return append(open, issued) }); err != nil {
 		return false, err
 	}
-	e.question = server.NewInputRequestBuilder(nonce).Elicit(consentKey, mcp.ElicitationParams{Message: question, RequestedSchema: consentForm}).ToolResult()
+	e.question = server.NewInputRequestBuilder(nonce).Elicit(consentKey,
+		mcp.ElicitationParams{Message: question, RequestedSchema: consentForm}).ToolResult()
 	return false, errAsked
 }
 

@@ -41,7 +41,8 @@ func ExampleBridge_Call() {
 	defer b.Close()
 
 	ann, bob := bridge.WithUser(context.Background(), "ann"), bridge.WithUser(context.Background(), "bob")
-	if err := b.SignIn(ann, "blog", bridge.Credentials{Arguments: []byte(`{"email": "demo@aura.dev", "password": "password123"}`)}); err != nil {
+	if err := b.SignIn(ann, "blog",
+		bridge.Credentials{Arguments: []byte(`{"email": "demo@aura.dev", "password": "password123"}`)}); err != nil {
 		log.Print(err)
 	}
 	fmt.Println(string(b.Call(ann, bridge.Call{Site: "blog", Capability: "get_profile"}).JSON()))

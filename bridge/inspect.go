@@ -114,7 +114,8 @@ func (b *Bridge) report(ctx context.Context, u *user, s *site) report {
 		troubles = append(troubles, "serving the last good manifest, as "+r.Trouble)
 	}
 	if c.foreign != nil {
-		troubles = append(troubles, fmt.Sprintf("it calls %s; if you trust that, add it to this site's api_origins", text.List(c.foreign, 5)))
+		troubles = append(troubles,
+			fmt.Sprintf("it calls %s; if you trust that, add it to this site's api_origins", text.List(c.foreign, 5)))
 	}
 	if snapshot, err := b.load(ctx, l, c); err != nil {
 		troubles = append(troubles, err.Error())

@@ -22,7 +22,8 @@ func (b *Bridge) listTools(ctx context.Context) []mcp.Tool {
 	slices.SortFunc(listed, func(a, b *tool) int { return cmp.Compare(a.name, b.name) })
 	if len(listed) > crowdedList {
 		b.crowded.Do(func() {
-			b.log.Warn("this many tools crowd the model's context, and some hosts refuse them; use --tools search, or `tools: search` in the config", "tools", len(listed))
+			b.log.Warn("this many tools crowd the model's context, and some hosts refuse them; use --tools search, "+
+				"or `tools: search` in the config", "tools", len(listed))
 			// A tool's first listing prepares its schema, so another core starts on that from the far end.
 			b.background(func() {
 				for _, t := range slices.Backward(listed) {

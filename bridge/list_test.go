@@ -22,7 +22,8 @@ import (
 // The snapshots show in review any change to what a model sees.
 func TestToolSnapshots(t *testing.T) {
 	for name, manifest := range map[string]string{
-		"demo": "../internal/app/demo/aura.json", "awkward": Testdata(t, "manifests/awkward.json"), "ferry-v2": Testdata(t, "manifests/ferry-v2.json"),
+		"demo": "../internal/app/demo/aura.json", "awkward": Testdata(t, "manifests/awkward.json"),
+		"ferry-v2": Testdata(t, "manifests/ferry-v2.json"),
 	} {
 		out, in := serve(t, bridge.Site{URL: FerryOrigin, Manifest: manifest}).pipe("")
 		var list struct {
@@ -30,7 +31,8 @@ func TestToolSnapshots(t *testing.T) {
 		}
 		Must(t, json.Unmarshal([]byte(NewWire(t, out, in).Ask("tools/list", "{}")), &list))
 		if name != "demo" { // one copy of the built-in tools is enough
-			list.Result.Tools = slices.DeleteFunc(list.Result.Tools, func(tool json.RawMessage) bool { return strings.Contains(string(tool), `"name":"aura_`) })
+			list.Result.Tools = slices.DeleteFunc(list.Result.Tools,
+				func(tool json.RawMessage) bool { return strings.Contains(string(tool), `"name":"aura_`) })
 		}
 		snapshot, err := json.MarshalIndent(list.Result.Tools, "", "  ")
 		Must(t, err)
@@ -115,9 +117,11 @@ func TestASiteInTroubleHoldsUpNoOther(t *testing.T) {
 	manifest := Manifest("", Cap{ID: "read", Route: "GET /read"}, Cap{ID: "broken", Route: "GET /{"})
 	well, stalled, html := NewSite(t, manifest), NewSite(t, ""), NewSite(t, "<html>")
 	stalled.Handle(aura.WellKnownPath, Stall)
-	agent := serve(t, bridge.Site{Name: "well", URL: well.URL}, bridge.Site{Name: "stalled", URL: stalled.URL}, bridge.Site{Name: "html", URL: html.URL}).connect()
+	agent := serve(t, bridge.Site{Name: "well", URL: well.URL}, bridge.Site{Name: "stalled", URL: stalled.URL},
+		bridge.Site{Name: "html", URL: html.URL}).connect()
 	Equal(t, agent.Names(), []string{"well_read"})
-	Contains(t, agent.OK("aura_describe", "{}").Data, "still loading", html.URL+aura.WellKnownPath, "HTML page", `"id":"broken"`, "does not parse")
+	Contains(t, agent.OK("aura_describe", "{}").Data, "still loading",
+		html.URL+aura.WellKnownPath, "HTML page", `"id":"broken"`, "does not parse")
 	Contains(t, agent.Fails("unreachable", "html_read", "{}").Error, "HTML page")
 	Contains(t, agent.Fails("not_allowed", "well_broken", "{}").Error, "left out")
 
@@ -174,7 +178,8 @@ func TestMemberToolsAppearWhenASiteThatWasDownReturns(t *testing.T) {
 			working(w, r)
 		})
 	}
-	agents := []*Agent{serve(t, bridge.Site{URL: site.URL, Token: site.Issue("ann")}).connect(), serve(t, withLogin(site, Credentials("ann"))).connect()}
+	agents := []*Agent{serve(t, bridge.Site{URL: site.URL, Token: site.Issue("ann")}).connect(),
+		serve(t, withLogin(site, Credentials("ann"))).connect()}
 	for _, agent := range agents {
 		Equal(t, agent.Names(), VisitorTools)
 	}
@@ -192,7 +197,8 @@ type watchedStore struct {
 	after func()
 }
 
-func (s *watchedStore) Update(ctx context.Context, key string, ttl time.Duration, change func(json.RawMessage) (json.RawMessage, error)) error {
+func (s *watchedStore) Update(ctx context.Context, key string, ttl time.Duration,
+	change func(json.RawMessage) (json.RawMessage, error)) error {
 	defer s.once.Do(s.after)
 	return s.Store.Update(ctx, key, ttl, change)
 }

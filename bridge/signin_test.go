@@ -30,7 +30,8 @@ func TestASignInOutlastsTheBridge(t *testing.T) {
 }
 
 func TestOnlyTheNamedCapabilityAndPointerGiveAToken(t *testing.T) {
-	site := NewSite(t, Manifest(`{"authHint":"bearer"}`, Cap{ID: "login_history", Route: "POST /in"}, Cap{ID: "enter", Route: "POST /in"}, Cap{ID: "read", Route: "GET /it"}))
+	site := NewSite(t, Manifest(`{"authHint":"bearer"}`, Cap{ID: "login_history", Route: "POST /in"},
+		Cap{ID: "enter", Route: "POST /in"}, Cap{ID: "read", Route: "GET /it"}))
 	site.Handle("/in", Respond(200, `{"token":"the-wrong-one","data":{"pass":"the-right-one"}}`))
 	agent := serve(t, bridge.Site{URL: site.URL, Login: bridge.Login{Capability: "enter", TokenPointer: "/data/pass"}}).connect()
 	for i, c := range []struct{ tool, want string }{{"login_history", ""}, {"enter", "Bearer the-right-one"}} {
@@ -66,7 +67,8 @@ func TestSigningInWithoutTheModel(t *testing.T) {
 	ann, agent := bridge.WithUser(t.Context(), "ann"), r.connectAs("ann", Legacy, nil)
 	Equal(t, agent.Fails("signed_out", "n_whoami", "{}").Error, "n needs a sign-in. To sign in, ask the user to visit the page for n.")
 	Equal(t, errors.Is(r.SignIn(ann, "other", bridge.Credentials{}), bridge.ErrUnknownSite), true)
-	Contains(t, r.SignIn(ann, "n", bridge.Credentials{Arguments: json.RawMessage(`{"user":"ann","password":"no"}`)}), "refused the sign-in", "is wrong")
+	Contains(t, r.SignIn(ann, "n", bridge.Credentials{Arguments: json.RawMessage(`{"user":"ann","password":"no"}`)}),
+		"refused the sign-in", "is wrong")
 
 	for _, credentials := range []bridge.Credentials{{Arguments: json.RawMessage(Credentials("ann"))}, {Token: site.Issue("ann")}} {
 		Must(t, r.SignIn(ann, "n", credentials))

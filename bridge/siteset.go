@@ -113,5 +113,6 @@ func (set *siteSet) named(name string) (*site, error) {
 	if s := set.byName[name]; s != nil {
 		return s, nil
 	}
-	return nil, fmt.Errorf("%w: %q; the sites are %s", ErrUnknownSite, text.Line(name, 100), cmp.Or(text.List(slices.Sorted(maps.Keys(set.byName)), 30), "none"))
+	return nil, fmt.Errorf("%w: %q; the sites are %s", ErrUnknownSite, text.Line(name, 100),
+		cmp.Or(text.List(slices.Sorted(maps.Keys(set.byName)), 30), "none"))
 }

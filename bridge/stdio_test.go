@@ -30,7 +30,8 @@ func TestACancelledCallIsDroppedAndGetsNoResponse(t *testing.T) {
 
 func TestPipedInputIsAnsweredToItsEnd(t *testing.T) {
 	r := serve(t, bridge.Site{URL: NewSite(t, Manifest("", readAndWrite...)).URL})
-	lines := []string{"\ufeff" + Message(1, "initialize", InitializeParams), "", "not JSON", strings.Repeat("x", 64<<20+1), Message(2, "no/such", "{}"), Message(3, "tools/call", `{"name":"read"}`)}
+	lines := []string{"\ufeff" + Message(1, "initialize", InitializeParams), "", "not JSON", strings.Repeat("x", 64<<20+1),
+		Message(2, "no/such", "{}"), Message(3, "tools/call", `{"name":"read"}`)}
 	var out bytes.Buffer
 	Must(t, r.ServeStdio(t.Context(), strings.NewReader(strings.Join(lines, "\r\n")), &out))
 	Contains(t, &out, `"instructions":`, `"code":-32700`, "limit of 64 MiB", `"id":2,"error"`, `"structuredContent":{"status":200`)
@@ -56,7 +57,8 @@ func TestTheFastPathSaysWhatMCPGoWould(t *testing.T) {
 		Respond(200, `{"a":"<é \"\\\n\u2028>"}`), Respond(404, "[9007199254740993]"), Respond(200, "\x00", "Content-Type", "image/png"),
 	} {
 		site.Handle("/it", reply)
-		for _, params := range []string{`{"name":"read"}`, `{"name":"read","_meta":{"progressToken":1}}`, `{"name":"read",` + ModernMeta + "}"} {
+		for _, params := range []string{`{"name":"read"}`,
+			`{"name":"read","_meta":{"progressToken":1}}`, `{"name":"read",` + ModernMeta + "}"} {
 			compare("tools/call", params)
 		}
 	}
@@ -76,13 +78,17 @@ func TestTheServerWorksBehindMCPGosOwnTransport(t *testing.T) {
 
 // FuzzStdio checks that whatever a client writes, only JSON-RPC comes back, and nothing panics.
 func FuzzStdio(f *testing.F) {
-	f.Add(Message(1, "initialize", InitializeParams) + "\n" + Message(2, "tools/call", `{"name":"aura_read","arguments":{"tool":"it","skip":1e9}}`))
-	f.Add(Message(1, "subscriptions/listen", `{"notifications":{"toolsListChanged":true},`+ModernMeta+"}") + "\n" + Message(2, "tools/list", "{"+ModernMeta+"}"))
-	f.Add(Message(1, "tools/call", `{"name":"drop","arguments":{"id":"1"},"inputResponses":{"confirm":{"action":"decline"}},`+ModernMeta+"}"))
+	f.Add(Message(1, "initialize", InitializeParams) + "\n" +
+		Message(2, "tools/call", `{"name":"aura_read","arguments":{"tool":"it","skip":1e9}}`))
+	f.Add(Message(1, "subscriptions/listen", `{"notifications":{"toolsListChanged":true},`+ModernMeta+"}") +
+		"\n" + Message(2, "tools/list", "{"+ModernMeta+"}"))
+	f.Add(Message(1, "tools/call",
+		`{"name":"drop","arguments":{"id":"1"},"inputResponses":{"confirm":{"action":"decline"}},`+ModernMeta+"}"))
 	manifest := WriteText(f, f.TempDir()+"/aura.json", Manifest("", dropPost))
 	f.Fuzz(func(t *testing.T, input string) {
 		var out bytes.Buffer
-		Must(t, serve(t, bridge.Site{URL: "http://127.0.0.1:0", Manifest: manifest}).ServeStdio(t.Context(), strings.NewReader(input), &out))
+		Must(t,
+			serve(t, bridge.Site{URL: "http://127.0.0.1:0", Manifest: manifest}).ServeStdio(t.Context(), strings.NewReader(input), &out))
 		for line := range bytes.Lines(out.Bytes()) {
 			var message struct{ JSONRPC string }
 			Must(t, json.Unmarshal(line, &message))

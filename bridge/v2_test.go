@@ -20,18 +20,22 @@ func newFerry(t *testing.T) *Site {
 func TestV2BesideV1(t *testing.T) {
 	const booking = `{"path":{"ref":"7"},"body":{"seats":2}}`
 	ferry := newFerry(t)
-	agent := serve(t, bridge.Site{Name: "f", URL: ferry.URL}, bridge.Site{Name: "n", URL: NewNotebook(t, "cookie").URL}).connectAs("", Modern, Yes)
+	agent := serve(t, bridge.Site{Name: "f", URL: ferry.URL},
+		bridge.Site{Name: "n", URL: NewNotebook(t, "cookie").URL}).connectAs("", Modern, Yes)
 	Equal(t, agent.Names(), strings.Fields("f_change_booking f_get_timetable f_list_sailings f_login n_browse n_login"))
 
-	ferry.Handle("/bookings/7", Respond(401, "{}", aura.StateHeader, StateV2(Revision("a"), `[{"id":"change_booking","availability":"blocked"}]`)))
+	ferry.Handle("/bookings/7",
+		Respond(401, "{}", aura.StateHeader, StateV2(Revision("a"), `[{"id":"change_booking","availability":"blocked"}]`)))
 	Contains(t, agent.Fails("signed_out", "f_change_booking", booking).Error, "no_pass", "calling f_login first")
 	Contains(t, agent.Questions()[0], "PATCH")
 	agent.AwaitChanges(1)
 	Lacks(t, agent.Names(), "f_change_booking")
 
 	ferry.Handle("/bookings/7", nil)
-	ferry.Handle("/session", Respond(200, `{"pass":"p4ss","renew":"r3new","name":"Ann"}`, "Set-Cookie", "sid=1", aura.StateHeader, StateV2(Revision("a"), "[]")))
-	Equal(t, string(agent.OK("f_login", `{"body":{"user":"ann","password":"pw"}}`).Data), `{"pass":"[hidden]","renew":"[hidden]","name":"Ann"}`)
+	ferry.Handle("/session", Respond(200, `{"pass":"p4ss","renew":"r3new","name":"Ann"}`,
+		"Set-Cookie", "sid=1", aura.StateHeader, StateV2(Revision("a"), "[]")))
+	Equal(t, string(agent.OK("f_login", `{"body":{"user":"ann","password":"pw"}}`).Data),
+		`{"pass":"[hidden]","renew":"[hidden]","name":"Ann"}`)
 	agent.AwaitChanges(2)
 	for _, call := range [][2]string{{"f_change_booking", booking}, {"f_get_timetable", "{}"}, {"f_list_sailings", "{}"}} {
 		agent.OK(call[0], call[1])
@@ -66,7 +70,8 @@ func TestV2OnAnotherOriginNeedsAPIOrigins(t *testing.T) {
 
 func TestV2ASecondActionWithTheSameIDLeavesTheFirstWorking(t *testing.T) {
 	site := NewSite(t, "")
-	site.Publish(fmt.Sprintf(`{"protocol":"AURA","version":"2.0","profile":"2.0.0-alpha.3","revision":"r","target":{"url":%q},"actions":[%s,%[2]s]}`,
+	site.Publish(fmt.Sprintf(`{"protocol":"AURA","version":"2.0","profile":"2.0.0-alpha.3","revision":"r","target":{"url":%q},`+
+		`"actions":[%s,%[2]s]}`,
 		site.URL, `{"id":"look","entrypoint":{"method":"GET","url":"`+site.URL+`/it"}}`))
 	serve(t, bridge.Site{URL: site.URL}).connect().OK("look", "{}")
 }

@@ -129,7 +129,8 @@ func BenchmarkUsers(b *testing.B) {
 					idle := memory(b, r.process, "VmRSS")
 					Together(8, func(worker int) {
 						for user := worker; user < users; user += 8 {
-							Equal(b, Fetch(b, "PUT", r.url+"/sessions/s0", `{"arguments":`+Credentials(fmt.Sprint("u", user))+"}", as(user)...).Status, 204)
+							Equal(b, Fetch(b, "PUT", r.url+"/sessions/s0",
+								`{"arguments":`+Credentials(fmt.Sprint("u", user))+"}", as(user)...).Status, 204)
 							r.openStream(user, era)
 						}
 					})
@@ -148,7 +149,8 @@ func (r *rig) openStream(user int, era Era) {
 		return
 	}
 	const listen = "subscriptions/listen"
-	Open(r.b, "POST", r.url+"/mcp", Message(1, listen, `{"notifications":{"toolsListChanged":true},`+ModernMeta+"}"), ModernHeaders(listen, "", as(user)...)...)
+	Open(r.b, "POST", r.url+"/mcp", Message(1, listen, `{"notifications":{"toolsListChanged":true},`+ModernMeta+"}"),
+		ModernHeaders(listen, "", as(user)...)...)
 }
 
 // BenchmarkSoak compares a server after 100,000 calls with itself after the first 10,000.

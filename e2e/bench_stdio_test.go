@@ -35,7 +35,8 @@ type contender struct {
 // BenchmarkStdio has the bridge, a bare relay and any rival take turns on one site.
 // Each iteration is a round, and each figure is the median over the rounds.
 func BenchmarkStdio(b *testing.B) {
-	for _, l := range []load{{1, 10, 1}, {1, 10, 20}, {1, 10, 200}, {1, 10, 2000}, {1, 1000, 1}, {1, 10_000, 1}, {10, 10, 1}, {100, 10, 1}} {
+	for _, l := range []load{{1, 10, 1}, {1, 10, 20}, {1, 10, 200}, {1, 10, 2000},
+		{1, 1000, 1}, {1, 10_000, 1}, {10, 10, 1}, {100, 10, 1}} {
 		b.Run(fmt.Sprintf("sites=%d/capabilities=%d/reply=%dKB", l.sites, l.capabilities, l.replyKB), func(b *testing.B) {
 			field := contenders(b, l)
 			for b.Loop() {
@@ -62,7 +63,8 @@ func contenders(b *testing.B, l load) []*contender {
 	}
 	if *rival != "" && l.sites == 1 {
 		spec := WriteText(b, filepath.Join(home, "openapi.json"), openAPI(site, l.capabilities))
-		field = append(field, &contender{name: "rival", tools: l.capabilities, launch: func() *process { return launch(b, nil, *rival, spec) }})
+		field = append(field,
+			&contender{name: "rival", tools: l.capabilities, launch: func() *process { return launch(b, nil, *rival, spec) }})
 	}
 	return field
 }
@@ -97,13 +99,16 @@ func openAPI(site string, n int) string {
 	var parameters []string
 	for name, schema := range properties.(jsondoc.Raw).Elements() {
 		place := map[string]string{"id": "path"}[name.Text()]
-		parameters = append(parameters, fmt.Sprintf(`{"name":%s,"in":%q,"required":%t,"schema":%s}`, name, cmp.Or(place, "query"), place != "", schema))
+		parameters = append(parameters,
+			fmt.Sprintf(`{"name":%s,"in":%q,"required":%t,"schema":%s}`, name, cmp.Or(place, "query"), place != "", schema))
 	}
 	paths := make([]string, n)
 	for i := range paths {
-		paths[i] = fmt.Sprintf(`"/kind%d/{id}":{"get":{"operationId":"s0_read_%[1]d","summary":"Read","description":"Read one","parameters":[%s],"responses":{"200":{"description":"OK"}}}}`, i, strings.Join(parameters, ","))
+		paths[i] = fmt.Sprintf(`"/kind%d/{id}":{"get":{"operationId":"s0_read_%[1]d","summary":"Read","description":"Read one",`+
+			`"parameters":[%s],"responses":{"200":{"description":"OK"}}}}`, i, strings.Join(parameters, ","))
 	}
-	return fmt.Sprintf(`{"openapi":"3.0.3","info":{"title":"Bench","version":"1"},"servers":[{"url":%q}],"paths":{%s}}`, site, strings.Join(paths, ","))
+	return fmt.Sprintf(`{"openapi":"3.0.3","info":{"title":"Bench","version":"1"},"servers":[{"url":%q}],"paths":{%s}}`,
+		site, strings.Join(paths, ","))
 }
 
 // relay is the least that a bridge on net/http could do. It answers each line,

@@ -15,10 +15,11 @@ import (
 )
 
 const (
-	benchSchema = `{"type":"object","required":["id"],"properties":{"id":{"type":"string","pattern":"^[a-z0-9]+$"},"limit":{"type":"integer","minimum":1,"maximum":100},"q":{"type":"string","maxLength":200}}}`
-	benchCall   = `"name":"s0_read_0","arguments":{"id":"a1","limit":5,"q":"two words"}`
-	lastField   = "the-last-field"
-	benchPath   = "/kind0/a1?limit=5&q=two%20words" // what benchCall asks the site for
+	benchSchema = `{"type":"object","required":["id"],"properties":{"id":{"type":"string","pattern":"^[a-z0-9]+$"},` +
+		`"limit":{"type":"integer","minimum":1,"maximum":100},"q":{"type":"string","maxLength":200}}}`
+	benchCall = `"name":"s0_read_0","arguments":{"id":"a1","limit":5,"q":"two words"}`
+	lastField = "the-last-field"
+	benchPath = "/kind0/a1?limit=5&q=two%20words" // what benchCall asks the site for
 )
 
 var benchTool = regexp.MustCompile(`"name":"s\d+_read_\d+"`)

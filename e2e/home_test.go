@@ -41,7 +41,8 @@ func TestTheHomeIsWholeAfterProcessesAreKilledMidWrite(t *testing.T) {
 		http.SetCookie(w, &http.Cookie{Name: "rolling", Value: fmt.Sprint(replies.Add(1), strings.Repeat("x", 3000))})
 	})
 	for round := range int64(8) {
-		pair, target := []*process{start(t, home, nil, "serve", site.URL), start(t, home, nil, "serve", site.URL)}, replies.Load()+20+7*round
+		pair, target := []*process{start(t, home, nil, "serve", site.URL),
+			start(t, home, nil, "serve", site.URL)}, replies.Load()+20+7*round
 		for id := range 120 {
 			pair[id%2].Send(Message(id, "tools/call", `{"name":"browse"}`))
 		}

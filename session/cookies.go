@@ -99,7 +99,8 @@ func newJar(cookies []cookie, to *url.URL) *cookiejar.Jar {
 	for _, c := range cookies {
 		from, err := url.Parse(c.Origin)
 		if err == nil && (c.Origin == origin(to) || c.Domain != "" && from.Hostname() != to.Hostname()) {
-			jar.SetCookies(from, []*http.Cookie{{Name: c.Name, Value: c.Value, Quoted: c.Quoted, Domain: c.Domain, Path: c.Path, Secure: c.Secure, Expires: c.Expires}})
+			jar.SetCookies(from, []*http.Cookie{{Name: c.Name, Value: c.Value, Quoted: c.Quoted,
+				Domain: c.Domain, Path: c.Path, Secure: c.Secure, Expires: c.Expires}})
 		}
 	}
 	return jar

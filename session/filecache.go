@@ -43,7 +43,8 @@ func (c *fileCache) get(key string) (json.RawMessage, bool) {
 		return nil, false
 	}
 	now, err := os.Stat(file.path)
-	return json.RawMessage(file.Value), err == nil && now.ModTime().Equal(file.info.ModTime()) && now.Size() == file.info.Size() && os.SameFile(now, file.info)
+	return json.RawMessage(file.Value), err == nil && now.ModTime().Equal(file.info.ModTime()) &&
+		now.Size() == file.info.Size() && os.SameFile(now, file.info)
 }
 
 // put keeps what was read from a file, which info described, as settled, before the read.

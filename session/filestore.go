@@ -140,7 +140,8 @@ func (s *fileStore) Load(ctx context.Context, key string) (json.RawMessage, erro
 	return value, err
 }
 
-func (s *fileStore) Update(ctx context.Context, key string, ttl time.Duration, change func(json.RawMessage) (json.RawMessage, error)) error {
+func (s *fileStore) Update(ctx context.Context, key string, ttl time.Duration,
+	change func(json.RawMessage) (json.RawMessage, error)) error {
 	unlock, err := s.lock(ctx, s.path(key))
 	if err != nil {
 		return err

@@ -30,7 +30,8 @@ func oneFile(t *testing.T, log *Buffer) (session.Store, string) {
 func TestTheStoredSampleOfVersion1Opens(t *testing.T) {
 	dir := t.TempDir()
 	Must(t, os.CopyFS(dir, os.DirFS(Testdata(t, "home-v1/sessions"))))
-	s := session.New(session.Options{Store: openFiles(t, dir, new(Buffer)), Name: "blog", Site: &url.URL{Scheme: "https", Host: "blog.example"}})
+	s := session.New(session.Options{Store: openFiles(t, dir, new(Buffer)),
+		Name: "blog", Site: &url.URL{Scheme: "https", Host: "blog.example"}})
 	now := load(t, s)
 	Equal(t, now.SignedIn(), true)
 	Equal(t, now.Token(), "sample-token")

@@ -49,7 +49,8 @@ func only(ids ...string) *aura.State { return &aura.State{Only: ids} }
 
 func TestCookiesGoOnlyWhereTheyWereSet(t *testing.T) {
 	now := finish(t, load(t, session.New(options())).Begin(), session.Outcome{},
-		"host=1; Path=/", "api=2", "wide=3; Path=/; Domain=site.example; Secure", "suffix=4; Path=/; Domain=example", "foreign=5; Path=/; Domain=other.example")
+		"host=1; Path=/", "api=2", "wide=3; Path=/; Domain=site.example; Secure", "suffix=4; Path=/; Domain=example", "foreign=5; "+
+			"Path=/; Domain=other.example")
 	for to, want := range map[string]string{
 		site + "/api/posts":         "api=2; host=1; wide=3",
 		site + "/":                  "host=1; wide=3",
@@ -104,7 +105,8 @@ func TestASessionIsOneUsersAtOneSite(t *testing.T) {
 func TestAReplyThatChangesNothingWritesNothing(t *testing.T) {
 	s := session.New(options())
 	before := finish(t, load(t, s).Begin(), session.Outcome{State: only("a")}, "sid=1; Max-Age=3600")
-	finish(t, before.Begin(), session.Outcome{State: &aura.State{Only: []string{"a"}, Context: json.RawMessage("1")}}, "sid=1; Max-Age=3600")
+	finish(t, before.Begin(), session.Outcome{State: &aura.State{Only: []string{"a"}, Context: json.RawMessage("1")}},
+		"sid=1; Max-Age=3600")
 	Equal(t, load(t, s) == before, true)
 }
 
@@ -158,7 +160,8 @@ func TestOtherCredentialsGetNothingOfTheOldAccount(t *testing.T) {
 func TestSigningOutRepairsADamagedRecord(t *testing.T) {
 	opts := options()
 	s := session.New(opts)
-	Must(t, opts.Store.Update(t.Context(), s.Key(), 0, func(json.RawMessage) (json.RawMessage, error) { return json.RawMessage(`{"cookies":1}`), nil }))
+	Must(t, opts.Store.Update(t.Context(), s.Key(), 0,
+		func(json.RawMessage) (json.RawMessage, error) { return json.RawMessage(`{"cookies":1}`), nil }))
 	_, err := s.Load(t.Context())
 	Contains(t, err, "signing out resets it")
 	Must(t, s.Reset(t.Context(), session.SignedOut, ""))

@@ -63,7 +63,8 @@ func (s *memoryStore) loadLocked(key string) json.RawMessage {
 	return nil
 }
 
-func (s *memoryStore) Update(_ context.Context, key string, ttl time.Duration, change func(json.RawMessage) (json.RawMessage, error)) error {
+func (s *memoryStore) Update(_ context.Context, key string, ttl time.Duration,
+	change func(json.RawMessage) (json.RawMessage, error)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old := s.loadLocked(key)

@@ -105,7 +105,8 @@ var storeRules = map[string]func(t *testing.T, a, b session.Store){
 	"an error writes nothing": func(t *testing.T, a, _ session.Store) {
 		put(t, a, "kept", "1", 0)
 		refusal := errors.New("no")
-		Equal(t, a.Update(t.Context(), "kept", 0, func(json.RawMessage) (json.RawMessage, error) { return json.RawMessage("2"), refusal }), refusal)
+		Equal(t, a.Update(t.Context(), "kept", 0,
+			func(json.RawMessage) (json.RawMessage, error) { return json.RawMessage("2"), refusal }), refusal)
 		Equal(t, get(t, a, "kept"), "1")
 	},
 	"values expire": func(t *testing.T, a, b session.Store) {

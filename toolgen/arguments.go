@@ -39,7 +39,8 @@ func (t *Tool) Check(arguments json.RawMessage) (Input, error) {
 	}
 	t.compileOnce.Do(func() { t.validator, t.compileErr = schema.Compile(t.capability.Parameters) })
 	if t.compileErr != nil {
-		return Input{}, Fail(SiteError, "The site's schema for %s does not compile, so it cannot be called: %s.", t.opts.Name, text.Line(t.compileErr.Error(), 300))
+		return Input{}, Fail(SiteError, "The site's schema for %s does not compile, so it cannot be called: %s.",
+			t.opts.Name, text.Line(t.compileErr.Error(), 300))
 	}
 	object, err := readArguments(arguments)
 	if err != nil {
@@ -53,7 +54,8 @@ func (t *Tool) Check(arguments json.RawMessage) (Input, error) {
 	if unknown := l.dropUndeclared(object); unknown != nil {
 		known := cmp.Or(text.List(l.names, 50), "none")
 		if t.capability.Method == http.MethodGet {
-			input.Note = fmt.Sprintf("Not sent, as %s has no such argument: %s. Its arguments: %s.", t.opts.Name, text.List(unknown, maxProblems), known)
+			input.Note = fmt.Sprintf("Not sent, as %s has no such argument: %s. Its arguments: %s.",
+				t.opts.Name, text.List(unknown, maxProblems), known)
 		} else {
 			problems = []string{fmt.Sprintf("it has no argument %s (its arguments: %s)", text.List(unknown, maxProblems), known)}
 		}
@@ -65,7 +67,8 @@ func (t *Tool) Check(arguments json.RawMessage) (Input, error) {
 		return Input{}, Fail(InvalidArguments, "The arguments for %s were refused: %v. Nothing was sent.", t.opts.Name, err)
 	}
 	if problems = append(problems, l.explain(violations)...); problems != nil {
-		return Input{}, Fail(InvalidArguments, "Wrong arguments for %s: %s. Nothing was sent; correct them and call again.", t.opts.Name, strings.Join(problems, "; "))
+		return Input{}, Fail(InvalidArguments, "Wrong arguments for %s: %s. Nothing was sent; correct them and call again.",
+			t.opts.Name, strings.Join(problems, "; "))
 	}
 	input.Arguments = jsondoc.Marshal(object)
 	return input, nil

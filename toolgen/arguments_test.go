@@ -62,14 +62,16 @@ func TestAReadLeavesOutAnUnknownArgumentAndSaysSo(t *testing.T) {
 }
 
 func TestArgumentsAreCheckedAgainstTheOriginalSchema(t *testing.T) {
-	tool := newTool(t, "POST", `{"oneOf":[{"properties":{"a":{}},"required":["a"]},{"properties":{"b":{}},"required":["b"]}]}`, toolgen.Options{})
+	tool := newTool(t, "POST", `{"oneOf":[{"properties":{"a":{}},"required":["a"]},{"properties":{"b":{}},"required":["b"]}]}`,
+		toolgen.Options{})
 	Lacks(t, tool.Definition().RawInputSchema, "oneOf", "required")
 	_, err := tool.Check(nil)
 	Contains(t, err, "a is required, or else b is required")
 }
 
 func TestPresetArgumentsAreNotAskedFor(t *testing.T) {
-	tool := newTool(t, "POST", `{"required":["password","otp"],"properties":{"password":{},"otp":{}}}`, toolgen.Options{Preset: json.RawMessage(`{"password":"p"}`)})
+	tool := newTool(t, "POST", `{"required":["password","otp"],"properties":{"password":{},"otp":{}}}`,
+		toolgen.Options{Preset: json.RawMessage(`{"password":"p"}`)})
 	Equal(t, string(tool.Definition().RawInputSchema), `{"required":["otp"],"properties":{"otp":{}},"type":"object"}`)
 	input, err := tool.Check(json.RawMessage(`{"otp":"1"}`))
 	Must(t, err)
@@ -79,7 +81,8 @@ func TestPresetArgumentsAreNotAskedFor(t *testing.T) {
 // FuzzArguments lists any schema, and runs it against any arguments.
 func FuzzArguments(f *testing.F) {
 	f.Add(everyType, `{"s":1,"list":"[\"1\"]","n":null}`)
-	f.Add(`{"$defs":{"a":{"$anchor":"x","items":{"$ref":"#x"}}},"properties":{"t[]":{"$ref":"#x"}},"if":{"required":["b"]},"then":false}`, `{"t":[[]]}`)
+	f.Add(`{"$defs":{"a":{"$anchor":"x","items":{"$ref":"#x"}}},"properties":{"t[]":{"$ref":"#x"}},"if":{"required":["b"]},`+
+		`"then":false}`, `{"t":[[]]}`)
 	f.Fuzz(func(t *testing.T, schema, arguments string) {
 		m, err := aura.Parse([]byte(Manifest("", Cap{ID: "it", Route: "POST /it", Schema: schema})), nil)
 		if err != nil || len(m.Capabilities) != 1 {
@@ -88,7 +91,8 @@ func FuzzArguments(f *testing.F) {
 		tool := toolgen.New(m.Capabilities[0], toolgen.Options{Name: "it"})
 		tree, err := jsondoc.Parse(tool.Definition().RawInputSchema)
 		Must(t, err)
-		if root := jsondoc.AsObject(tree); root.Text("type") != "object" || root.Object("properties") == nil || root.Has("oneOf") || root.Has("$ref") {
+		if root := jsondoc.AsObject(tree); root.Text("type") != "object" ||
+			root.Object("properties") == nil || root.Has("oneOf") || root.Has("$ref") {
 			t.Errorf("hosts would refuse %s", jsondoc.Marshal(root))
 		}
 		if input, err := tool.Check(json.RawMessage(arguments)); err == nil {
@@ -100,7 +104,8 @@ func FuzzArguments(f *testing.F) {
 func TestMendingSpoilsNothingForTheSakeOfAnotherBranch(t *testing.T) {
 	tool := newTool(t, "POST", `{"oneOf":[
 		{"properties":{"kind":{"const":"event"},"id":{"type":"integer"},"due":{"type":"string"}}},
-		{"properties":{"kind":{"const":"task"},"id":{"type":"string"},"due":{"type":["string","null"]},"n":{"type":"integer"}}}]}`, toolgen.Options{})
+		{"properties":{"kind":{"const":"task"},"id":{"type":"string"},"due":{"type":["string","null"]},
+			"n":{"type":"integer"}}}]}`, toolgen.Options{})
 	for given, want := range map[string]string{
 		`{"kind":"task","id":"7","due":null,"n":"3"}`: `{"kind":"task","id":"7","due":null,"n":3}`,
 		`{"kind":"event","id":"7","due":null}`:        `{"kind":"event","id":7}`,

@@ -129,7 +129,8 @@ func (c *cutter) shrinkMembers(value jsondoc.Raw, budget int, pointer string, de
 	// Best is one array that takes the whole cut. Failing that, the largest
 	// members share what room the smaller ones leave.
 	var share func(m member) int
-	if i := slices.IndexFunc(bySize, func(m member) bool { return m.value[0] == '[' }); i >= 0 && room-(total-bySize[i].width) >= max(minShare, room/10) {
+	if i := slices.IndexFunc(bySize, func(m member) bool { return m.value[0] == '[' }); i >= 0 &&
+		room-(total-bySize[i].width) >= max(minShare, room/10) {
 		share = func(m member) int {
 			if &m.value[0] == &bySize[i].value[0] {
 				return room - (total - m.width)
@@ -164,7 +165,8 @@ func (c *cutter) advice() string {
 		}
 		fmt.Fprintf(&b, "Cut to fit: %s shows %d of %d %s", cmp.Or(cut.pointer, "data"), cut.kept, skipped+cut.total, cut.unit)
 		if c.window.Rereadable {
-			fmt.Fprintf(&b, "; for more, call aura_read with the same tool and arguments, pointer %q and skip %d", cut.pointer, skipped+cut.kept)
+			fmt.Fprintf(&b, "; for more, call aura_read with the same tool and arguments, pointer %q and skip %d",
+				cut.pointer, skipped+cut.kept)
 		}
 		b.WriteString(". ")
 	}

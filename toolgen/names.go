@@ -41,7 +41,8 @@ func Names(prefix string, ids, others []string) []string {
 		return len(other) <= len(prefix) || !strings.HasPrefix(other, prefix)
 	})
 	foreign := func(name string) bool {
-		return slices.Contains(builtins, name) || slices.ContainsFunc(others, func(other string) bool { return strings.HasPrefix(name, other) })
+		return slices.Contains(builtins, name) ||
+			slices.ContainsFunc(others, func(other string) bool { return strings.HasPrefix(name, other) })
 	}
 	names, wanted := make([]string, len(ids)), make(map[string]int, len(ids))
 	for i, id := range ids {

@@ -46,7 +46,8 @@ func FromReply(status int, header http.Header, body []byte) *Result {
 	case isText(mediaType, charset, body):
 		r.Data = readText(mediaType, charset, body)
 	case len(body) > maxMediaBytes:
-		r.Failure = Fail(TooLarge, "The site answered %d with %d bytes of %s, past the limit of %d MiB for what is not text.", status, len(body), mediaType, maxMediaBytes>>20)
+		r.Failure = Fail(TooLarge, "The site answered %d with %d bytes of %s, past the limit of %d MiB for what is not text.",
+			status, len(body), mediaType, maxMediaBytes>>20)
 	default:
 		r.Media, r.MediaType = body, mediaType
 	}

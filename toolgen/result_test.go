@@ -33,7 +33,8 @@ func TestData(t *testing.T) {
 }
 
 func TestMedia(t *testing.T) {
-	for contentType, want := range map[string]string{"image/png": `"type":"image"`, "audio/ogg": `"type":"audio"`, "application/pdf": `"type":"resource"`} {
+	for contentType, want := range map[string]string{"image/png": `"type":"image"`,
+		"audio/ogg": `"type":"audio"`, "application/pdf": `"type":"resource"`} {
 		content, err := json.Marshal(reply(contentType, "\x00\x01\x02").MCP().Content[1])
 		Must(t, err)
 		Contains(t, content, want, contentType, `"AAEC"`)

@@ -25,7 +25,8 @@ func newTool(t T, method, schema string, opts toolgen.Options) *toolgen.Tool {
 }
 
 func TestNames(t *testing.T) {
-	Equal(t, toolgen.Names("", []string{"list_posts", "a.b", "a_b", "2fa", "aura_read"}, nil), []string{"list_posts", "a_b-2e7336", "a_b", "x_2fa", "aura-read-3a41a4"})
+	Equal(t, toolgen.Names("", []string{"list_posts", "a.b", "a_b", "2fa", "aura_read"}, nil),
+		[]string{"list_posts", "a_b-2e7336", "a_b", "x_2fa", "aura-read-3a41a4"})
 }
 
 func TestAnyIDsGetDistinctNamesThatHostsAccept(t *testing.T) {
@@ -74,7 +75,8 @@ func TestAnyPropertyNameIsListedSafelyAndMappedBack(t *testing.T) {
 	accepted := regexp.MustCompile(`^[A-Za-z0-9_.-]{1,64}$`)
 	Property(t, func(t *rapid.T) {
 		name := Quote(AnyText.Draw(t, "name"))
-		tool := newTool(t, "POST", `{"properties":{`+name+`:{"type":"array","x-mcp-header":"?","items":{"properties":{`+name+`:true}}}}}`, toolgen.Options{})
+		tool := newTool(t, "POST",
+			`{"properties":{`+name+`:{"type":"array","x-mcp-header":"?","items":{"properties":{`+name+`:true}}}}}`, toolgen.Options{})
 		Must(t, mcp.ValidateParamHeaderAnnotations(new(tool.Definition())))
 		var listed struct{ Properties map[string]json.RawMessage }
 		Must(t, json.Unmarshal(tool.Definition().RawInputSchema, &listed))

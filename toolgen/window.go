@@ -54,7 +54,8 @@ func (r *Result) pick(w Window) {
 			}
 			names = append(names, text.Line(jsondoc.Join("", name.Text()), 60))
 		}
-		r.Failure = Fail(InvalidArguments, "The pointer %q finds nothing in the reply. Try %s.", text.Line(w.Pointer, 200), cmp.Or(strings.Join(names, ", "), `"" for all of it`))
+		r.Failure = Fail(InvalidArguments, "The pointer %q finds nothing in the reply. Try %s.",
+			text.Line(w.Pointer, 200), cmp.Or(strings.Join(names, ", "), `"" for all of it`))
 		r.Data = nil
 		return
 	}

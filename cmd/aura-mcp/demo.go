@@ -43,7 +43,8 @@ func (a *app) tour(ctx context.Context) error {
 		return err
 	}
 	defer b.Close()
-	a.out.printf("A demo blog is running, with its manifest at %s%s.\nAn MCP client now uses it through the bridge.\n", url, aura.WellKnownPath)
+	a.out.printf("A demo blog is running, with its manifest at %s%s.\nAn MCP client now uses it through the bridge.\n",
+		url, aura.WellKnownPath)
 	if err := demo.Tour(ctx, b, os.Stdout); err != nil {
 		return err
 	}
@@ -60,7 +61,8 @@ func (a *app) serveDemo(ctx context.Context, listen string) error {
 	if err != nil {
 		return err
 	}
-	a.out.printf("The demo blog is at %s. Its account is %s, with %s.\nNext, in another terminal: `aura-mcp add %s --name blog`. Ctrl-C stops it.\n", url, demo.Email, demo.Password, url)
+	a.out.printf("The demo blog is at %s. Its account is %s, with %s.\nNext, in another terminal: `aura-mcp add %s --name blog`. "+
+		"Ctrl-C stops it.\n", url, demo.Email, demo.Password, url)
 	<-ctx.Done()
 	return nil
 }

@@ -86,7 +86,8 @@ func newInspection(info *bridge.SiteInfo) inspection {
 	for _, t := range info.Tools {
 		listed, _ := json.Marshal(t.Tool) // its schema was written as JSON
 		in.ToolBytes += len(listed)
-		in.Capabilities = append(in.Capabilities, inspectedTool{t.ID, t.Method, t.Template, t.Available, t.NeedsConsent, len(listed), t.Tool})
+		in.Capabilities = append(in.Capabilities,
+			inspectedTool{t.ID, t.Method, t.Template, t.Available, t.NeedsConsent, len(listed), t.Tool})
 	}
 	return in
 }
@@ -111,10 +112,12 @@ func (a *app) printInspection(in inspection) {
 	}
 	p.printf("\n%s\n", p.paint(faint, fmt.Sprintf("%-*s  AVAILABLE  CONSENT  BYTES  METHOD  PATH", width, "TOOL")))
 	for _, t := range in.Capabilities {
-		p.printf("%s  %-9s  %-7s  %5d  %-6s  %s\n", p.paint(bold, fmt.Sprintf("%-*s", width, t.Tool.Name)), yesNo(t.Available), yesNo(t.NeedsConsent), t.Bytes, t.Method, t.Path)
+		p.printf("%s  %-9s  %-7s  %5d  %-6s  %s\n", p.paint(bold, fmt.Sprintf("%-*s", width, t.Tool.Name)),
+			yesNo(t.Available), yesNo(t.NeedsConsent), t.Bytes, t.Method, t.Path)
 		p.printf("    %s\n", p.paint(faint, a.summary(t)))
 	}
-	p.printf("\n%s, %d bytes of the model's context in all. An argument with ? is optional.\n", plural(len(in.Capabilities), "tool", "tools"), in.ToolBytes)
+	p.printf("\n%s, %d bytes of the model's context in all. An argument with ? is optional.\n",
+		plural(len(in.Capabilities), "tool", "tools"), in.ToolBytes)
 	for _, out := range in.LeftOut {
 		p.printf("%s %s: %s\n", p.paint(yellow, "left out:"), out.ID, out.Reason)
 	}

@@ -69,7 +69,8 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.configFlag, "config", "", "the config `FILE` (default: config.yaml in the home)")
-	flags.StringVar(&a.homeFlag, "home", "", "the `DIR` for sessions, the audit log and the config (default: $AURA_MCP_HOME, or ~/.aura-mcp)")
+	flags.StringVar(&a.homeFlag, "home", "",
+		"the `DIR` for sessions, the audit log and the config (default: $AURA_MCP_HOME, or ~/.aura-mcp)")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "say more")
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.serveCommand(), a.demoCommand(), a.addCommand(), a.installCommand(), a.loginCommand(), a.logoutCommand(),

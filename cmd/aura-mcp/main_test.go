@@ -21,7 +21,8 @@ func TestCommands(t *testing.T) {
 	ferry := NewSite(t, "")
 	ferry.PublishSplit(Ferry(t), Revision("a"))
 	ferry.Handle("/session", Respond(200, `{"pass":"a-ferry-pass"}`))
-	odd := NewSite(t, Manifest("", Cap{ID: "gone\x1b[2J", Route: "GET /gone", Description: "\x1b]0;title\a\u009b2J"}, Cap{ID: "picture", Route: "GET /picture"}))
+	odd := NewSite(t, Manifest("", Cap{ID: "gone\x1b[2J", Route: "GET /gone", Description: "\x1b]0;title\a\u009b2J"},
+		Cap{ID: "picture", Route: "GET /picture"}))
 	odd.Handle("/gone", Respond(404, "\"\u009b2J\""))
 	odd.Handle("/picture", Respond(200, "pixels\n", "Content-Type", "image/png"))
 

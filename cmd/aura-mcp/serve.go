@@ -62,7 +62,8 @@ are, and changes to them take effect while the bridge runs.`,
 	flags.StringVar(&s.tools, "tools", "", "which capabilities to list: `state` (default), all or search")
 	flags.BoolVar(&s.readOnly, "read-only", false, "keep only reads, the sign-in and the sign-out")
 	flags.StringVar(&s.listen, "listen", "", "serve HTTP on `ADDR`, such as 127.0.0.1:8080")
-	_ = command.RegisterFlagCompletionFunc("tools", cobra.FixedCompletions([]string{"state", "all", "search"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = command.RegisterFlagCompletionFunc("tools",
+		cobra.FixedCompletions([]string{"state", "all", "search"}, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
@@ -174,7 +175,8 @@ func (s *serving) sites(c *config.Config) ([]bridge.Site, error) {
 			}
 		}
 		if site.Token != "" || site.Login.Arguments != nil {
-			return nil, usagef("%s: sites.%s has a token or login.arguments, which every user would act with; say `shared: true` if that is meant, or remove them", s.path, site.Name)
+			return nil, usagef("%s: sites.%s has a token or login.arguments, which every user would act with; "+
+				"say `shared: true` if that is meant, or remove them", s.path, site.Name)
 		}
 	}
 	return sites, nil

@@ -28,7 +28,8 @@ func (s *serving) serveHTTP(ctx context.Context, opts bridge.Options) error {
 		return err
 	}
 	if !settings.HasUsers() && !upstream.IsLoopback(host) {
-		return usagef("anyone who reached %s would act as you; listen on 127.0.0.1, or set server.api_keys or server.oauth in the config", address)
+		return usagef("anyone who reached %s would act as you; listen on 127.0.0.1, "+
+			"or set server.api_keys or server.oauth in the config", address)
 	}
 	if !settings.HasUsers() && settings.PublicURL != nil {
 		s.log.Warn("there is no server.api_keys or server.oauth, so anyone whom the proxy lets through acts as you")

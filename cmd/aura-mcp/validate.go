@@ -59,7 +59,8 @@ func (a *app) validate(ctx context.Context, target string, flags validateFlags) 
 			return err
 		}
 		// A URL may name a manifest that is not at the well-known path, such as a draft.
-		if s := &site.Sites[0]; upstream.IsURL(target) && strings.HasSuffix(target, ".json") && !strings.HasSuffix(target, aura.WellKnownPath) {
+		if s := &site.Sites[0]; upstream.IsURL(target) && strings.HasSuffix(target, ".json") &&
+			!strings.HasSuffix(target, aura.WellKnownPath) {
 			address, _ := upstream.ParseURL(s.URL)
 			s.URL, s.Manifest = upstream.Origin(address), target
 		}
@@ -158,7 +159,8 @@ func (a *app) printReport(report aura.Report, about string, flags validateFlags)
 		if !valid {
 			verdict = p.paint(red, "not valid")
 		}
-		p.printf("%s is %s: %s, %s.\n", text.Line(about, 600), verdict, plural(len(report.Errors), "error", "errors"), plural(len(report.Warnings), "warning", "warnings"))
+		p.printf("%s is %s: %s, %s.\n", text.Line(about, 600), verdict,
+			plural(len(report.Errors), "error", "errors"), plural(len(report.Warnings), "warning", "warnings"))
 	}
 	if !valid {
 		return errReported

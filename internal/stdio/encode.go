@@ -73,14 +73,15 @@ func appendMessage(dst []byte, message mcp.JSONRPCMessage) ([]byte, error) {
 }
 
 // plainTools writes the four fields that the bridge's tools have.
-var plainTools = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv2.WithMarshalers(jsonv2.MarshalToFunc(func(e *jsontext.Encoder, t mcp.Tool) error {
-	return jsonv2.MarshalEncode(e, struct {
-		Name        string             `json:"name"`
-		Description string             `json:"description,omitempty"`
-		InputSchema jsontext.Value     `json:"inputSchema"`
-		Annotations mcp.ToolAnnotation `json:"annotations"`
-	}{t.Name, t.Description, jsontext.Value(t.RawInputSchema), t.Annotations})
-})))
+var plainTools = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(),
+	jsonv2.WithMarshalers(jsonv2.MarshalToFunc(func(e *jsontext.Encoder, t mcp.Tool) error {
+		return jsonv2.MarshalEncode(e, struct {
+			Name        string             `json:"name"`
+			Description string             `json:"description,omitempty"`
+			InputSchema jsontext.Value     `json:"inputSchema"`
+			Annotations mcp.ToolAnnotation `json:"annotations"`
+		}{t.Name, t.Description, jsontext.Value(t.RawInputSchema), t.Annotations})
+	})))
 
 func appendJSON(dst []byte, v any) ([]byte, error) {
 	encoded, err := json.Marshal(v)

@@ -55,7 +55,8 @@ func (c *conn) RequestElicitation(ctx context.Context, request mcp.ElicitationRe
 		defer c.mu.Unlock()
 		delete(c.questions, key)
 	}()
-	c.send(mcp.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(id), Request: mcp.Request{Method: string(mcp.MethodElicitationCreate)}, Params: request.Params})
+	c.send(mcp.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(id),
+		Request: mcp.Request{Method: string(mcp.MethodElicitationCreate)}, Params: request.Params})
 	select {
 	case message := <-answer:
 		if message.Result == nil {
@@ -64,7 +65,8 @@ func (c *conn) RequestElicitation(ctx context.Context, request mcp.ElicitationRe
 		result := new(mcp.ElicitationResult)
 		return result, json.Unmarshal(message.Result, result)
 	case <-ctx.Done():
-		withdrawal := mcp.Notification{Method: string(mcp.MethodNotificationCancelled), Params: mcp.NotificationParams{AdditionalFields: map[string]any{"requestId": id}}}
+		withdrawal := mcp.Notification{Method: string(mcp.MethodNotificationCancelled),
+			Params: mcp.NotificationParams{AdditionalFields: map[string]any{"requestId": id}}}
 		c.send(mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: withdrawal})
 		return nil, ctx.Err()
 	case <-c.open.Done():

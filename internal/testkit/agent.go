@@ -65,7 +65,8 @@ func Connect(t testing.TB, over transport.Interface, era Era, answer Answer) *Ag
 	})
 	Must(t, c.Start(t.Context()))
 	t.Cleanup(func() { _ = c.Close() })
-	_, err := c.Initialize(t.Context(), mcp.InitializeRequest{Params: mcp.InitializeParams{ClientInfo: mcp.Implementation{Name: "test", Version: "1"}}})
+	_, err := c.Initialize(t.Context(),
+		mcp.InitializeRequest{Params: mcp.InitializeParams{ClientInfo: mcp.Implementation{Name: "test", Version: "1"}}})
 	Must(t, err)
 	Equal(t, mcp.IsModernProtocol(c.ProtocolVersion()), era == Modern)
 	if era == Modern {
@@ -146,7 +147,8 @@ type Result struct {
 // Call runs a tool. It may be used from any goroutine.
 func (c *Agent) Call(name, arguments string) Result {
 	c.t.Helper()
-	raw, err := c.CallTool(c.t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, Arguments: json.RawMessage(arguments)}})
+	raw, err := c.CallTool(c.t.Context(),
+		mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, Arguments: json.RawMessage(arguments)}})
 	if err != nil {
 		c.t.Errorf("%s: %v", name, err)
 		return Result{}

@@ -38,7 +38,8 @@ type Notebook struct {
 // NewNotebook starts a site whose auth is "cookie" or "bearer".
 func NewNotebook(t testing.TB, auth string) *Notebook {
 	n := &Notebook{Site: NewSite(t, Manifest(fmt.Sprintf(`{"authHint":%q}`, auth),
-		Cap{ID: "login", Route: "POST /login", Schema: `{"type":"object","required":["user","password"],"properties":{"user":{"type":"string"},"password":{"type":"string"}}}`},
+		Cap{ID: "login", Route: "POST /login", Schema: `{"type":"object","required":["user","password"],` +
+			`"properties":{"user":{"type":"string"},"password":{"type":"string"}}}`},
 		Cap{ID: "logout", Route: "POST /logout"},
 		Cap{ID: "browse", Route: "GET /browse"},
 		Cap{ID: "whoami", Route: "GET /whoami"},

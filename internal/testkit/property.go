@@ -29,7 +29,8 @@ func Property(t *testing.T, holds func(t *rapid.T)) {
 
 // awkward is text that some layer is tempted to read as syntax, or to drop.
 var awkward = []string{
-	" ", "%", "%2F", "%2D", "%FF", "%41", "+", "&", "=", "?", "#", "/", "\\", ".", "..", ",", ";", ":", "@", `"`, "'", "<", "{x}", "-", "~1",
+	" ", "%", "%2F", "%2D", "%FF", "%41", "+", "&", "=", "?", "#", "/", "\\",
+	".", "..", ",", ";", ":", "@", `"`, "'", "<", "{x}", "-", "~1",
 	"\x00", "\t", "\r\n", "\x7f", "é", "ÿ", "þ", "한글", "😀", "\u2e2e", "\u2f2f", "\ufffd", "\u2028", "\u202e",
 }
 

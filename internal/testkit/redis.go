@@ -61,7 +61,8 @@ func NewRedis(t testing.TB) *Redis {
 func (r *Redis) Start() {
 	r.t.Helper()
 	host, port, _ := net.SplitHostPort(r.Address)
-	r.process = exec.Command("redis-server", "--bind", host, "--port", port, "--dir", r.Dir, "--save", "", "--appendonly", "yes", "--appendfsync", "no")
+	r.process = exec.Command("redis-server", "--bind", host, "--port", port, "--dir",
+		r.Dir, "--save", "", "--appendonly", "yes", "--appendfsync", "no")
 	Must(r.t, r.process.Start())
 	Eventually(r.t, "Redis", func() bool { return Listening(r.Address) })
 }

@@ -45,9 +45,11 @@ func Manifest(policy string, caps ...Cap) string {
 			action += "," + c.Action
 		}
 		entries[i] = fmt.Sprintf("\n"+`%s:{"id":%[1]s,"v":1,"description":%s,"parameters":%s,"action":{%s}}`, jsondoc.Marshal(c.ID),
-			jsondoc.Marshal(cmp.Or(c.Description, c.Route)), cmp.Or(c.Schema, `{"type":"object","properties":{`+strings.Join(properties, ",")+"}}"), action)
+			jsondoc.Marshal(cmp.Or(c.Description, c.Route)), cmp.Or(c.Schema,
+				`{"type":"object","properties":{`+strings.Join(properties, ",")+"}}"), action)
 	}
-	return fmt.Sprintf(`{"$schema":"x","protocol":"AURA","version":"1.0","site":{"name":"Test","url":"https://unused.invalid"},"resources":{},"policy":%s,"capabilities":{%s}}`,
+	return fmt.Sprintf(`{"$schema":"x","protocol":"AURA","version":"1.0","site":{"name":"Test","url":"https://unused.invalid"},`+
+		`"resources":{},"policy":%s,"capabilities":{%s}}`,
 		cmp.Or(policy, "{}"), strings.Join(entries, ","))
 }
 

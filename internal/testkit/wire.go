@@ -10,7 +10,8 @@ import (
 // Parts of requests that are written by hand.
 const (
 	InitializeParams = `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
-	ModernMeta       = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"elicitation":{}}}`
+	ModernMeta       = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",` +
+		`"io.modelcontextprotocol/clientCapabilities":{"elicitation":{}}}`
 )
 
 // Wire speaks JSON-RPC as it is written, for what no well-behaved client would send.

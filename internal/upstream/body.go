@@ -55,7 +55,8 @@ func readBody(response *http.Response, limit int) (body []byte, held int64, err 
 		more := min(len(body), limit+1-len(body))
 		if len(body) >= freeBytes {
 			if held += int64(more); inFlight.Add(int64(more)) > maxInFlight {
-				return nil, held, fmt.Errorf("%w just now: replies in flight are at their limit of %d MiB in all", ErrTooLarge, maxInFlight>>20)
+				return nil, held, fmt.Errorf("%w just now: replies in flight are at their limit of %d MiB in all",
+					ErrTooLarge, maxInFlight>>20)
 			}
 		}
 		body = slices.Grow(body, more)

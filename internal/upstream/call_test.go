@@ -56,7 +56,8 @@ func TestAddressesAsPeopleTypeThem(t *testing.T) {
 		Must(t, err)
 		Equal(t, u.String()+" "+Name(u), want)
 	}
-	for typed, want := range map[string]string{"ftp://blog.example": "not an http", "": "not a site's address", "https://me:hunter2@blog.example": "must not hold"} {
+	for typed, want := range map[string]string{"ftp://blog.example": "not an http",
+		"": "not a site's address", "https://me:hunter2@blog.example": "must not hold"} {
 		_, err := ParseURL(typed)
 		Contains(t, err, want)
 		Lacks(t, err, "hunter2")

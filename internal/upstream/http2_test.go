@@ -49,7 +49,8 @@ func TestAWriteIsSentOnceOverHTTP2(t *testing.T) {
 				allOpen.Done()
 				allOpen.Wait()
 				const status204 = 0x89 // in HPACK's static table
-				_ = frames.WriteHeaders(http2.HeadersFrameParam{StreamID: reading, BlockFragment: []byte{status204}, EndHeaders: true, EndStream: true})
+				_ = frames.WriteHeaders(http2.HeadersFrameParam{StreamID: reading,
+					BlockFragment: []byte{status204}, EndHeaders: true, EndStream: true})
 				reading = 0
 			}
 		}

@@ -47,11 +47,13 @@ func readLastGood(path string) (d *Document, writable bool) {
 		return nil, stored.Version <= lastGoodVersion
 	}
 	header := http.Header{"Etag": {stored.ETag}, aura.StateHeader: {stored.State}}
-	return &Document{Data: stored.Manifest, Source: stored.Source, Base: base, Header: header, asked: stored.Asked, restored: true, linked: stored.Linked}, true
+	return &Document{Data: stored.Manifest, Source: stored.Source, Base: base, Header: header,
+		asked: stored.Asked, restored: true, linked: stored.Linked}, true
 }
 
 func writeLastGood(path string, d *Document) error {
-	data, err := json.Marshal(lastGood{lastGoodVersion, d.asked, d.Source, d.Base.String(), d.Header.Get("Etag"), stateOf(d.Header), d.Data, d.linked})
+	data, err := json.Marshal(lastGood{lastGoodVersion, d.asked, d.Source, d.Base.String(),
+		d.Header.Get("Etag"), stateOf(d.Header), d.Data, d.linked})
 	if err != nil {
 		return err
 	}

@@ -245,7 +245,8 @@ func (s *Source) read(ctx context.Context, d *Document) (*Edition, error) {
 	}
 	digest := d.Digest()
 	if pin := strings.ToLower(s.opts.Pin); pin != "" && pin != digest && pin != fmt.Sprintf("sha256:%x", sha256.Sum256(d.Data)) {
-		return nil, fmt.Errorf("the manifest is %s, which is not the pin in the config; review it with `aura-mcp inspect new=%s`, then change the pin", digest, d.Base)
+		return nil, fmt.Errorf("the manifest is %s, which is not the pin in the config; review it with `aura-mcp inspect new=%s`, "+
+			"then change the pin", digest, d.Base)
 	}
 	return s.withState(Edition{Manifest: manifest, Base: d.Base, Digest: digest, Source: d.Source}, d), nil
 }

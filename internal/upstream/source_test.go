@@ -72,7 +72,8 @@ func (w *world) start(address, pin string) {
 	client := newClient(w.t, Options{})
 	client.transport.DialContext, client.transport.Proxy = w.net.dial, nil
 	site, _ := ParseURL(address)
-	w.source = NewSource(client, SourceOptions{Place: Place{Site: site}, Pin: pin, Dir: w.dir, Log: new(Buffer).Logger(), Publish: w.latest.Store})
+	w.source = NewSource(client,
+		SourceOptions{Place: Place{Site: site}, Pin: pin, Dir: w.dir, Log: new(Buffer).Logger(), Publish: w.latest.Store})
 	ctx, stop := context.WithCancel(w.t.Context())
 	w.stop = stop
 	go w.source.Run(ctx)
@@ -94,7 +95,8 @@ func TestFindingTheManifest(t *testing.T) {
 		w.Handle("/shop"+aura.WellKnownPath, Respond(200, having("shop")))
 		w.Handle("/app"+aura.WellKnownPath, Respond(200, "<html>any path gives this page"))
 		w.Handle("/old"+aura.WellKnownPath, Respond(301, "", "Location", "http://www.site.test/shop"+aura.WellKnownPath))
-		for typed, want := range map[string]string{"/shop/": "shop http://site.test/shop", "/posts/3": "one http://site.test", "/app": "one http://site.test", "/old": "shop http://www.site.test/shop"} {
+		for typed, want := range map[string]string{"/shop/": "shop http://site.test/shop", "/posts/3": "one http://site.test",
+			"/app": "one http://site.test", "/old": "shop http://www.site.test/shop"} {
 			w.start("http://site.test"+typed, "")
 			Equal(t, w.after(0)+" "+w.latest.Load().Base.String(), want)
 		}
@@ -121,7 +123,8 @@ func TestFailuresNameTheURLAndTheCause(t *testing.T) {
 }
 
 func TestRevalidation(t *testing.T) {
-	for cacheControl, every := range map[string]time.Duration{"": 5 * time.Minute, "public, max-age=60": time.Minute, "max-age=0": 5 * time.Second, "max-age=31536000": time.Hour} {
+	for cacheControl, every := range map[string]time.Duration{"": 5 * time.Minute,
+		"public, max-age=60": time.Minute, "max-age=0": 5 * time.Second, "max-age=31536000": time.Hour} {
 		inWorld(t, func(t *testing.T, w *world) {
 			w.Handle(aura.WellKnownPath, Respond(200, having("one"), "Cache-Control", cacheControl, "Etag", `"1"`))
 			w.start("http://site.test", "")

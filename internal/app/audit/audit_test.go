@@ -15,9 +15,11 @@ import (
 func TestALineIsOneLine(t *testing.T) {
 	var out Buffer
 	audit.Stream(&out, nil).Write(bridge.Record{
-		Time: time.Unix(0, 0), Site: "blog", Capability: "a\n\"b", Status: 200, Duration: 1500 * time.Microsecond, RequestID: "r", Outcome: "ok",
+		Time: time.Unix(0, 0), Site: "blog", Capability: "a\n\"b", Status: 200,
+		Duration: 1500 * time.Microsecond, RequestID: "r", Outcome: "ok",
 	})
-	Equal(t, out.String(), `{"time":"1970-01-01T00:00:00Z","user":"local","site":"blog","capability":"a\n\"b","status":200,"duration_ms":1.5,"request_id":"r","outcome":"ok"}`+"\n")
+	Equal(t, out.String(), `{"time":"1970-01-01T00:00:00Z","user":"local","site":"blog","capability":"a\n\"b","status":200,`+
+		`"duration_ms":1.5,"request_id":"r","outcome":"ok"}`+"\n")
 }
 
 func TestTwoWritersLoseNoLineToRotation(t *testing.T) {

@@ -48,8 +48,10 @@ func TestLoadAsPeopleSaveIt(t *testing.T) {
 	}
 	asJSON := "{\n\t\"tools\": \"all\", \"sites\": {\"blog\": {\"url\": \"https:\\/\\/blog.example\"," +
 		`"manifest": "blog.json", "token": "${TOKEN}", "headers": {"X-Price": "$5 or $${TOKEN}"},
-		"login": {"arguments": {"pin": "007", "password": "${TOKEN}", "remember": true}}, "allow": [], "rate_limit": "100/minute", "timeout": "5s"}}}`
-	for _, text := range []string{oneSite, "\ufeff" + strings.ReplaceAll(oneSite, "\n", "  \r\n"), "---\n" + oneSite + "---\n", utf16, asJSON} {
+		"login": {"arguments": {"pin": "007", "password": "${TOKEN}", "remember": true}},
+		"allow": [], "rate_limit": "100/minute", "timeout": "5s"}}}`
+	for _, text := range []string{oneSite, "\ufeff" + strings.ReplaceAll(oneSite, "\n", "  \r\n"),
+		"---\n" + oneSite + "---\n", utf16, asJSON} {
 		path := save(t, text)
 		got, err := config.Load(path)
 		Must(t, err)
@@ -70,7 +72,8 @@ func TestEveryEscapeOfJSON(t *testing.T) {
 }
 
 func TestSitesCanShareSettings(t *testing.T) {
-	got, err := config.Load(save(t, "sites:\n  a: &careful {url: a.example, read_only: true}\n  b:\n    <<: *careful\n    url: b.example\n"))
+	got, err := config.Load(save(t,
+		"sites:\n  a: &careful {url: a.example, read_only: true}\n  b:\n    <<: *careful\n    url: b.example\n"))
 	Must(t, err)
 	Equal(t, got.Sites[1], bridge.Site{Name: "b", URL: "b.example", ReadOnly: true})
 }
@@ -87,20 +90,22 @@ func TestErrorsNameTheFileLineAndKey(t *testing.T) {
 		"- a":                                 ":1: the config: must be a mapping",
 		"tools: all\nsites:\n\ta: b":          ":3: broken YAML or JSON: the line is indented with a tab",
 		site + "token: x\n   deny: []\n#":     ":5: broken YAML",
-		site + "headers: {A: ${B}}\n#":        `:4: broken YAML or JSON: did not find expected ',' or '}'; inside { } or [ ], write "${NAME}" in quotes`,
+		site + "headers: {A: ${B}}\n#": `:4: broken YAML or JSON: did not find expected ',' or '}'; inside { } or [ ], ` +
+			`write "${NAME}" in quotes`,
 		"{\n\"tools\": \"all\",\n\"audit\": \"off\"\n\"sites\": {}\n}": ":4: broken YAML or JSON",
 		"tools: all\n---\nsites:":                                      ":2: a second YAML document",
 		"sites:\n  a: x.test\n  a: y.test":                             ":3: sites.a: is given twice",
 		"sites:\n  a b: x.test":                                        `:2: sites.a b: "a b" will not do`,
 		"sites:\n  a: {token: x}":                                      ":2: sites.a: needs a url",
-		site + "token: ${AURA_TEST_UNSET}":                             ":4: sites.a.token: the environment variable AURA_TEST_UNSET is not set",
-		site + `token: "s3cret\n"`:                                     ":4: sites.a.token: must be one line",
-		site + "timeout: 30":                                           ":4: sites.a.timeout: must be a duration with its unit",
-		site + "deny: delete_*":                                        ":4: sites.a.deny: must be a list",
-		site + "tls: {ca: absent.pem}":                                 ":4: sites.a.tls.ca: ",
-		site + "login: {arguments: &x {a: *x}}":                        ":4: sites.a.login.arguments.a",
-		"server: {redis: 'redis://h', secret: s3cret}":                 ":1: server: redis needs a secret of at least 16",
-		"server:\n  api_keys: {a: s3cret, b: s3cret}":                  ":2: server.api_keys.b: another user has the same key",
+		site + "token: ${AURA_TEST_UNSET}": ":4: sites.a.token: the environment variable " +
+			"AURA_TEST_UNSET is not set",
+		site + `token: "s3cret\n"`:                     ":4: sites.a.token: must be one line",
+		site + "timeout: 30":                           ":4: sites.a.timeout: must be a duration with its unit",
+		site + "deny: delete_*":                        ":4: sites.a.deny: must be a list",
+		site + "tls: {ca: absent.pem}":                 ":4: sites.a.tls.ca: ",
+		site + "login: {arguments: &x {a: *x}}":        ":4: sites.a.login.arguments.a",
+		"server: {redis: 'redis://h', secret: s3cret}": ":1: server: redis needs a secret of at least 16",
+		"server:\n  api_keys: {a: s3cret, b: s3cret}":  ":2: server.api_keys.b: another user has the same key",
 	} {
 		path := save(t, text)
 		_, err := config.Load(path)
@@ -129,7 +134,8 @@ func TestAddOnlyInsertsText(t *testing.T) {
 		"\ufeffsites:\r\n":     "\ufeffsites:\r\n  new: https://n.test\r\n",
 		"sites: {a: a.test}\n": `sites: {"new": "https://n.test", a: a.test}` + "\n",
 		`{"tools": "all"}`:     `{"sites": {"new": "https://n.test"}, "tools": "all"}`,
-		"sites:\n    a: # first\n        url: ${UNSET}\n\n# about tools\ntools: all\n": "sites:\n    a: # first\n        url: ${UNSET}\n    new: https://n.test\n\n# about tools\ntools: all\n",
+		"sites:\n    a: # first\n        url: ${UNSET}\n\n# about tools\ntools: all\n": "sites:\n    a: # first\n        url: " +
+			"${UNSET}\n    new: https://n.test\n\n# about tools\ntools: all\n",
 	} {
 		path := save(t, before)
 		Must(t, config.Add(path, "new", "https://n.test"))

@@ -154,7 +154,8 @@ func (v value) tree() (any, error) {
 	// Only what JSON would also write that way is a number or a boolean. A password
 	// such as 007 or 1e5 keeps its spelling, and is mended if the site wants a number.
 	s, err := v.text()
-	if literal, bad := jsondoc.Parse([]byte(s)); bad == nil && (v.node.ShortTag() == "!!bool" || v.node.ShortTag() != "!!str" && !strings.ContainsAny(s, "eE")) {
+	if literal, bad := jsondoc.Parse([]byte(s)); bad == nil &&
+		(v.node.ShortTag() == "!!bool" || v.node.ShortTag() != "!!str" && !strings.ContainsAny(s, "eE")) {
 		return literal, err
 	}
 	return s, err

@@ -115,5 +115,6 @@ func parseRate(s string) (aura.RateLimit, error) {
 	count, unit, _ := strings.Cut(strings.ReplaceAll(s, " ", ""), "/")
 	limit, err := strconv.Atoi(count)
 	window := pace.Windows[unit]
-	return aura.RateLimit{Limit: limit, Window: window}, must(err == nil && limit > 0 && window > 0, "a count per second, minute, hour or day, such as 100/minute")
+	return aura.RateLimit{Limit: limit, Window: window}, must(err == nil && limit > 0 &&
+		window > 0, "a count per second, minute, hour or day, such as 100/minute")
 }

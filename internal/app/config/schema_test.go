@@ -48,8 +48,10 @@ func TestTheSchemaAndTheLoaderAgree(t *testing.T) {
 	schema := jsonschema.MustCompileString("mem://config.json", ReadText(t, schemaPath))
 	site := func(setting string) string { return "sites: {a: {url: a.test, " + setting + "}}" }
 	verdicts := map[string]bool{
-		"": true, "sites:": true, "tools: ${MODE}": true, "tools: search": true, "tools: some": false, "consent: require": true, "consent: ask": false,
-		"max_result_chars: 1000": true, "max_result_chars: 999": false, "audit: [a]": false, "sites: {a: 5}": false, "sites: {a: {}}": false,
+		"": true, "sites:": true, "tools: ${MODE}": true, "tools: search": true,
+		"tools: some": false, "consent: require": true, "consent: ask": false,
+		"max_result_chars: 1000": true, "max_result_chars: 999": false,
+		"audit: [a]": false, "sites: {a: 5}": false, "sites: {a: {}}": false,
 		site("read_only: true"): true, site("shared: 1"): false, site("deny: [a]"): true, site("deny: a"): false, site("pin: abc"): false,
 		site("timeout: 1m30s"): true, site("timeout: 30"): false, site("rate_limit: 5/day"): true, site("rate_limit: 5/week"): false,
 		site("headers: {X-N: 1}"): true, site("login: {arguments: a}"): false,

@@ -27,7 +27,8 @@ func Tour(ctx context.Context, b *bridge.Bridge, out io.Writer) error {
 	tasks.Go(slog.Default(), func() { toClient.CloseWithError(b.ServeStdio(ctx, fromClient, toClient)) })
 
 	t := &tour{ctx: ctx, out: out, changed: make(chan struct{}, 4)}
-	t.client = client.NewClient(transport.NewIO(fromBridge, toBridge, nil), client.WithLegacyProtocolOnly()) //nolint:staticcheck // it is what most hosts speak
+	t.client = client.NewClient(transport.NewIO(fromBridge, toBridge, nil),
+		client.WithLegacyProtocolOnly()) //nolint:staticcheck // it is what most hosts speak
 	t.client.OnNotification(func(n mcp.JSONRPCNotification) {
 		if n.Method == mcp.MethodNotificationToolsListChanged {
 			t.changed <- struct{}{}
@@ -37,7 +38,8 @@ func Tour(ctx context.Context, b *bridge.Bridge, out io.Writer) error {
 		return err
 	}
 	defer func() { _ = t.client.Close() }()
-	_, t.err = t.client.Initialize(ctx, mcp.InitializeRequest{Params: mcp.InitializeParams{ClientInfo: mcp.Implementation{Name: "tour", Version: "1"}}})
+	_, t.err = t.client.Initialize(ctx,
+		mcp.InitializeRequest{Params: mcp.InitializeParams{ClientInfo: mcp.Implementation{Name: "tour", Version: "1"}}})
 
 	t.say("1. A visitor gets the tools that the site's AURA-State allows.")
 	t.list()
@@ -94,7 +96,8 @@ func (t *tour) call(name, arguments string) (id string) {
 		return ""
 	}
 	var result *mcp.CallToolResult
-	if result, t.err = t.client.CallTool(t.ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, Arguments: json.RawMessage(arguments)}}); t.err != nil {
+	if result, t.err = t.client.CallTool(t.ctx,
+		mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, Arguments: json.RawMessage(arguments)}}); t.err != nil {
 		return ""
 	}
 	text := mcp.GetTextFromContent(result.Content[0])

@@ -35,7 +35,8 @@ func TestWhatIsRefusedNeverReachesTheSite(t *testing.T) {
 		Equal(t, Fetch(t, "POST", r.url+"/mcp", c.body, ModernHeaders("tools/call", "n_browse", c.headers...)...).Status, c.want)
 	}
 	Equal(t, r.metric(`aura_mcp_http_refusals_total{status="403"}`), 3)
-	Equal(t, Fetch(t, "OPTIONS", r.url+"/mcp", "", "Origin", "https://app.example").Header.Get("Access-Control-Allow-Origin"), "https://app.example")
+	Equal(t, Fetch(t, "OPTIONS", r.url+"/mcp", "", "Origin", "https://app.example").Header.Get("Access-Control-Allow-Origin"),
+		"https://app.example")
 	for _, path := range []string{"/healthz", "/readyz"} {
 		Equal(t, Fetch(t, "GET", r.url+path, "", "Host", "pod.internal").Status, 200)
 	}
@@ -66,7 +67,8 @@ func TestAStalledClientHoldsUpNoOne(t *testing.T) {
 	site := NewNotebook(t, "cookie")
 	site.Handle("/browse", Respond(200, strings.Repeat("\x00", 4<<20), "Content-Type", "image/png"))
 	r := host(t, site.URL, keyed("ann"))
-	call := NewRequest(t, "POST", r.url+"/mcp", Message(1, "tools/call", `{"name":"n_browse",`+ModernMeta+"}"), ModernHeaders("tools/call", "n_browse", as("ann")...)...)
+	call := NewRequest(t, "POST", r.url+"/mcp", Message(1, "tools/call", `{"name":"n_browse",`+ModernMeta+"}"),
+		ModernHeaders("tools/call", "n_browse", as("ann")...)...)
 	for _, stall := range []func(io.Writer){
 		func(w io.Writer) { _ = call.Write(w) }, // and never read the answer
 		func(w io.Writer) {

@@ -28,9 +28,12 @@ func NewMetrics() *Metrics {
 	factory := promauto.With(registry)
 	return &Metrics{
 		registry: registry,
-		calls:    factory.NewCounterVec(prometheus.CounterOpts{Name: "aura_mcp_calls_total", Help: "Calls of capabilities, refused ones too."}, []string{"site", "outcome"}),
-		seconds:  factory.NewHistogramVec(prometheus.HistogramOpts{Name: "aura_mcp_call_duration_seconds", Help: "How long calls took."}, []string{"site"}),
-		refusals: factory.NewCounterVec(prometheus.CounterOpts{Name: "aura_mcp_http_refusals_total", Help: "HTTP requests refused before they reached the bridge."}, []string{"status"}),
+		calls: factory.NewCounterVec(prometheus.CounterOpts{Name: "aura_mcp_calls_total",
+			Help: "Calls of capabilities, refused ones too."}, []string{"site", "outcome"}),
+		seconds: factory.NewHistogramVec(prometheus.HistogramOpts{Name: "aura_mcp_call_duration_seconds",
+			Help: "How long calls took."}, []string{"site"}),
+		refusals: factory.NewCounterVec(prometheus.CounterOpts{Name: "aura_mcp_http_refusals_total",
+			Help: "HTTP requests refused before they reached the bridge."}, []string{"status"}),
 	}
 }
 

@@ -139,7 +139,8 @@ func (i *issuer) fetchKeys(ctx context.Context) (keys jose.JSONWebKeySet, err er
 		Keys   string `json:"jwks_uri"`
 	}
 	if err := i.getJSON(ctx, base.String()+"/.well-known/openid-configuration", &metadata); err != nil {
-		if other := i.getJSON(ctx, base.Scheme+"://"+base.Host+"/.well-known/oauth-authorization-server"+base.EscapedPath(), &metadata); other != nil {
+		if other := i.getJSON(ctx, base.Scheme+"://"+base.Host+"/.well-known/oauth-authorization-server"+base.EscapedPath(),
+			&metadata); other != nil {
 			return keys, errors.Join(err, other)
 		}
 	}

@@ -15,7 +15,8 @@ import (
 // pointed a name of their own at this server. It answers the preflights of the others.
 func (s *Server) admitOrigin(w http.ResponseWriter, r *http.Request) bool {
 	if !s.allowsHost(hostname(r.Host)) {
-		s.refuse(w, http.StatusForbidden, "the Host %q is not this server's; set server.public_url to the URL that clients use", text.Line(r.Host, 100))
+		s.refuse(w, http.StatusForbidden,
+			"the Host %q is not this server's; set server.public_url to the URL that clients use", text.Line(r.Host, 100))
 		return false
 	}
 	origin := r.Header.Get("Origin")

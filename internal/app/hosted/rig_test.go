@@ -39,7 +39,8 @@ func host(t *testing.T, site string, settings config.Server) *replica {
 	t.Helper()
 	var log Buffer
 	opts := hosted.Options{Server: settings, Log: log.Logger(), Metrics: hosted.NewMetrics()}
-	inner := bridge.Options{Sites: []bridge.Site{{Name: "n", URL: site}}, Consent: bridge.ConsentRequire, Logger: opts.Log, OnCall: opts.Metrics.Count}
+	inner := bridge.Options{Sites: []bridge.Site{{Name: "n", URL: site}},
+		Consent: bridge.ConsentRequire, Logger: opts.Log, OnCall: opts.Metrics.Count}
 	if settings.Redis != "" {
 		store, err := redisstore.Open(settings.Redis, "a secret for the test", opts.Log)
 		Must(t, err)
@@ -89,5 +90,6 @@ func (r *replica) initialize(user string) (id string) {
 
 // call makes a 2026-07-28 call. more is further members of its params.
 func (r *replica) call(user, tool, more string) Response {
-	return Fetch(r.t, "POST", r.url+"/mcp", Message(1, "tools/call", `{"name":"`+tool+`",`+more+ModernMeta+"}"), ModernHeaders("tools/call", tool, as(user)...)...)
+	return Fetch(r.t, "POST", r.url+"/mcp", Message(1, "tools/call", `{"name":"`+tool+`",`+more+ModernMeta+"}"),
+		ModernHeaders("tools/call", tool, as(user)...)...)
 }

@@ -24,7 +24,8 @@ const (
 
 var (
 	errNoSession    = errors.New("there is no such MCP session; initialize again")
-	errSessionLimit = fmt.Errorf("too many MCP sessions are in use; the limit is %d for each user, and %d in all", maxSessionsPerUser, maxSessions)
+	errSessionLimit = fmt.Errorf("too many MCP sessions are in use; the limit is %d for each user, and %d in all",
+		maxSessionsPerUser, maxSessions)
 )
 
 // sessionTable binds Streamable HTTP's session ids to their users, and expires them.

@@ -29,7 +29,8 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 			Arguments json.RawMessage `json:"arguments"`
 			Token     string          `json:"token"`
 		}
-		if err := jsonv2.Unmarshal(body, &given, jsonv2.RejectUnknownMembers(true)); err != nil || (given.Arguments == nil) == (given.Token == "") {
+		if err := jsonv2.Unmarshal(body, &given, jsonv2.RejectUnknownMembers(true)); err != nil ||
+			(given.Arguments == nil) == (given.Token == "") {
 			s.refuse(w, http.StatusBadRequest, `the body must be {"arguments": {…}} or {"token": "…"}`)
 			return
 		}
@@ -49,6 +50,7 @@ func (s *Server) conclude(w http.ResponseWriter, err error) {
 	case !failed:
 		s.refuse(w, http.StatusNotFound, "%v", err)
 	default:
-		writeJSON(w, cmp.Or(failureStatus[failure.Code], http.StatusBadGateway), map[string]string{"code": string(failure.Code), "error": failure.Message})
+		writeJSON(w, cmp.Or(failureStatus[failure.Code], http.StatusBadGateway),
+			map[string]string{"code": string(failure.Code), "error": failure.Message})
 	}
 }

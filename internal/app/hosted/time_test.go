@@ -68,7 +68,8 @@ func TestAWithdrawnKeyIsNotTrustedAfterAQuietSpell(t *testing.T) {
 		public, private, _ := ed25519.GenerateKey(nil)
 		key, _ := json.Marshal(jose.JSONWebKey{Key: public})
 		signer, _ := jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: private}, nil)
-		token, _ := jwt.Signed(signer).Claims(jwt.Claims{Issuer: id, Subject: "ann", Audience: []string{"us"}, Expiry: jwt.NewNumericDate(time.Now().Add(time.Hour))}).Serialize()
+		token, _ := jwt.Signed(signer).Claims(jwt.Claims{Issuer: id, Subject: "ann", Audience: []string{"us"},
+			Expiry: jwt.NewNumericDate(time.Now().Add(time.Hour))}).Serialize()
 		i, published := newIssuer(config.OAuth{Issuer: id, Audience: "us"}), new(answering)
 		i.client.Transport = published
 		publish := func(keys []byte) {

@@ -46,12 +46,14 @@ func entryOf(data []byte) *Entry {
 }
 
 var all = []Host{
-	{Name: "claude-desktop", Next: "Quit Claude Desktop and open it again.", path: claudeDesktopPath, format: jsonFormat("mcpServers", false)},
+	{Name: "claude-desktop", Next: "Quit Claude Desktop and open it again.",
+		path: claudeDesktopPath, format: jsonFormat("mcpServers", false)},
 	{Name: "claude-code", Follows: true, Next: "Start a new Claude Code session; /mcp shows the tools."},
 	{Name: "cursor", Next: "Restart Cursor.", path: inHome(".cursor", "mcp.json"), format: jsonFormat("mcpServers", false)},
 	{Name: "vscode", Follows: true, Next: `In VS Code, run "MCP: List Servers" and start aura.`, format: jsonFormat("servers", true),
 		path: func(_, config string) string { return filepath.Join(config, "Code", "User", "mcp.json") }},
-	{Name: "gemini", Follows: true, Next: "Start Gemini CLI again; /mcp shows the tools.", path: inHome(".gemini", "settings.json"), format: jsonFormat("mcpServers", false)},
+	{Name: "gemini", Follows: true, Next: "Start Gemini CLI again; /mcp shows the tools.",
+		path: inHome(".gemini", "settings.json"), format: jsonFormat("mcpServers", false)},
 	{Name: "codex", Next: "Start Codex again; /mcp shows the tools.", format: editTOML,
 		path: func(home, _ string) string {
 			return filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml")

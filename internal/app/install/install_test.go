@@ -31,11 +31,14 @@ func edit(t *testing.T, name, text string, entry *install.Entry) (string, error)
 
 func TestInstallingAndRemovingLeavesTheRestAlone(t *testing.T) {
 	for _, c := range []struct{ host, before, added string }{
-		{"cursor", "{\n\t\"big\": 9007199254740993,\n\t\"mcpServers\": {\n\t\t\"other\": {\"command\": \"x\"}\n\t}\n}\n", ",\n\t\t\"aura\": {\n\t\t\t\"command\": \"C:\\\\bin\\\\aura-mcp\",\n\t\t\t\"args\": [\"serve\"]\n\t\t}"},
+		{"cursor", "{\n\t\"big\": 9007199254740993,\n\t\"mcpServers\": {\n\t\t\"other\": {\"command\": \"x\"}\n\t}\n}\n",
+			",\n\t\t\"aura\": {\n\t\t\t\"command\": \"C:\\\\bin\\\\aura-mcp\",\n\t\t\t\"args\": [\"serve\"]\n\t\t}"},
 		{"vscode", "// mine\n{\n  \"servers\": {\n    \"other\": {}, // keep\n  },\n}", `"type": "stdio"`},
-		{"codex", "# mine\nmodel = \"m\"\n\n[mcp_servers.other]\nargs = [\n  \"x\", # keep\n]\n", "[mcp_servers.aura]\ncommand = \"C:\\\\bin\\\\aura-mcp\"\nargs = [\"serve\"]\n"},
+		{"codex", "# mine\nmodel = \"m\"\n\n[mcp_servers.other]\nargs = [\n  \"x\", # keep\n]\n",
+			"[mcp_servers.aura]\ncommand = \"C:\\\\bin\\\\aura-mcp\"\nargs = [\"serve\"]\n"},
 	} {
-		for _, saved := range []func(string) string{strings.Clone, func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") }} {
+		for _, saved := range []func(string) string{strings.Clone,
+			func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") }} {
 			installed, err := edit(t, c.host, saved(c.before), entry)
 			Must(t, err)
 			Contains(t, installed, strings.TrimPrefix(saved(c.added), "\ufeff"))
@@ -62,7 +65,8 @@ func TestWhatThePersonAddedToTheEntryStays(t *testing.T) {
 func TestThePersonsFlagsStay(t *testing.T) {
 	cursor, _ := install.Named("cursor")
 	path := WriteText(t, filepath.Join(t.TempDir(), "mcp.json"),
-		`{"mcpServers": {"aura": {"command": "x", "args": ["serve", "--home", "/old", "--demo", "--read-only", "--tools", "all", "--config", "/c"]}}} // mine`)
+		`{"mcpServers": {"aura": {"command": "x", "args": ["serve", "--home", "/old", "--demo", "--read-only", "--tools", "all", `+
+			`"--config", "/c"]}}} // mine`)
 	next := &install.Entry{Command: "x", Args: []string{"serve", "--home", "/new"}}
 	for _, want := range []install.Change{{Made: true, Dropped: []string{"--demo"}}, {}} {
 		change, err := cursor.Write(path, next)

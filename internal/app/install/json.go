@@ -17,7 +17,8 @@ import (
 func jsonFormat(key string, typed bool) format {
 	return func(text []byte, entry *Entry) (edited []byte, old *Entry, err error) {
 		document := text
-		if _, err := hujson.Parse(text); err != nil && len(text) > 0 && text[len(text)-1] != '\n' { // the library wants a line break after a last comment
+		// the library wants a line break after a last comment
+		if _, err := hujson.Parse(text); err != nil && len(text) > 0 && text[len(text)-1] != '\n' {
 			document = append(slices.Clip(text), '\n')
 		}
 		if _, err := hujson.Parse(append(slices.Clip(text), "\n{}"...)); err == nil { // it has nothing but comments, if that
@@ -57,7 +58,8 @@ func jsonFormat(key string, typed bool) format {
 		e.set(own, "command", 3, hujson.Literal(jsondoc.Marshal(entry.Command)))
 		args := new(hujson.Array)
 		for i, arg := range entry.Args {
-			args.Elements = append(args.Elements, hujson.Value{BeforeExtra: hujson.Extra(" "[:min(i, 1)]), Value: hujson.Literal(jsondoc.Marshal(arg))})
+			args.Elements = append(args.Elements,
+				hujson.Value{BeforeExtra: hujson.Extra(" "[:min(i, 1)]), Value: hujson.Literal(jsondoc.Marshal(arg))})
 		}
 		e.set(own, "args", 3, args)
 		return root.Pack(), old, nil

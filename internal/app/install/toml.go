@@ -60,8 +60,10 @@ func editTOML(text []byte, entry *Entry) (edited []byte, old *Entry, err error) 
 	}
 	edited = []byte(strings.Join(kept, ""))
 	after, own, err := splitTOML(edited)
-	if err != nil || !reflect.DeepEqual(before, after) || (entry == nil) != (own == nil) || entry != nil && own["command"] != entry.Command {
-		return nil, nil, fmt.Errorf("%s is written in a way that cannot be edited safely; edit it yourself, with --print as a guide", tomlTable)
+	if err != nil || !reflect.DeepEqual(before, after) || (entry == nil) != (own == nil) ||
+		entry != nil && own["command"] != entry.Command {
+		return nil, nil, fmt.Errorf("%s is written in a way that cannot be edited safely; edit it yourself, with --print as a guide",
+			tomlTable)
 	}
 	return edited, old, nil
 }

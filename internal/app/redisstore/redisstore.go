@@ -165,7 +165,8 @@ func (s *Store) Update(ctx context.Context, key string, ttl time.Duration, chang
 		if err != nil || bytes.Equal(value, old) {
 			return err
 		}
-		swapped, err := swap.Run(ctx, s.client, []string{name}, sealed, s.seal(name, value), ttl.Milliseconds(), channel, s.seal(channel, []byte(key))).Bool()
+		swapped, err := swap.Run(ctx, s.client, []string{name}, sealed, s.seal(name, value),
+			ttl.Milliseconds(), channel, s.seal(channel, []byte(key))).Bool()
 		if err != nil || swapped {
 			return wrap(err)
 		}

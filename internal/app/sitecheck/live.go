@@ -43,7 +43,8 @@ func (s *Subject) Live(ctx context.Context, b *bridge.Bridge, report *aura.Repor
 		c.warn("", "Send it with each response, so that agents see only what they can use.", "no response had an AURA-State header")
 	}
 	if info.Trouble != "" {
-		c.warn("", "Reads on other origins are tried only for a configured site with api_origins.", "not everything was tried: %s", info.Trouble)
+		c.warn("", "Reads on other origins are tried only for a configured site with api_origins.",
+			"not everything was tried: %s", info.Trouble)
 	}
 
 	var pointers []string
@@ -78,10 +79,12 @@ func (c *liveCheck) checkHeaders(header http.Header) {
 	}
 	cache := strings.ToLower(header.Get("Cache-Control"))
 	if !strings.Contains(cache, "max-age") && header.Get("Etag") == "" {
-		c.warn("", "Add Cache-Control: max-age=300, and an ETag.", "the manifest has neither a Cache-Control max-age nor an ETag, so agents cannot tell when it changes")
+		c.warn("", "Add Cache-Control: max-age=300, and an ETag.",
+			"the manifest has neither a Cache-Control max-age nor an ETag, so agents cannot tell when it changes")
 	}
 	if strings.Contains(cache, "public") && header.Get(aura.StateHeader) != "" && header.Get("Vary") == "" {
-		c.warn("", "Add Vary: Cookie, Authorization.", "the manifest is publicly cacheable and has an AURA-State, so a shared cache may give one user's state to another")
+		c.warn("", "Add Vary: Cookie, Authorization.",
+			"the manifest is publicly cacheable and has an AURA-State, so a shared cache may give one user's state to another")
 	}
 }
 
@@ -94,9 +97,11 @@ func (c *liveCheck) checkState(pointer, where, header string) {
 	c.sawState, c.badState = true, true
 	switch {
 	case !ok || c.manifest.Direct && state.Revision == "":
-		c.warn(pointer, "Send the state's JSON in Base64, in the form of the manifest's version.", "the AURA-State of %s cannot be read", where)
+		c.warn(pointer, "Send the state's JSON in Base64, in the form of the manifest's version.",
+			"the AURA-State of %s cannot be read", where)
 	case c.manifest.Outdated(state):
-		c.warn(pointer, "Build the header from the manifest that is published.", "the AURA-State of %s names a capability or a revision that the manifest does not have", where)
+		c.warn(pointer, "Build the header from the manifest that is published.",
+			"the AURA-State of %s names a capability or a revision that the manifest does not have", where)
 	default:
 		c.badState = false
 	}
@@ -111,11 +116,14 @@ func (c *liveCheck) checkRead(capability *aura.Capability, result *toolgen.Resul
 	case failure.Code == toolgen.InvalidArguments:
 		return false // it needs arguments
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status >= http.StatusInternalServerError:
-		c.Errors = append(c.Errors, aura.Finding{Pointer: capability.Pointer, Message: fmt.Sprintf("%s answered %d", call, status), Fix: "Correct the URL, or mend the endpoint."})
+		c.Errors = append(c.Errors, aura.Finding{Pointer: capability.Pointer,
+			Message: fmt.Sprintf("%s answered %d", call, status), Fix: "Correct the URL, or mend the endpoint."})
 	case failure.Code == toolgen.Unreachable:
-		c.Errors = append(c.Errors, aura.Finding{Pointer: capability.Pointer, Message: fmt.Sprintf("%s got no answer: %s", call, failure.Message), Fix: "Mend the endpoint."})
+		c.Errors = append(c.Errors, aura.Finding{Pointer: capability.Pointer,
+			Message: fmt.Sprintf("%s got no answer: %s", call, failure.Message), Fix: "Mend the endpoint."})
 	default:
-		c.warn(capability.Pointer, "If it needs arguments, mark them as required.", "%s, sent with no arguments, failed: %s", call, failure.Message)
+		c.warn(capability.Pointer, "If it needs arguments, mark them as required.",
+			"%s, sent with no arguments, failed: %s", call, failure.Message)
 	}
 	return true
 }

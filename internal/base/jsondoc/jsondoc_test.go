@@ -34,7 +34,8 @@ func TestSyntaxErrorsHaveTheirLine(t *testing.T) {
 
 func TestLines(t *testing.T) {
 	document := "{\n\"a/b\": {\n\"c\": [\n1,\n2]}}"
-	Equal(t, jsondoc.Lines([]byte(document), []string{"", "/a~1b/c/1", "/a~1b/missing/too"}), map[string]int{"": 1, "/a~1b/c/1": 5, "/a~1b/missing/too": 2})
+	Equal(t, jsondoc.Lines([]byte(document), []string{"", "/a~1b/c/1", "/a~1b/missing/too"}),
+		map[string]int{"": 1, "/a~1b/c/1": 5, "/a~1b/missing/too": 2})
 }
 
 // pointers lists every value in a tree by its pointer.
@@ -79,7 +80,8 @@ func TestDecimalKeepsTheValueAndDropsTheExponent(t *testing.T) {
 }
 
 func TestCostlyNumbersAreNamed(t *testing.T) {
-	for number, want := range map[string]string{"1e401": "±400", "1e-1000001": "±400", "1e99999999999999999999": "±400", strings.Repeat("9", 1001): "1000 digits"} {
+	for number, want := range map[string]string{"1e401": "±400", "1e-1000001": "±400",
+		"1e99999999999999999999": "±400", strings.Repeat("9", 1001): "1000 digits"} {
 		tree, _ := jsondoc.Parse([]byte(`{"fine":1e400,"a":[0,` + number + `]}`))
 		pointer, err := jsondoc.CheckNumbers(tree)
 		Equal(t, pointer, "/a/1")
@@ -90,7 +92,8 @@ func TestCostlyNumbersAreNamed(t *testing.T) {
 func TestUsualRepliesAreSimple(t *testing.T) {
 	for data, want := range map[string]bool{
 		`{"a":[1,-2.5,true,null,{}],"b":"é \"q\"\n"}`: true,
-		`{"a": 1}`: false, `[9007199254740993]`: false, `[1e400]`: false, `"\u0041"`: false, "\"\xff\"": false, `[01]`: false, `[1,]`: false, `{"a"}`: false,
+		`{"a": 1}`: false, `[9007199254740993]`: false, `[1e400]`: false, `"\u0041"`: false,
+		"\"\xff\"": false, `[01]`: false, `[1,]`: false, `{"a"}`: false,
 	} {
 		if jsondoc.IsSimple([]byte(data)) != want {
 			t.Errorf("%s: want %v", data, want)

@@ -74,7 +74,8 @@ func simpleString(data []byte, i int) int {
 			continue
 		} else if c == '"' {
 			return i + 1
-		} else if i++; c != '\\' || i >= len(data) || data[i] != '"' && data[i] != '\\' && data[i] != 'n' && data[i] != 't' && data[i] != 'r' {
+		} else if i++; c != '\\' || i >= len(data) ||
+			data[i] != '"' && data[i] != '\\' && data[i] != 'n' && data[i] != 't' && data[i] != 'r' {
 			return -1
 		}
 	}

@@ -34,7 +34,8 @@ func TestNoWindowEverHoldsMoreThanTheLimit(t *testing.T) {
 
 func TestAFarOffTurnIsRefusedAtOnceAndNotCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		own, all := pace.Limit{Gate: new(pace.Gate), Calls: 2, Window: time.Hour}, pace.Limit{Gate: new(pace.Gate), Calls: 1, Window: time.Minute}
+		own, all := pace.Limit{Gate: new(pace.Gate), Calls: 2,
+			Window: time.Hour}, pace.Limit{Gate: new(pace.Gate), Calls: 1, Window: time.Minute}
 		began := time.Now()
 		Must(t, pace.Wait(t.Context(), own, all))
 		refusal, _ := errors.AsType[*pace.Error](pace.Wait(t.Context(), own, all))

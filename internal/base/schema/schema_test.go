@@ -54,7 +54,8 @@ func TestValidate(t *testing.T) {
 		{"dependencies", `{"dependencies":{"a":{"required":["b"]}}}`, `{"a":1}`, "/b is required"},
 		{"nullable", `{"type":"string","nullable":true}`, `null`, ""},
 		{"an unknown draft", `{"$schema":"https://elsewhere.invalid/draft","type":"string"}`, `""`, ""},
-		{"its own id", `{"$id":"https://a.invalid/s","$defs":{"n":{"type":"null"}},"$ref":"https://a.invalid/s#/$defs/n"}`, `1`, "must be of type null, not number"},
+		{"its own id", `{"$id":"https://a.invalid/s","$defs":{"n":{"type":"null"}},"$ref":"https://a.invalid/s#/$defs/n"}`,
+			`1`, "must be of type null, not number"},
 		{"exact numbers", `{"maximum":9007199254740992}`, `9007199254740993`, "must be <= 9.007199254740992e+15"},
 		{"a format never quotes the value", `{"format":"email"}`, `"s3cret"`, "must have the format 'email'"},
 		{"spaces as JavaScript has them", `{"pattern":"^a\\s[\\sx]$"}`, "\"a\u00a0\u3000\"", ""},
@@ -64,7 +65,8 @@ func TestValidate(t *testing.T) {
 		{"also under oneOf", `{"oneOf":[{"pattern":"^(?=a)"},{"pattern":"^b"}]}`, `"b"`, ""},
 		{"also as a key", `{"patternProperties":{"^(?=a)":{}},"additionalProperties":false}`, `{"a":1}`, ""},
 		{"the keyword that panics the library", `{"regexProperties":1}`, `{}`, ""},
-		{"exponential work", `{"anyOf":[{"items":{"$ref":"#"},"maxItems":0},{"items":{"$ref":"#"},"maxItems":0}]}`, strings.Repeat("[", 60) + strings.Repeat("]", 60), schema.ErrTooCostly.Error()},
+		{"exponential work", `{"anyOf":[{"items":{"$ref":"#"},"maxItems":0},{"items":{"$ref":"#"},"maxItems":0}]}`,
+			strings.Repeat("[", 60) + strings.Repeat("]", 60), schema.ErrTooCostly.Error()},
 	} {
 		t.Run(c.name, func(t *testing.T) { Equal(t, check(t, c.schema, c.value), c.want) })
 	}
@@ -81,7 +83,8 @@ func TestNoReferenceReadsAFile(t *testing.T) {
 func TestFlatten(t *testing.T) {
 	for _, c := range []struct{ name, schema, want string }{
 		{"nothing", `{}`, `{"type":"object","properties":{}}`},
-		{"a reference with siblings", `{"properties":{"a":{"$ref":"#/definitions/s","title":"A"}},"definitions":{"s":{"type":"string","title":"S"}}}`,
+		{"a reference with siblings",
+			`{"properties":{"a":{"$ref":"#/definitions/s","title":"A"}},"definitions":{"s":{"type":"string","title":"S"}}}`,
 			`{"properties":{"a":{"title":"A","type":"string"}},"type":"object"}`},
 		{"recursion", `{"properties":{"next":{"$ref":"#"}}}`, `{"properties":{"next":{"type":"object"}},"type":"object"}`},
 		{"allOf", `{"allOf":[{"properties":{"a":{}},"required":["a"]},{"properties":{"b":{}},"required":["b"]}]}`,
@@ -111,6 +114,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestNoReferenceStaysUnderAKeyOfTheSitesOwn(t *testing.T) {
-	Equal(t, flatten(t, `{"properties":{"a":{"$ref":"#/components/A"}},"components":{"A":{"items":{"$ref":"#/components/B"}},"B":{"type":"string"}}}`),
+	Equal(t, flatten(t,
+		`{"properties":{"a":{"$ref":"#/components/A"}},"components":{"A":{"items":{"$ref":"#/components/B"}},"B":{"type":"string"}}}`),
 		`{"properties":{"a":{"items":{"type":"string"}}},"type":"object"}`)
 }

@@ -124,11 +124,13 @@ func violations(found []Violation, e *jsonschema.ValidationError, in Violation) 
 	if err != nil {
 		pointer = e.InstanceLocation
 	}
-	v := Violation{Pointer: pointer, Keyword: e.KeywordLocation[strings.LastIndexByte(e.KeywordLocation, '/')+1:], Message: e.Message, Choice: in.Choice, Branch: in.Branch}
+	v := Violation{Pointer: pointer, Keyword: e.KeywordLocation[strings.LastIndexByte(e.KeywordLocation, '/')+1:],
+		Message: e.Message, Choice: in.Choice, Branch: in.Branch}
 	switch {
 	case v.Keyword == "required" && strings.HasPrefix(e.Message, "missing properties: '"):
 		for name := range strings.SplitSeq(strings.TrimSuffix(strings.TrimPrefix(e.Message, "missing properties: '"), "'"), "', '") {
-			found = append(found, Violation{Pointer: jsondoc.Join(pointer, name), Keyword: v.Keyword, Message: "is required", Choice: v.Choice, Branch: v.Branch})
+			found = append(found, Violation{Pointer: jsondoc.Join(pointer, name),
+				Keyword: v.Keyword, Message: "is required", Choice: v.Choice, Branch: v.Branch})
 		}
 		return found
 	case v.Keyword == "type" && strings.HasPrefix(e.Message, "expected "):
@@ -145,7 +147,8 @@ func violations(found []Violation, e *jsonschema.ValidationError, in Violation) 
 		}
 	case v.Keyword == "pattern":
 		quoted := strings.ReplaceAll(spaces, `\`, `\\`)
-		v.Message = strings.NewReplacer("does not match pattern", "must match", "["+quoted+"]", `\s`, quoted, `\s`, `\\`, `\`).Replace(e.Message)
+		v.Message = strings.NewReplacer("does not match pattern", "must match",
+			"["+quoted+"]", `\s`, quoted, `\s`, `\\`, `\`).Replace(e.Message)
 	default:
 		v.Message, _, _ = strings.Cut(strings.TrimPrefix(e.Message, "value "), " but found ")
 		v.Message = strings.TrimSuffix(v.Message, ",")

@@ -15,7 +15,8 @@ import (
 )
 
 func TestNames(t *testing.T) {
-	for name := range strings.FieldsSeq("password newPassword password_confirmation password2 userpassword client_secret accessToken X-Api-Key JWT session_id otp PWD pass user_pw authorization credential") {
+	for name := range strings.FieldsSeq("password newPassword password_confirmation password2 userpassword client_secret " +
+		"accessToken X-Api-Key JWT session_id otp PWD pass user_pw authorization credential") {
 		if !secret.Named(name) || !secret.MayHold([]byte(Quote(name))) {
 			t.Errorf("%s is a secret", name)
 		}
@@ -29,9 +30,11 @@ func TestNames(t *testing.T) {
 
 func TestHide(t *testing.T) {
 	long := strings.Repeat("e", 40)
-	tree, _ := jsondoc.Parse([]byte(`{"user":"ann","pin":{"password":1234},"tokens":{"access":"` + long + `","type":"Bearer"},"access":"admin"}`))
+	tree, _ := jsondoc.Parse([]byte(`{"user":"ann","pin":{"password":1234},"tokens":{"access":"` +
+		long + `","type":"Bearer"},"access":"admin"}`))
 	Equal(t, secret.Hide(tree), []string{"1234", long})
-	Equal(t, string(jsondoc.Marshal(tree)), `{"user":"ann","pin":{"password":"[hidden]"},"tokens":{"access":"[hidden]","type":"Bearer"},"access":"admin"}`)
+	Equal(t, string(jsondoc.Marshal(tree)),
+		`{"user":"ann","pin":{"password":"[hidden]"},"tokens":{"access":"[hidden]","type":"Bearer"},"access":"admin"}`)
 }
 
 func TestAllUnderAPasswordIsHidden(t *testing.T) {
@@ -52,7 +55,8 @@ func TestNoSpellingOfASecretGetsThrough(t *testing.T) {
 		password := "Xq7" + AnyText.Draw(t, "password") + "Zw9Kp"
 		var s secret.Set
 		s.AddCredentials(password)
-		for _, echo := range []string{password, url.QueryEscape(password), html.EscapeString(password), strings.Trim(Quote(password), `"`)} {
+		for _, echo := range []string{password, url.QueryEscape(password),
+			html.EscapeString(password), strings.Trim(Quote(password), `"`)} {
 			var got map[string][]string
 			Must(t, json.Unmarshal(s.JSON(jsondoc.Raw(`{"said":[`+Quote("« "+echo+" »")+`]}`)), &got))
 			Equal(t, got["said"], []string{"« [hidden] »"})

@@ -32,7 +32,8 @@ func (s *Set) add(shortest int, values []string) {
 		}
 		quoted, escaped := jsondoc.AppendString(nil, value), url.QueryEscape(value)
 		unescaped, _ := url.PathUnescape(value)
-		for _, spelling := range []string{value, escaped, strings.ReplaceAll(escaped, "+", "%20"), unescaped, html.EscapeString(value), string(quoted[1 : len(quoted)-1])} {
+		for _, spelling := range []string{value, escaped, strings.ReplaceAll(escaped, "+", "%20"),
+			unescaped, html.EscapeString(value), string(quoted[1 : len(quoted)-1])} {
 			if len(spelling) >= minCredential && !slices.Contains(s.values, spelling) {
 				s.values = append(s.values, spelling)
 			}
