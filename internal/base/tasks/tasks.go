@@ -120,3 +120,12 @@ func run(log *slog.Logger, f func()) (returned bool) {
 	f()
 	return true
 }
+
+// Await waits for a signal or for ctx to end, and reports whether ctx is still live.
+func Await(ctx context.Context, signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

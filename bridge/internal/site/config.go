@@ -1,0 +1,80 @@
+package site
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+)
+
+// Config is one site's settings. bridge.Site documents them.
+type Config struct {
+	Name, URL, Session   string
+	Manifest, Pin        string
+	HTTP                 upstream.Options
+	Token                string
+	Login                Login
+	Shared, ReadOnly     bool
+	Allow, Deny, Confirm []string
+	Consent              ConsentMode
+	RateLimit            aura.RateLimit
+	// SignInHelp, if set, says how a person signs in to the site that has this name.
+	SignInHelp func(name string) string
+}
+
+// Login says how to sign in to a site and out of it.
+type Login struct {
+	Capability, Logout string
+	Arguments          json.RawMessage
+	TokenPointer       string
+}
+
+// ToolMode says which capabilities are listed as tools.
+type ToolMode string
+
+// The tool modes.
+const (
+	ToolsState  ToolMode = "state"
+	ToolsAll    ToolMode = "all"
+	ToolsSearch ToolMode = "search"
+)
+
+// ConsentMode says what happens before a destructive call.
+type ConsentMode string
+
+// The consent modes.
+const (
+	ConsentAuto    ConsentMode = "auto"
+	ConsentRequire ConsentMode = "require"
+	ConsentOff     ConsentMode = "off"
+)
+
+const maxTokenBytes = 16 << 10
+
+// CheckToken refuses a token that a header cannot carry.
+func CheckToken(token string) error {
+	if len(token) > maxTokenBytes || !httpguts.ValidHeaderFieldValue(token) {
+		return fmt.Errorf("a token must be one line of at most %d KiB", maxTokenBytes>>10)
+	}
+	return nil
+}
+
+func (c *Config) check() error {
+	if c.Consent != ConsentAuto && c.Consent != ConsentRequire && c.Consent != ConsentOff {
+		return fmt.Errorf("consent is %q, and must be auto, require or off", c.Consent)
+	}
+	if arguments, _ := jsondoc.Parse(c.Login.Arguments); c.Login.Arguments != nil && jsondoc.AsObject(arguments) == nil {
+		return errors.New("login.arguments must be a JSON object")
+	}
+	if _, err := upstream.ParseURL(c.Manifest); err != nil && upstream.IsURL(c.Manifest) {
+		return fmt.Errorf("manifest: %w", err)
+	}
+	return cmp.Or(checkGlobs(slices.Concat(c.Allow, c.Deny, c.Confirm)), CheckToken(c.Token))
+}

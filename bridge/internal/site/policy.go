@@ -1,0 +1,109 @@
+package site
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
+)
+
+var (
+	signInIDs  = []string{"login", "signin", "authenticate"}
+	signOutIDs = []string{"logout", "signout"}
+
+	// dangerousWords, in the id of a write, mean loss or spending.
+	dangerousWords = []string{
+		"delete", "remove", "destroy", "purge", "erase", "wipe", "revoke", "terminate", "deactivate", "cancel",
+		"pay", "payment", "purchase", "buy", "checkout", "transfer", "withdraw",
+	}
+)
+
+// A glob's * matches a slash too, as an id is not a path.
+func unslash(s string) string { return strings.ReplaceAll(s, "/", "\x00") }
+
+func checkGlobs(globs []string) error {
+	for _, glob := range globs {
+		if _, err := path.Match(unslash(glob), ""); err != nil {
+			return fmt.Errorf("%q is not a valid glob", glob)
+		}
+	}
+	return nil
+}
+
+func matches(globs []string, id string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		ok, _ := path.Match(unslash(glob), unslash(id))
+		return ok
+	})
+}
+
+// findRole returns the configured capability, or else the one and only that has
+// one of the usual ids and the method. Nothing looser is guessed: this is where a password goes.
+func findRole(m *aura.Manifest, configured string, usual []string, method string) *aura.Capability {
+	var found []*aura.Capability
+	for _, c := range m.Capabilities {
+		if configured != "" && c.ID == configured ||
+			configured == "" && c.Method == method && slices.Contains(usual, strings.Join(text.Words(c.ID), "")) {
+			found = append(found, c)
+		}
+	}
+	if len(found) != 1 {
+		return nil
+	}
+	return found[0]
+}
+
+func findSignOut(m *aura.Manifest, configured string) *aura.Capability {
+	// A GET /logout that passed for a read would be retried, and approved for good.
+	for _, method := range []string{http.MethodPost, http.MethodDelete, http.MethodGet} {
+		if c := findRole(m, configured, signOutIDs, method); c != nil {
+			return c
+		}
+	}
+	return nil
+}
+
+func (s *Site) needsConsent(c *aura.Capability) bool {
+	if c.Method == http.MethodDelete || c.HighRisk || matches(s.Config.Confirm, c.ID) {
+		return true
+	}
+	if c.Method == http.MethodGet {
+		return false
+	}
+	words := text.Words(c.ID)
+	for i, word := range words {
+		if slices.Contains(dangerousWords, strings.TrimSuffix(word, "s")) || i > 0 && words[i-1] == "check" && word == "out" {
+			return true
+		}
+	}
+	return false
+}
+
+// forbids returns why the config rules a capability out, or "".
+// A role (the sign-in or the sign-out) may be denied to a model and still serve the person or the bridge.
+func (s *Site) forbids(c *aura.Capability, role bool) (reason string, evenForRole bool) {
+	switch config := &s.Config; {
+	case matches(config.Deny, c.ID):
+		return "the config denies it", true
+	case config.Allow != nil && !matches(config.Allow, c.ID):
+		return "it is not in the config's allow list", false
+	case role && config.Shared:
+		return "the site is shared, so no user signs in or out", false
+	case !role && config.ReadOnly && c.Method != http.MethodGet:
+		return "the site is set to read-only", true
+	}
+	return "", false
+}
+
+// foreignOrigin returns the origin that a capability always calls, if it is not an allowed one.
+func (s *Site) foreignOrigin(c *aura.Capability, base *url.URL) string {
+	if u, err := url.Parse(c.Origin()); err == nil && u.Host != "" && !s.Client.Allows(base, u) {
+		return text.Line(c.Origin(), 200)
+	}
+	return ""
+}

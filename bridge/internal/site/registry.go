@@ -1,0 +1,129 @@
+package site
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/toolgen"
+)
+
+// Registry holds the current sites, and keeps their manifests fresh. Its exported fields must be set before use.
+type Registry struct {
+	Tasks *tasks.Group
+	Log   *slog.Logger
+	// Dir holds the last good copy of each manifest. With none, no copy is kept.
+	Dir string
+	// Changed is called when the sites or their tools may have changed.
+	Changed func()
+
+	replacing sync.Mutex
+	current   atomic.Pointer[Set]
+}
+
+// Current returns the sites as they are now.
+func (r *Registry) Current() *Set {
+	if set := r.current.Load(); set != nil {
+		return set
+	}
+	return new(Set)
+}
+
+// Replace sets the sites. Those that are unchanged keep running. On an error nothing changes.
+func (r *Registry) Replace(configs []Config) error {
+	r.replacing.Lock()
+	defer r.replacing.Unlock()
+	identities, err := identify(configs)
+	if err != nil {
+		return err
+	}
+	old, next := r.Current(), &Set{byName: map[string]*Site{}, byPrefix: map[string]*Site{}}
+	for _, id := range identities {
+		s := old.byName[id.Name]
+		if s == nil || !s.equal(id) {
+			if s, err = newSite(id, r.Log); err != nil {
+				return fmt.Errorf("site %s: %w", id.Name, err)
+			}
+		}
+		next.All, next.byName[s.Name], next.byPrefix[s.Prefix] = append(next.All, s), s, s
+	}
+	for _, s := range next.All {
+		if before := old.byName[s.Name]; before != s {
+			r.start(s, before)
+		}
+	}
+	r.current.Store(next)
+	for _, s := range old.All {
+		if next.byName[s.Name] != s {
+			s.stop()
+			s.Client.Close()
+		}
+	}
+	r.Changed()
+	return nil
+}
+
+// start begins to follow a site's manifest. before is the site that it replaces, or nil.
+func (r *Registry) start(s, before *Site) {
+	// A change of, say, deny must not make the tools vanish for a moment.
+	if before != nil && *before.URL == *s.URL && before.Config.Manifest == s.Config.Manifest && before.Config.Pin == s.Config.Pin {
+		if c := before.Catalog(); c != nil {
+			s.catalog.Store(newCatalog(s, c.Edition))
+		}
+	}
+	s.Source = upstream.NewSource(s.Client, upstream.SourceOptions{
+		Place: upstream.Place{Site: s.URL, Manifest: s.Config.Manifest}, Pin: s.Config.Pin, Dir: r.Dir, Log: s.Log,
+		Publish: func(e *upstream.Edition) {
+			s.catalog.Store(newCatalog(s, e))
+			r.Changed()
+		},
+	})
+	ctx, stop := context.WithCancel(r.Tasks.Context())
+	s.Started, s.stop = time.Now(), stop
+	r.Tasks.Loop(func(context.Context) { s.Source.Run(ctx) })
+}
+
+// identify gives each site its name, and the prefix of its tools' names.
+func identify(sites []Config) ([]identity, error) {
+	identities, taken := make([]identity, len(sites)), map[string]bool{}
+	for _, s := range sites {
+		if s.Name != "" && taken[s.Name] {
+			return nil, fmt.Errorf("two sites are named %s", s.Name)
+		}
+		taken[s.Name] = true
+	}
+	for i, s := range sites {
+		u, err := upstream.ParseURL(s.URL)
+		if err != nil {
+			return nil, err
+		}
+		name := s.Name
+		for n := 1; name == "" || s.Name == "" && taken[name]; n++ {
+			if name = upstream.Name(u); n > 1 {
+				name = fmt.Sprintf("%s-%d", name, n)
+			}
+		}
+		taken[name], identities[i] = true, identity{Config: s, Name: name}
+		if s.Name != "" || len(sites) > 1 {
+			identities[i].Prefix = toolgen.Prefix(name)
+		}
+	}
+	slices.SortFunc(identities, func(a, b identity) int { return cmp.Compare(a.Prefix, b.Prefix) })
+	for i := range identities {
+		for _, other := range identities[i+1:] {
+			if !strings.HasPrefix(other.Prefix, identities[i].Prefix) {
+				break
+			}
+			identities[i].Longer = append(identities[i].Longer, other.Prefix)
+		}
+	}
+	return identities, nil
+}

@@ -1,0 +1,83 @@
+package site
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/secret"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/toolgen"
+)
+
+// Role is what a request does to a session.
+type Role int
+
+// The roles.
+const (
+	NoRole  Role = iota
+	SignIn       // it carries credentials, and its success begins a session
+	SignOut      // its success ends the session
+	Probe        // it only asks for the session's state
+)
+
+// Request is a request to a site, before a session's credentials are added.
+type Request struct {
+	*aura.Request
+	Catalog *Catalog
+	Tool    *Tool // nil if the bridge sends it for its own purposes
+	Role    Role
+	// ID is the same for each try, and in the audit line.
+	ID string
+	// Note names the arguments that were left out.
+	Note string
+	// Masked is the arguments with their Passwords hidden.
+	Masked    json.RawMessage
+	Passwords []string
+}
+
+// ReadOnly reports whether the request may be sent again without asking anyone.
+func (r *Request) ReadOnly() bool { return r.Tool != nil && r.Tool.ReadOnly() }
+
+// Build checks a tool's arguments, and makes its request. An error is a *[toolgen.Failure].
+func (c *Catalog) Build(t *Tool, arguments json.RawMessage) (*Request, error) {
+	input, err := t.Check(arguments)
+	if err != nil {
+		return nil, err
+	}
+	r := &Request{Catalog: c, Tool: t, Role: t.Role, ID: upstream.NewRequestID(), Note: input.Note, Masked: input.Arguments}
+	if secret.MayHold(r.Masked) {
+		tree, _ := jsondoc.Parse(r.Masked)
+		r.Passwords = secret.Hide(tree)
+		r.Masked = jsondoc.Marshal(tree)
+	}
+	if r.Request, err = t.Capability.NewRequest(c.Base, input.Arguments); err != nil {
+		return nil, r.refuse(toolgen.InvalidArguments, "Wrong arguments for %s: %s.", t.Name, text.Line(err.Error(), 500))
+	}
+	if !c.Site.Client.Allows(c.Base, r.URL) {
+		return nil, r.refuse(toolgen.NotAllowed, "The request would go to %s, which is neither the site's origin nor in its api_origins.",
+			text.Line(upstream.Origin(r.URL), 200))
+	}
+	return r, nil
+}
+
+func (r *Request) refuse(code toolgen.Code, format string, args ...any) error {
+	var secrets secret.Set
+	secrets.AddCredentials(r.Passwords...)
+	return toolgen.Fail(code, "%s Nothing was sent.", secrets.Text(fmt.Sprintf(format, args...)))
+}
+
+// BuildOwn is Build for a sign-in or a sign-out that a person or the bridge makes, which fewer settings deny.
+func (c *Catalog) BuildOwn(t *Tool, arguments json.RawMessage) (*Request, error) {
+	if t.deniedToAll {
+		return nil, t.Denial()
+	}
+	return c.Build(t, arguments)
+}
+
+// NewRequest wraps a request that is no tool's.
+func (c *Catalog) NewRequest(role Role, r *aura.Request) *Request {
+	return &Request{Request: r, Catalog: c, Role: role, ID: upstream.NewRequestID()}
+}

@@ -1,0 +1,118 @@
+// Package site holds the configured sites: each one's HTTP client, its manifest
+// as a catalog of tools, and what its config allows. It knows nothing of users.
+package site
+
+import (
+	"context"
+	"log/slog"
+	"net/url"
+	"reflect"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/pace"
+	"github.com/aura-mcp/aura-mcp/internal/base/secret"
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/toolgen"
+)
+
+// maxProbes bounds how many users' states are asked of one site at once.
+const maxProbes = 16
+
+// Site holds one configured site's HTTP client, manifest source and current catalog.
+type Site struct {
+	identity
+	URL     *url.URL
+	Log     *slog.Logger
+	Client  *upstream.Client
+	Source  *upstream.Source
+	Started time.Time
+	// Secrets are those in the config, and Passwords are those of them in login.arguments.
+	Secrets   secret.Set
+	Passwords []string
+	// Gate counts all users' calls, and Probes has a place for each state probe.
+	Gate   *pace.Gate
+	Probes chan struct{}
+
+	catalog atomic.Pointer[Catalog]
+	stop    context.CancelFunc
+}
+
+// identity is all that a site is made from. While it stays the same, the site keeps running.
+type identity struct {
+	Config Config
+	Name   string // for messages; never empty
+	Prefix string
+	Longer []string // other sites' prefixes that start with this one
+}
+
+func (id identity) equal(other identity) bool {
+	id.Config.SignInHelp, other.Config.SignInHelp = nil, nil // functions are never equal
+	return reflect.DeepEqual(id, other)
+}
+
+func newSite(id identity, log *slog.Logger) (s *Site, err error) {
+	config := id.Config
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	arguments, _ := jsondoc.Parse(config.Login.Arguments)
+	s = &Site{identity: id, Log: log.With("site", id.Name), Gate: new(pace.Gate), Probes: make(chan struct{}, maxProbes)}
+	s.Passwords = secret.Hide(arguments)
+	s.Secrets.AddCredentials(s.Passwords...)
+	s.Secrets.AddCredentials(config.Token)
+	for _, value := range config.HTTP.Headers {
+		s.Secrets.AddOthers(value, value[strings.LastIndexByte(value, ' ')+1:]) // "Basic X" may be echoed as X
+	}
+	s.URL, _ = upstream.ParseURL(config.URL) // identify has checked it
+	s.Client, err = upstream.NewClient(config.HTTP)
+	return s, err
+}
+
+// Catalog returns the site's current tools, or nil until a manifest has loaded.
+func (s *Site) Catalog() *Catalog { return s.catalog.Load() }
+
+// SignsInByItself reports whether the config holds arguments for the sign-in.
+func (s *Site) SignsInByItself() bool { return s.Config.Login.Arguments != nil }
+
+// Serves reports whether a user may use the site. Credentials in the config serve others only if it is shared.
+func (s *Site) Serves(user string) bool {
+	return user == "" || s.Config.Shared || s.Config.Token == "" && !s.SignsInByItself()
+}
+
+// NotServed is the error for a user whom the site does not serve.
+func (s *Site) NotServed() error {
+	return toolgen.Fail(toolgen.NotAllowed, "%s has the owner's credentials in the config, and is not marked shared.", s.Name)
+}
+
+// Ready returns the site's catalog. If there is none yet, it waits for the first fetch.
+func (s *Site) Ready(ctx context.Context) (*Catalog, error) {
+	if s.Catalog() == nil {
+		tasks.Await(ctx, s.Source.Settled())
+	}
+	if c := s.Catalog(); c != nil {
+		return c, nil
+	}
+	return nil, toolgen.Fail(toolgen.Unreachable, "%s has no tools: %s.", s.Name, s.Trouble())
+}
+
+// Fetched is Ready, but it does not settle for the last good copy until the site has been asked.
+func (s *Site) Fetched(ctx context.Context) (*Catalog, error) {
+	tasks.Await(ctx, s.Source.Tried())
+	return s.Ready(ctx)
+}
+
+// Trouble says why the manifest is not loaded or not fresh, or is empty.
+func (s *Site) Trouble() string {
+	if err := s.Source.Err(); err != nil {
+		return text.Line(s.Secrets.Text(strings.ReplaceAll(err.Error(), "\n", "; ")), 600)
+	}
+	if s.Catalog() == nil {
+		return "its manifest is still loading"
+	}
+	return ""
+}
