@@ -1,0 +1,103 @@
+package account
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/toolgen"
+)
+
+// failure says what went wrong in an exchange and what to do next, or is nil.
+func (a *Account) failure(x *auth.Exchange) *toolgen.Failure {
+	if x.Fault != nil {
+		return a.faultFailure(x)
+	}
+	reply, name := x.Reply, a.Site.Name
+	if x.Succeeded && !x.SignedOut {
+		return nil
+	}
+	answered := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", name, reply.Status, http.StatusText(reply.Status)))
+	wait, told := reply.RetryAfter()
+	var failure *toolgen.Failure
+	switch to := reply.Redirect; {
+	case x.SignedOut:
+		failure = toolgen.Fail(toolgen.SignedOut, "%s", a.signedOutMessage(x))
+	case reply.Status == http.StatusTooManyRequests && told:
+		failure = toolgen.Fail(toolgen.RateLimited, "%s. Try again in %s.", answered, span(wait))
+	case reply.Status == http.StatusTooManyRequests:
+		failure = toolgen.Fail(toolgen.RateLimited, "%s. Try again in a minute.", answered)
+	case to != nil && !a.Site.Client.Allows(x.Catalog.Base, to):
+		failure = toolgen.Fail(toolgen.NotAllowed, "%s redirected to %s, which is not in its api_origins, so that was not followed.",
+			name, text.Line(upstream.Origin(to), 200))
+	case to != nil:
+		failure = toolgen.Fail(toolgen.SiteError, "%s, a redirect that is not followed, or one too many.", answered)
+	case reply.Status < http.StatusInternalServerError:
+		failure = toolgen.Fail(toolgen.SiteError, "%s. The same call will likely fail again; see any data for the reason.", answered)
+	case told:
+		failure = toolgen.Fail(toolgen.SiteError, "%s. Try again in %s.", answered, span(wait))
+	case x.ReadOnly():
+		failure = toolgen.Fail(toolgen.SiteError, "%s. Try again later.", answered)
+	default:
+		failure = toolgen.Fail(toolgen.SiteError,
+			"%s. It may have carried out the call all the same, so check before you repeat it.", answered)
+	}
+	if x.Tool == nil {
+		return failure
+	}
+	advice, ok := x.Tool.Capability.Failures[reply.Status]
+	if state := x.Catalog.StateOf(x.After); !ok && !x.Catalog.Allows(state, x.Tool) {
+		advice = state.Blocked[x.Tool.Capability.ID]
+	}
+	failure.Message = strings.TrimSpace(failure.Message + " " + x.Catalog.Advise(advice))
+	return failure
+}
+
+func (a *Account) faultFailure(x *auth.Exchange) *toolgen.Failure {
+	name, cause := a.Site.Name, text.Line(x.Fault.Error(), 300)
+	switch {
+	case errors.Is(x.Fault, upstream.ErrTooLarge):
+		return toolgen.Fail(toolgen.TooLarge,
+			"%s answered %d, and the reply is %s. The call itself was made; ask for less.", name, x.Reply.Status, cause)
+	case !x.Fault.Sent:
+		return toolgen.Fail(toolgen.Unreachable, "%s cannot be reached: %s. Nothing was sent. Try again later.", name, cause)
+	case x.ReadOnly():
+		return toolgen.Fail(toolgen.Unreachable, "%s did not answer: %s. Try again later.", name, cause)
+	}
+	return toolgen.Fail(toolgen.OutcomeUnknown,
+		"The outcome is unknown: the request was sent to %s, and %s. Check whether it took effect before you repeat it.", name, cause)
+}
+
+func (a *Account) signedOutMessage(x *auth.Exchange) string {
+	name := a.Site.Name
+	switch {
+	case x.Role == site.SignIn:
+		return name + " refused the sign-in. Check the credentials before trying again."
+	case x.Role == site.SignOut:
+		return name + " was already signed out."
+	case x.SignInErr != nil:
+		return fmt.Sprintf("%s needs a sign-in, and the bridge did not sign in by itself: %s. %s",
+			name, text.Line(x.SignInErr.Error(), 500), x.Catalog.SignInAdvice())
+	case x.Catalog.SignsInByItself():
+		return name +
+			" redirected this call to its sign-in page. The bridge has signed in again; check that the call had no effect, then repeat it."
+	}
+	return fmt.Sprintf("%s needs a sign-in. %s", name, x.Catalog.SignInAdvice())
+}
+
+// span words a duration, rounded up.
+func span(d time.Duration) string {
+	switch {
+	case d <= 2*time.Minute:
+		return fmt.Sprintf("%d s", (d+time.Second-1)/time.Second)
+	case d <= 2*time.Hour:
+		return fmt.Sprintf("%d minutes", (d+time.Minute-1)/time.Minute)
+	}
+	return fmt.Sprintf("%d hours", (d+time.Hour-1)/time.Hour)
+}

@@ -1,0 +1,108 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/session"
+	"github.com/aura-mcp/aura-mcp/toolgen"
+)
+
+// SignIn signs a person in. An error is a *[toolgen.Failure].
+func (a *Account) SignIn(ctx context.Context, credentials auth.Credentials) error {
+	c, err := a.Site.Ready(ctx)
+	if err != nil {
+		return err
+	}
+	switch result := a.signIn(ctx, c, credentials, session.SignedIn); {
+	case result.Failure == nil:
+		return nil
+	case result.Data == nil:
+		return result.Failure
+	default: // the caller gets no data, so the message carries it
+		said := text.Line(jsondoc.Raw(result.Data).Text(), 300)
+		return toolgen.Fail(result.Failure.Code, "%s The site said: %s", result.Failure.Message, said)
+	}
+}
+
+// signIn makes one attempt, by whichever way suits the site and the credentials.
+func (a *Account) signIn(ctx context.Context, c *site.Catalog, credentials auth.Credentials, event session.Event) *toolgen.Result {
+	began := time.Now()
+	x, err := auth.SignIn(ctx, auth.Attempt{
+		Credentials: credentials, Catalog: c, Session: a.session(c.Base),
+		Send: func(ctx context.Context, r *site.Request) (*auth.Exchange, error) { return a.exchange(ctx, r, event) },
+	})
+	if x == nil && err == nil { // no reply has brought the new state
+		a.refresh(ctx, c)
+	}
+	return a.record(began, c.SignIn, "login", x, err)
+}
+
+// SignOut runs the site's sign-out, and forgets the session even if that fails.
+func (a *Account) SignOut(ctx context.Context) error {
+	c, _ := a.Site.Ready(ctx)
+	if c != nil && c.SignOut != nil {
+		a.sendSignOut(ctx, c)
+	}
+	ctx, base := context.WithoutCancel(ctx), a.Site.URL
+	if c != nil {
+		base = c.Base
+	} else if at, err := a.session(base).Load(ctx); err == nil && at.Anonymous() {
+		// The manifest may put the site at another URL, and so the session under another key.
+		return toolgen.Fail(toolgen.Unreachable, "No sign-in at %s can be found until the site answers: %s. Nothing was changed.",
+			a.Site.Name, a.Site.Trouble())
+	}
+	if err := a.session(base).Reset(ctx, session.SignedOut, ""); err != nil {
+		return a.StoreFailure(err, "Nothing was changed.")
+	}
+	if c != nil {
+		a.refresh(ctx, c)
+	}
+	return nil
+}
+
+func (a *Account) sendSignOut(ctx context.Context, c *site.Catalog) {
+	began := time.Now()
+	var x *auth.Exchange
+	r, err := c.BuildOwn(c.SignOut, nil)
+	if err == nil {
+		x, err = a.exchange(ctx, r, session.SignedIn)
+	}
+	if failure := a.record(began, c.SignOut, "logout", x, err).Failure; failure != nil && failure.Code != toolgen.SignedOut {
+		a.Site.Log.Warn("the site's own sign-out failed, so its session may live on there", "error", failure)
+	}
+}
+
+// refresh learns the state of a session that has been reset.
+func (a *Account) refresh(ctx context.Context, c *site.Catalog) {
+	a.setContext(aura.State{})
+	if snapshot, err := a.Load(ctx, c); err == nil {
+		a.Probe(ctx, c, snapshot)
+	}
+}
+
+// record audits a sign-in or a sign-out, under the id of the site's tool for it or else under name, and returns its result.
+func (a *Account) record(began time.Time, t *site.Tool, name string, x *auth.Exchange, err error) *toolgen.Result {
+	defer x.Release()
+	r, result := Record{Time: began, User: a.user, Site: a.Site.Name, Capability: name}, new(toolgen.Result)
+	if t != nil {
+		r.Capability = t.Capability.ID
+	}
+	switch failure, ok := errors.AsType[*toolgen.Failure](err); {
+	case ok:
+		result.Failure = toolgen.Fail(failure.Code, "%s", a.Site.Secrets.Text(failure.Message))
+	case err != nil:
+		result.Failure = a.StoreFailure(err, "Nothing was changed.")
+	case x != nil:
+		a.conclude(x)
+		r.RequestID, result = x.ID, x.Result
+	}
+	a.Audit(r, result)
+	return result
+}
