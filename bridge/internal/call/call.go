@@ -1,0 +1,163 @@
+// Package call is the path of every call, whoever makes it:
+//
+//	find → permit → check → build → consent → send → shape → audit
+package call
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/toollist"
+	"github.com/aura-mcp/aura-mcp/internal/base/secret"
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
+	"github.com/aura-mcp/aura-mcp/session"
+	"github.com/aura-mcp/aura-mcp/toolgen"
+)
+
+// Runner runs calls. Its fields must be set before use.
+type Runner struct {
+	Sites          *site.Registry
+	Users          *account.Users
+	Lists          *toollist.Lists
+	MaxResultChars int
+}
+
+// Request describes a call by what it may do.
+type Request struct {
+	// Name is a tool's name. If Site is set, it may also be a capability's id.
+	Name      string
+	Site      *site.Site
+	Arguments json.RawMessage
+	// ReadOnly refuses a tool that is not a read.
+	ReadOnly bool
+	Consent  Consent
+	// ForModel is set if a model reads the result, and so can be pointed to the built-in tools.
+	ForModel bool
+	Window   toolgen.Window
+	// Note goes in the result.
+	Note string
+}
+
+// Run returns nil if the call has put a question to the user, and will come again with the answer.
+func (r *Runner) Run(ctx context.Context, request Request) *toolgen.Result {
+	if !r.Users.Tasks.Enter() { // Close waits for the audit line too
+		return r.Fit(request, nil, account.ErrClosed)
+	}
+	defer r.Users.Tasks.Leave()
+	c := &call{Request: request, began: time.Now()}
+	defer func() { c.exchange.Release() }()
+	err := r.Users.Do(ctx, func(u *account.User) error {
+		if err := r.plan(ctx, u, c); err != nil {
+			return err
+		}
+		if err := r.consent(ctx, u, c); err != nil {
+			return err
+		}
+		return r.send(ctx, u, c)
+	})
+	if errors.Is(err, ErrAsked) {
+		return nil
+	}
+	return r.conclude(ctx, c, err)
+}
+
+// Refuse audits and returns the result of a call that failed before it could be run.
+func (r *Runner) Refuse(ctx context.Context, request Request, err error) *toolgen.Result {
+	if !r.Users.Tasks.Enter() {
+		return r.Fit(request, nil, err)
+	}
+	defer r.Users.Tasks.Leave()
+	return r.conclude(ctx, &call{Request: request, began: time.Now()}, err)
+}
+
+// call is a Request, and how far it has come.
+type call struct {
+	Request
+	began    time.Time
+	tool     *site.Tool
+	request  *site.Request
+	exchange *auth.Exchange
+}
+
+// plan takes a call as far as it goes without sending or asking anything.
+func (r *Runner) plan(ctx context.Context, u *account.User, c *call) (err error) {
+	var catalog *site.Catalog
+	if c.Site, catalog, c.tool, err = r.find(ctx, u.Name, c.Request); err != nil {
+		return err
+	}
+	if err := r.permit(u.Name, c.Request, c.tool); err != nil {
+		return err
+	}
+	c.Window.Rereadable = c.ForModel && c.tool.ReadOnly()
+	c.request, err = catalog.Build(c.tool, c.Arguments)
+	return err
+}
+
+func (r *Runner) send(ctx context.Context, u *account.User, c *call) (err error) {
+	r.Lists.Around(ctx, u, c.Site, func() *session.Snapshot {
+		if c.exchange, err = u.At(c.Site).Send(ctx, c.request); err != nil {
+			return nil
+		}
+		return c.exchange.After
+	})
+	return err
+}
+
+// conclude shapes a call's result, and audits it.
+func (r *Runner) conclude(ctx context.Context, c *call, err error) *toolgen.Result {
+	record := account.Record{Time: c.began, User: account.UserOf(ctx), Capability: c.Name}
+	if c.Site != nil {
+		record.Site = c.Site.Name
+	}
+	if c.tool != nil && c.tool.Capability != nil {
+		record.Capability = c.tool.Capability.ID
+	}
+	if c.request != nil {
+		record.RequestID = c.request.ID
+	}
+	var result *toolgen.Result
+	if err == nil {
+		result = c.exchange.Result
+	} else {
+		err = c.failure(err)
+	}
+	result = r.Fit(c.Request, result, err)
+	r.Users.Audit(record, result)
+	return result
+}
+
+// Fit fits a result, or the error in its place, to the model's context.
+func (r *Runner) Fit(request Request, result *toolgen.Result, err error) *toolgen.Result {
+	if err != nil {
+		result = &toolgen.Result{Failure: new(call).failure(err)}
+	}
+	result.AddNote(request.Note)
+	request.Window.MaxChars = r.MaxResultChars
+	result.Show(request.Window)
+	return result
+}
+
+// failure words the error of a call that has no reply to show, with no secret in it.
+func (c *call) failure(err error) *toolgen.Failure {
+	failure, ok := errors.AsType[*toolgen.Failure](err)
+	switch {
+	case ok:
+	case errors.Is(err, tasks.ErrPanic) && c.request != nil && !c.request.ReadOnly():
+		failure = toolgen.Fail(toolgen.OutcomeUnknown, "The outcome is unknown: %v.", err)
+	default:
+		failure = toolgen.Fail(toolgen.Unreachable, "The call did not finish: %v.", err)
+	}
+	var secrets secret.Set
+	if c.Site != nil {
+		secrets = c.Site.Secrets.Clone()
+	}
+	if c.request != nil {
+		secrets.AddCredentials(c.request.Passwords...)
+	}
+	return &toolgen.Failure{Code: failure.Code, Message: secrets.Text(failure.Message)}
+}

@@ -1,0 +1,66 @@
+package call
+
+import (
+	"context"
+
+	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
+	"github.com/aura-mcp/aura-mcp/session"
+	"github.com/aura-mcp/aura-mcp/toolgen"
+)
+
+// SignIn signs the context's user in to a site. An error is [site.ErrUnknown] or a *[toolgen.Failure].
+func (r *Runner) SignIn(ctx context.Context, name string, credentials auth.Credentials) error {
+	return r.withOwnAccount(ctx, name, func(a *account.Account) error { return a.SignIn(ctx, credentials) })
+}
+
+// SignOut signs the context's user out of a site. Its errors are those of SignIn.
+func (r *Runner) SignOut(ctx context.Context, name string) error {
+	return r.withOwnAccount(ctx, name, func(a *account.Account) error { return a.SignOut(ctx) })
+}
+
+// withOwnAccount changes the user's sign-in at a site, if they may have one of their own there.
+func (r *Runner) withOwnAccount(ctx context.Context, name string, change func(*account.Account) error) error {
+	s, err := r.Sites.Current().Named(name)
+	if err != nil {
+		return err
+	}
+	err = r.Users.Do(ctx, func(u *account.User) (err error) {
+		if u.Name != "" && (s.Config.Shared || !s.Serves(u.Name)) {
+			return toolgen.Fail(toolgen.NotAllowed, "%s has one session for all users, so no user signs in or out.", s.Name)
+		}
+		r.Lists.Around(ctx, u, s, func() *session.Snapshot {
+			err = change(u.At(s))
+			return nil
+		})
+		return err
+	})
+	if err != nil {
+		return new(call).failure(err)
+	}
+	return nil
+}
+
+// Inspect reports on a site for the context's user, once it has been asked for its manifest and their state.
+func (r *Runner) Inspect(ctx context.Context, name string) (report account.Report, err error) {
+	s, err := r.Sites.Current().Named(name)
+	if err != nil {
+		return report, err
+	}
+	err = r.Users.Do(ctx, func(u *account.User) error {
+		c, err := s.Fetched(ctx)
+		if err != nil {
+			return err
+		}
+		if !s.Serves(u.Name) {
+			return s.NotServed()
+		}
+		a := u.At(s)
+		if snapshot, err := a.Load(ctx, c); err == nil {
+			a.Probe(ctx, c, snapshot)
+		}
+		report = a.Report(ctx)
+		return nil
+	})
+	return report, err
+}

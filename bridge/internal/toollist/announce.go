@@ -1,0 +1,118 @@
+package toollist
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/session"
+)
+
+// audience is one user's listening clients, and the last list that they could know of.
+type audience struct {
+	user      *account.User
+	listeners map[*func()]bool // guarded by Lists.mu
+
+	// announcing is held from reading the user's sessions to telling their clients,
+	// so that an older list is never announced after a newer one.
+	announcing sync.Mutex
+	views      atomic.Pointer[map[string]view] // by site; nil until there is a first list
+}
+
+func (l *Lists) audience(user string) *audience {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.audiences[user]
+}
+
+// Listen calls notify at each change to a user's list, until stop is called. notify must not block.
+func (l *Lists) Listen(name string, notify func()) (stop func()) {
+	if l.Mode == site.ToolsSearch {
+		return func() {}
+	}
+	u, err := l.Users.Hold(name)
+	if err != nil {
+		return func() {}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	a := l.audiences[name]
+	if a == nil {
+		if a = (&audience{user: u, listeners: map[*func()]bool{}}); l.audiences == nil {
+			l.audiences = map[string]*audience{}
+		}
+		l.audiences[name] = a
+		l.Tasks.Go(func() { // a change needs a first list to differ from
+			l.Warm(l.Tasks.Context(), u)
+			l.announce(l.Tasks.Context(), u, nil)
+		})
+	}
+	a.listeners[&notify] = true
+	return sync.OnceFunc(func() {
+		defer u.Release()
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if delete(a.listeners, &notify); len(a.listeners) == 0 {
+			delete(l.audiences, name)
+		}
+	})
+}
+
+// Around runs work that may change a user's session at a site, and announces the
+// change before it returns. work returns the session that it left, or nil if that is not known.
+func (l *Lists) Around(ctx context.Context, u *account.User, s *site.Site, work func() *session.Snapshot) {
+	if a := l.audience(u.Name); a != nil && a.views.Load() == nil {
+		l.announce(ctx, u, nil)
+	}
+	after := work()
+	if a := l.audience(u.Name); a != nil {
+		if views := a.views.Load(); views != nil && (after == nil || (*views)[s.Name].session != after) {
+			l.announce(context.WithoutCancel(ctx), u, s)
+		}
+	}
+}
+
+// announce reads a user's list, or only one site's part of it, and tells their clients once if it has changed.
+func (l *Lists) announce(ctx context.Context, u *account.User, only *site.Site) map[string]view {
+	a := cmp.Or(l.audience(u.Name), new(audience))
+	a.announcing.Lock()
+	defer a.announcing.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, storePatience)
+	defer cancel()
+
+	set, views := l.Sites.Current(), map[string]view{}
+	var old map[string]view
+	if last := a.views.Load(); last != nil {
+		old = *last
+	}
+	for _, s := range set.Serving(u.Name) {
+		if v, known := old[s.Name]; known && only != nil && only != s {
+			views[s.Name] = v
+		} else if c := s.Catalog(); c != nil {
+			views[s.Name] = l.view(ctx, u.At(s), c, v)
+		}
+	}
+	a.views.Store(&views)
+	u.Forget(set)
+	if old != nil && (differs(old, views) || differs(views, old)) {
+		l.mu.RLock()
+		defer l.mu.RUnlock()
+		for notify := range a.listeners {
+			(*notify)()
+		}
+	}
+	return views
+}
+
+// differs reports whether a has a site whose tools are not the same in b.
+func differs(a, b map[string]view) bool {
+	for name, v := range a {
+		if v.hash != b[name].hash {
+			return true
+		}
+	}
+	return false
+}
