@@ -34,9 +34,9 @@ linters:
       rules:
         - name: dot-imports
           arguments:
-            - allowedPackages: [github.com/aura-mcp/aura-mcp/internal/testkit]
+            - allowedPackages: [github.com/aura-mcp/aura-mcp/internal/testkit, github.com/aura-mcp/aura-mcp/bridge/internal/rig]
     staticcheck:
-      dot-import-whitelist: [github.com/aura-mcp/aura-mcp/internal/testkit]
+      dot-import-whitelist: [github.com/aura-mcp/aura-mcp/internal/testkit, github.com/aura-mcp/aura-mcp/bridge/internal/rig]
 
 formatters:
   enable: [gofmt, goimports]

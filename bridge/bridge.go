@@ -3,22 +3,26 @@
 // [New] starts following the sites' manifests. Then [Bridge.ServeStdio] serves
 // one client, or [Bridge.MCPServer] goes behind any of mcp-go's transports, with
 // [WithUser] to keep users apart. [Bridge.Call] runs a capability from Go.
-// However a call arrives, it takes the one path in call.go.
+// The work is done by the packages under internal; this one is their API and wiring.
 package bridge
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"path/filepath"
-	"runtime/debug"
-	"sync"
-	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/builtin"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/call"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/mcpserver"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/toollist"
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/session"
 )
 
@@ -29,23 +33,10 @@ const (
 
 // Bridge is an MCP server for a set of sites. It is safe for concurrent use.
 type Bridge struct {
-	opts     Options
-	log      *slog.Logger
-	store    session.Store
-	server   *server.MCPServer
-	builtins []*builtin
-
-	sites   atomic.Pointer[siteSet]
-	setting sync.Mutex // held while the sites are replaced
-	users   userTable
-	changes changeQueue
-	crowded sync.Once // for the first long tool list
-
-	// life ends when the bridge closes. work counts what runs in the background.
-	life context.Context
-	end  context.CancelFunc
-	mu   sync.RWMutex // orders adding to work against closing
-	work sync.WaitGroup
+	opts   Options
+	tasks  *tasks.Group
+	runner *call.Runner
+	server *mcpserver.Server
 }
 
 // New checks the options and returns a running bridge. It waits for no site:
@@ -61,91 +52,76 @@ func New(opts Options) (*Bridge, error) {
 	if opts.MaxResultChars < leastResultChars {
 		return nil, fmt.Errorf("max_result_chars must be at least %d", leastResultChars)
 	}
-	b := &Bridge{opts: opts, log: cmp.Or(opts.Logger, slog.Default()), store: opts.Store}
-	if b.store == nil {
-		b.store = session.NewMemoryStore()
-		if opts.Home != "" {
-			var err error
-			if b.store, err = session.NewFileStore(filepath.Join(opts.Home, "sessions"), session.FileOptions{Logger: b.log}); err != nil {
-				return nil, fmt.Errorf("the home cannot be used: %w", err)
-			}
-		}
+	log, manifests := cmp.Or(opts.Logger, slog.Default()), ""
+	if opts.Home != "" {
+		manifests = filepath.Join(opts.Home, "manifests")
 	}
-	b.life, b.end = context.WithCancel(context.Background())
-	b.changes.wake = make(chan struct{}, 1)
-	b.builtins = newBuiltins(opts.Tools)
-	b.server = b.newServer()
-	b.sites.Store(new(siteSet))
+	store, err := openStore(opts, log)
+	if err != nil {
+		return nil, fmt.Errorf("the home cannot be used: %w", err)
+	}
+
+	group, changes := tasks.NewGroup(log), toollist.NewChanges()
+	sites := &site.Registry{Tasks: group, Log: log, Dir: manifests, Changed: func() { changes.Add("") }}
+	users := account.NewUsers(account.Options{Store: store, SessionTTL: opts.SessionTTL, Tasks: group, Log: log, Changed: changes.Add})
+	if opts.OnCall != nil {
+		users.OnCall = func(r account.Record) { opts.OnCall(Record(r)) }
+	}
+	lists := &toollist.Lists{Mode: site.ToolMode(opts.Tools), Sites: sites, Users: users, Changes: changes, Tasks: group, Log: log}
+	runner := &call.Runner{Sites: sites, Users: users, Lists: lists, MaxResultChars: opts.MaxResultChars}
+	b := &Bridge{opts: opts, tasks: group, runner: runner}
+	b.server = mcpserver.New(mcpserver.Options{Version: opts.Version, Lists: lists, Tools: builtin.New(runner), Tasks: group, Log: log})
 	if err := b.SetSites(opts.Sites); err != nil {
-		b.end()
+		group.Close()
 		return nil, err
 	}
-	b.background(func() { b.store.Watch(b.life, b.changes.add) })
-	b.background(b.followChanges)
+	group.Loop(func(ctx context.Context) { store.Watch(ctx, changes.Add) })
+	group.Loop(lists.Follow)
 	return b, nil
 }
 
-var errClosed = errors.New("the bridge is shutting down")
+func openStore(opts Options, log *slog.Logger) (session.Store, error) {
+	switch {
+	case opts.Store != nil:
+		return opts.Store, nil
+	case opts.Home == "":
+		return session.NewMemoryStore(), nil
+	}
+	return session.NewFileStore(filepath.Join(opts.Home, "sessions"), session.FileOptions{Logger: log})
+}
+
+// SetSites replaces the sites of a running bridge. Those that are unchanged keep
+// running, and no sign-in is lost. On an error nothing changes.
+func (b *Bridge) SetSites(sites []Site) error {
+	configs := make([]site.Config, len(sites))
+	for i, s := range sites {
+		configs[i] = s.config(&b.opts)
+	}
+	return b.runner.Sites.Replace(configs)
+}
 
 // Close refuses new calls, withdraws open questions, and waits for the calls
-// that are running.
+// that are running, for their audit records, and for all background work.
 func (b *Bridge) Close() {
-	b.mu.Lock()
-	b.end()
-	b.mu.Unlock()
-	b.work.Wait()
-	for _, s := range b.sites.Load().all {
-		s.client.Close()
+	b.tasks.Close()
+	for _, s := range b.runner.Sites.Current().All {
+		s.Client.Close()
 	}
 }
 
-// enter counts work that Close waits for, unless it has begun. The caller ends it with b.work.Done.
-func (b *Bridge) enter() bool {
-	b.mu.RLock()
-	defer b.mu.RUnlock()
-	if b.life.Err() != nil {
-		return false
-	}
-	b.work.Add(1)
-	return true
+// MCPServer returns the server to put behind one of mcp-go's HTTP transports.
+// To serve several users, give each request's context its user with [WithUser].
+// The caller must then also check that a session id is used only by its own user.
+func (b *Bridge) MCPServer() *server.MCPServer { return b.server.MCP }
+
+// ServeStdio serves one client that speaks JSON-RPC, a message to a line, on in
+// and out. When in or ctx ends, it finishes the calls that are running and returns.
+// A read that is blocked on in stays blocked until in is closed.
+func (b *Bridge) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	return b.server.ServeStdio(ctx, in, out)
 }
-
-// background runs f on its own goroutine, and reports whether it will.
-func (b *Bridge) background(f func()) bool {
-	if !b.enter() {
-		return false
-	}
-	go func() {
-		defer b.work.Done()
-		defer b.survive(nil)
-		f()
-	}()
-	return true
-}
-
-// survive is deferred wherever the input of a site or a client is handled, so
-// that a bug costs one call and not everyone's process.
-func (b *Bridge) survive(err *error) {
-	if r := recover(); r != nil {
-		b.log.Error("internal error; please report it", "panic", r, "stack", string(debug.Stack()))
-		if err != nil {
-			*err = errInternal
-		}
-	}
-}
-
-var errInternal = errors.New("the bridge hit an internal error, which is in its log")
-
-type userKey struct{}
 
 // WithUser returns a context whose calls and MCP requests belong to the named
 // user. Each user has their own sign-ins, tool list and notifications. With no
 // name, the user is the owner of the bridge.
-func WithUser(ctx context.Context, name string) context.Context {
-	return context.WithValue(ctx, userKey{}, name)
-}
-
-func userOf(ctx context.Context) string {
-	name, _ := ctx.Value(userKey{}).(string)
-	return name
-}
+func WithUser(ctx context.Context, name string) context.Context { return account.WithUser(ctx, name) }

@@ -1,237 +1,90 @@
 package bridge
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"time"
 
-	"github.com/aura-mcp/aura-mcp/aura"
-	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
-	"github.com/aura-mcp/aura-mcp/internal/base/secret"
-	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/call"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// route is the way by which a call came.
-type route int
+// ErrUnknownSite is the error for a name that no site has.
+var ErrUnknownSite = site.ErrUnknown
 
-const (
-	viaTool   route = iota // a capability's own tool
-	viaRead                // aura_read
-	viaCall                // aura_call
-	viaGo                  // Bridge.Call
-	viaPerson              // Bridge.SignIn and Bridge.SignOut
-	viaConfig              // the bridge signing in by itself
-)
-
-// call is one run of one capability.
-type call struct {
-	*Bridge
-	via       route
-	name      string // the tool's name or, if site is given, a capability's id
-	arguments json.RawMessage
-	window    toolgen.Window
-	note      string // for the result, about how the call was made
-	ask       asker  // nil if no one can be asked
-
-	// The steps fill these in.
-	id        string
-	user      *user
-	site      *site
-	catalog   *catalog
-	tool      *tool
-	link      *link
-	input     toolgen.Input
-	masked    json.RawMessage // the input, with its passwords hidden
-	passwords []string        // those passwords
-	request   *aura.Request
-	replies   []*upstream.Reply // their bodies are in flight until the result has been cut
+// Call is a request to run one capability.
+type Call struct {
+	// Site may be empty for a lone site.
+	Site string
+	// Capability is an id, or a tool's name.
+	Capability string
+	// Arguments is a JSON object, or nil for none.
+	Arguments json.RawMessage
+	// Confirm is asked before a call that needs consent. With nil, such a call is refused.
+	Confirm func(question string) bool
 }
 
-// run is the path of every call, whoever makes it:
-//
-//	find → permit → check arguments → build request → consent → send → shape result → audit
-//
-// It returns nil if the call has put a question to the user, and will come again with the answer.
-func (c *call) run(ctx context.Context) *toolgen.Result {
-	began := time.Now()
-	defer c.releaseReplies()
-	result, err := c.admitted(ctx, func() (*toolgen.Result, error) {
-		if err := c.plan(ctx); err != nil {
-			return nil, err
-		}
-		if err := c.consent(ctx); err != nil {
-			return nil, err
-		}
-		answer, err := c.send(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return c.shape(answer), nil
-	})
-	if errors.Is(err, errAsked) {
-		return nil
+// Record describes one call. It never holds the value of an argument.
+type Record struct {
+	Time time.Time
+	// User is empty for the owner.
+	User string
+	// Site is empty if no site has the tool. Capability is then the name asked for.
+	Site, Capability string
+	// Status is 0 if no reply came.
+	Status    int
+	Duration  time.Duration
+	RequestID string
+	// Outcome is "ok", or the failure's code.
+	Outcome string
+}
+
+func (b *Bridge) request(c Call) (request call.Request, err error) {
+	request = call.Request{Name: c.Capability, Arguments: c.Arguments}
+	if c.Confirm != nil {
+		request.Consent.Ask = func(_ context.Context, q *call.Question) (bool, error) { return c.Confirm(q.Text), nil }
 	}
-	return c.conclude(ctx, began, result, err)
-}
-
-func (c *call) releaseReplies() {
-	for _, reply := range c.replies {
-		reply.Release()
+	if request.Site, err = b.runner.Sites.Current().Named(c.Site); err != nil {
+		err = toolgen.Fail(toolgen.NotAllowed, "There is %v.", err)
 	}
+	return request, err
 }
 
-// conclude fits a result, and audits it.
-func (c *call) conclude(ctx context.Context, began time.Time, result *toolgen.Result, err error) *toolgen.Result {
-	result = c.fitted(result, err)
-	c.audit(userOf(ctx), began, result)
-	return result
-}
-
-// fitted fits a result, or the error in its place, to the model's context.
-func (c *call) fitted(result *toolgen.Result, err error) *toolgen.Result {
+// Call runs a capability for the context's user, just as a tool call would.
+func (b *Bridge) Call(ctx context.Context, request Call) *toolgen.Result {
+	r, err := b.request(request)
 	if err != nil {
-		result = c.refusal(err)
+		return b.runner.Refuse(ctx, r, err)
 	}
-	result.AddNote(c.note)
-	c.window.MaxChars = c.opts.MaxResultChars
-	result.Show(c.window)
-	return result
+	return b.runner.Run(ctx, r)
 }
 
-// plan takes a call as far as it goes without sending or asking anything.
-func (c *call) plan(ctx context.Context) error {
-	if err := c.find(ctx); err != nil {
-		return err
+// Preview returns, as text with its secrets masked, the HTTP request that
+// [Bridge.Call] would send. It sends nothing. An error is a *[toolgen.Failure].
+func (b *Bridge) Preview(ctx context.Context, request Call) (shown string, err error) {
+	r, err := b.request(request)
+	if err != nil {
+		return "", err
 	}
-	if err := c.permit(); err != nil {
-		return err
-	}
-	if err := c.checkArguments(); err != nil {
-		return err
-	}
-	return c.buildRequest()
+	return b.runner.Preview(ctx, r)
 }
 
-// admitted runs steps as one of the user's calls in flight.
-func (c *call) admitted(ctx context.Context, steps func() (*toolgen.Result, error)) (result *toolgen.Result, err error) {
-	if !c.enter() {
-		return nil, toolgen.Fail(toolgen.Unreachable, "Nothing was sent, as %v.", errClosed)
-	}
-	defer c.work.Done()
-	counted := c.via != viaConfig // the calls that wait for this sign-in may have taken every place
-	if c.user, err = c.users.hold(userOf(ctx), counted); err != nil {
-		return nil, err
-	}
-	defer c.users.release(c.user, counted)
-	defer c.survive(&err)
-	return steps()
+// Credentials are what a person signs in with: a token, or else arguments for
+// the site's sign-in capability. With neither, the site's config is used.
+type Credentials struct {
+	Arguments json.RawMessage
+	Token     string
 }
 
-func (c *call) find(ctx context.Context) error {
-	byID := c.site != nil
-	if !byID {
-		if c.site = c.sites.Load().owner(c.name); c.site == nil {
-			return c.noSuchTool()
-		}
-	}
-	if err := c.lookUp(ctx, byID); err != nil || c.tool != nil {
-		return err
-	}
-	await(ctx, c.site.source.Tried()) // the last good copy may be behind the site
-	if err := c.lookUp(ctx, byID); err != nil || c.tool != nil {
-		return err
-	}
-	return c.noSuchTool()
+// SignIn signs the context's user in to a site, without a model. The empty name
+// stands for a lone site. An error is [ErrUnknownSite] or a *[toolgen.Failure].
+func (b *Bridge) SignIn(ctx context.Context, site string, credentials Credentials) error {
+	return b.runner.SignIn(ctx, site, auth.Credentials(credentials))
 }
 
-func (c *call) lookUp(ctx context.Context, byID bool) (err error) {
-	if c.catalog, err = c.site.ready(ctx); err != nil {
-		return err
-	}
-	if c.tool = c.catalog.byName[c.name]; byID {
-		c.tool = cmp.Or(c.catalog.byID[c.name], c.tool)
-	}
-	return nil
-}
-
-func (c *call) noSuchTool() error {
-	hint := "aura_describe lists the tools."
-	if c.via == viaGo {
-		hint = ""
-	}
-	var names []string
-	for _, match := range search(c.sites.Load().all, c.user.name, text.Prefix(c.name, 100)) {
-		names = append(names, match.tool.name)
-	}
-	if names != nil {
-		hint = fmt.Sprintf("Did you mean %s? %s", text.List(names, len(names)), hint)
-	}
-	return toolgen.Fail(toolgen.NotAllowed, "%s", text.Line(fmt.Sprintf("There is no tool %q. %s", text.Line(c.name, 100), hint), 1000))
-}
-
-func (c *call) permit() error {
-	t, ownRole := c.tool, c.via == viaPerson || c.via == viaConfig
-	switch {
-	case !c.site.serves(c.user.name):
-		return c.site.notServed()
-	case t.barredToAll || t.barred != "" && !ownRole:
-		return toolgen.Fail(toolgen.NotAllowed, "%s cannot be used: %s.", t.name, t.barred)
-	case c.via == viaRead && !t.ReadOnly():
-		return toolgen.Fail(toolgen.NotAllowed, "aura_read runs only reads that need no consent, and %s is not one. Call it by its own name%s.", t.name, c.orAuraCall())
-	}
-	c.link = c.user.link(c.site)
-	c.window.Rereadable = t.ReadOnly() && c.via != viaGo
-	return nil
-}
-
-func (c *call) orAuraCall() string {
-	if c.opts.Tools == ToolsAll {
-		return ""
-	}
-	return ", or through aura_call"
-}
-
-func (c *call) checkArguments() (err error) {
-	if c.input, err = c.tool.Check(c.arguments); err != nil {
-		return err
-	}
-	if c.masked = c.input.Arguments; secret.MayHold(c.masked) {
-		tree, _ := jsondoc.Parse(c.masked)
-		c.passwords = secret.Hide(tree)
-		c.masked = jsondoc.Marshal(tree)
-	}
-	return nil
-}
-
-func (c *call) buildRequest() (err error) {
-	if c.request, err = c.tool.capability.NewRequest(c.catalog.Base, c.input.Arguments); err != nil {
-		return toolgen.Fail(toolgen.InvalidArguments, "Wrong arguments for %s: %s. Nothing was sent.", c.tool.name, text.Line(err.Error(), 500))
-	}
-	if !c.site.client.Allows(c.catalog.Base, c.request.URL) {
-		return toolgen.Fail(toolgen.NotAllowed, "The request would go to %s, which is neither the site's origin nor in its api_origins. Nothing was sent.", text.Line(upstream.Origin(c.request.URL), 200))
-	}
-	return nil
-}
-
-// refusal is the result of a call that got no reply.
-func (c *call) refusal(err error) *toolgen.Result {
-	failure, ok := errors.AsType[*toolgen.Failure](err)
-	switch {
-	case ok:
-	case errors.Is(err, errInternal) && c.request != nil && !c.tool.ReadOnly():
-		failure = toolgen.Fail(toolgen.OutcomeUnknown, "The outcome is unknown: %v.", err)
-	default:
-		failure = toolgen.Fail(toolgen.Unreachable, "The call did not finish: %v.", err)
-	}
-	var secrets secret.Set
-	if c.site != nil {
-		secrets = c.site.secrets.Clone()
-	}
-	secrets.AddCredentials(c.passwords...)
-	return &toolgen.Result{Failure: &toolgen.Failure{Code: failure.Code, Message: secrets.Text(failure.Message)}}
-}
+// SignOut runs a site's sign-out capability for the context's user, and forgets
+// the session even if that fails. The bridge does not sign in again by itself
+// until the user has. Its errors are those of [Bridge.SignIn].
+func (b *Bridge) SignOut(ctx context.Context, site string) error { return b.runner.SignOut(ctx, site) }

@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+)
+
+// layers lists the packages from the top. One may import only those below it, or its own parts.
+// The packages under a name that ends in a slash are one layer, and may import each other.
+var layers = []string{
+	"cmd/aura-mcp", "internal/app/", "bridge",
+	"bridge/internal/mcpserver/", "bridge/internal/builtin", "bridge/internal/call", "bridge/internal/toollist",
+	"bridge/internal/account", "bridge/internal/auth", "bridge/internal/site",
+	"internal/upstream", "internal/openapi", "internal/shape", "toolgen", "session", "aura", "internal/base/",
+}
+
+func layerOf(pkg string) int {
+	return slices.IndexFunc(layers, func(layer string) bool {
+		return layer == pkg || strings.HasSuffix(layer, "/") && strings.HasPrefix(pkg+"/", layer)
+	})
+}
+
+// productFiles visits each Go file that is built into the program.
+func productFiles(t *testing.T, visit func(pkg, name string, file *ast.File)) {
+	Must(t, fs.WalkDir(os.DirFS(".."), ".", func(name string, _ fs.DirEntry, err error) error {
+		pkg := path.Dir(name)
+		if err != nil || path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") ||
+			pkg == "internal/testkit" || path.Base(pkg) == "rig" {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), "../"+name, nil, parser.SkipObjectResolution)
+		if err == nil {
+			visit(pkg, name, file)
+		}
+		return err
+	}))
+}
+
+func TestImportsRunOnlyDownward(t *testing.T) {
+	productFiles(t, func(pkg, name string, file *ast.File) {
+		if layerOf(pkg) < 0 {
+			t.Errorf("%s is in no layer", pkg)
+		}
+		for _, spec := range file.Imports {
+			imported, own := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), "github.com/aura-mcp/aura-mcp/")
+			if own && layerOf(imported) < layerOf(pkg) {
+				t.Errorf("%s imports %s, which is above it", name, imported)
+			}
+		}
+	})
+}
+
+func TestOnlyTasksStartsGoroutines(t *testing.T) {
+	productFiles(t, func(pkg, name string, file *ast.File) {
+		for node := range ast.Preorder(file) {
+			if _, starts := node.(*ast.GoStmt); starts && pkg != "internal/base/tasks" {
+				t.Errorf("%s has a go statement; use package tasks", name)
+			}
+		}
+	})
+}
