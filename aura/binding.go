@@ -18,8 +18,8 @@ const (
 	inTemplate place = iota
 	inQuery
 	inHeader
-	inBody // as one member of a JSON object
-	asBody // as the whole JSON body
+	inBody // as one member of a JSON object, or one field of a form
+	asBody // as the whole body
 )
 
 // binding carries one value from the arguments to one place in the request.
@@ -28,8 +28,8 @@ type binding struct {
 	name     string
 	place    place
 	prefix   string // put before a header's value
-	joined   bool   // a list in the query takes commas, and does not repeat its key
-	fallback any    // the schema's default, for a path variable
+	style    style
+	fallback any // the schema's default, for a path variable
 }
 
 // transportHeaders belong to the connection or the session, never to a caller.
@@ -53,6 +53,7 @@ func (b *binding) argument() string {
 
 // bind adds a binding that reads the arguments at source. at is where the manifest says so.
 func (d *draft) bind(at, source string, b binding) {
+	d.whole = d.whole || b.place == asBody
 	var err error
 	if b.from, err = jsonpointer.New(source); err != nil {
 		d.fail(at, "Start it with a slash, as in /title.", "%q is not a JSON Pointer", source)
@@ -80,12 +81,16 @@ func (d *draft) bind(at, source string, b binding) {
 	d.bindings = append(d.bindings, b)
 }
 
+// expectsBody reports whether a request with no argument for its body should still have one.
+// A body that is one argument is absent when that argument is.
+func (d *draft) expectsBody() bool { return d.writes() && d.Method != http.MethodDelete && !d.whole }
+
 // checkCoverage looks for variables with no value, and for parameters with no place.
 func (d *draft) checkCoverage(templateAt, parametersAt string) {
 	filled, sent := map[string]bool{}, map[string]bool{}
 	sendsAll := false
 	for _, b := range d.bindings {
-		filled[b.name] = filled[b.name] || b.place == inTemplate
+		filled[b.name] = filled[b.name] || b.place == inTemplate || b.place == inQuery && b.style != style{} && !d.template.inPath(b.name)
 		if tokens := b.from.DecodedTokens(); len(tokens) > 0 {
 			sent[tokens[0]] = true
 		} else {

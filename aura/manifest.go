@@ -11,14 +11,21 @@ package aura
 import (
 	"encoding/json"
 	"errors"
+	"net/http"
 	"time"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
 // WellKnownPath is where a site publishes its manifest.
 const WellKnownPath = "/.well-known/aura.json"
 
-// MaxManifestBytes is the size past which a manifest is refused.
-const MaxManifestBytes = 8 << 20
+const (
+	// MaxManifestBytes is the size past which a manifest is refused, unless it has x-capabilities.
+	MaxManifestBytes = 8 << 20
+	// MaxExtendedBytes is the limit for a manifest that has x-capabilities, as an imported one does.
+	MaxExtendedBytes = 32 << 20
+)
 
 // ErrNotManifest marks a document that is something else altogether, such as a
 // web page, as opposed to a manifest with a fault.
@@ -42,6 +49,10 @@ type Manifest struct {
 	// Direct is set when each request must be sent exactly as built, once:
 	// with no cookies, no redirects and no retries.
 	Direct bool
+	// SendToken is how the site wants a token sent, from x-send-token.
+	SendToken SendToken
+	// Resources are those that one of Capabilities reads, in the site's order.
+	Resources []Resource
 
 	ids      map[string]bool // of the capabilities, left out or not
 	revision string          // to which a state must refer, if states name one
@@ -80,11 +91,17 @@ type Capability struct {
 	// Credentials are JSON Pointers to the secrets in a successful reply.
 	// The first is the token for later calls.
 	Credentials []string
+	// Dictionary is set when arguments that Parameters does not name are sent too, as members of the body.
+	Dictionary bool
 
 	template   *template
 	bindings   []binding
-	alwaysBody bool     // send {} when there is nothing else to send
-	credential *binding // where the token goes; nil for nowhere
+	body       bodyFormat
+	styles     map[string]style // by a value's name on the wire
+	headers    http.Header      // sent with every request
+	declared   map[string]bool  // the names in Parameters, if Dictionary is set
+	fileSchema *jsondoc.Object  // Parameters, flattened, if any of them is a file
+	credential *tokenPlace      // nil if the capability takes no token
 }
 
 // Advice is what a site says about an obstacle. Either field may be empty.

@@ -18,7 +18,11 @@ const (
 	maxCapabilities = 10_000
 	// maxExpandedBytes bounds all of a manifest's schemas together, each of which
 	// may be within its own limits and still a thousand times its written size.
+	// A manifest with x-capabilities may have twice as much.
 	maxExpandedBytes = 32 << 20
+	// maxValues bounds the memory that a manifest past MaxManifestBytes takes to parse.
+	// Real ones have a value for every 20 bytes or so.
+	maxValues = 5_000_000
 
 	supported = "supported are 1.x, and 2.0 with profile " + profileV2
 )
@@ -43,7 +47,7 @@ type reader struct {
 	strict   bool // also do the checks that are too slow for serving
 	manifest *Manifest
 	findings []Finding
-	expanded int
+	expanded int // the bytes of the schemas so far, with their references expanded
 
 	root  *jsondoc.Object
 	files map[string][]byte // the manifest under "", and the files it links to by href
@@ -70,8 +74,8 @@ func refuse(pointer, fix, format string, args ...any) error {
 
 func (r *reader) read(data []byte) error {
 	r.files[""] = data
-	if len(data) > MaxManifestBytes {
-		return refuse("", "Publish fewer or smaller capabilities.", "the manifest is larger than the limit of %d MiB", MaxManifestBytes>>20)
+	if err := checkSize(data, bytes.Contains(data, []byte(`"`+extendedGroup+`"`))); err != nil {
+		return err
 	}
 	switch start := bytes.TrimSpace(jsondoc.TrimBOM(data)); {
 	case len(start) == 0:
@@ -86,6 +90,9 @@ func (r *reader) read(data []byte) error {
 		return fmt.Errorf("broken JSON: %w", err)
 	}
 	r.root = jsondoc.AsObject(document)
+	if err := checkSize(data, r.root.Has(extendedGroup)); err != nil { // the first check could only guess
+		return err
+	}
 	if !strings.EqualFold(r.root.Text("protocol"), "AURA") && r.root.Object("capabilities") == nil {
 		return fmt.Errorf(`%w: it has neither "protocol": "AURA" nor capabilities`, ErrNotManifest)
 	}
@@ -102,6 +109,22 @@ func (r *reader) read(data []byte) error {
 	return refuse("/version", "Publish a supported version.", "AURA version %q is not supported; %s", version, supported)
 }
 
+func checkSize(data []byte, extended bool) error {
+	const fix = "Publish fewer or smaller capabilities."
+	limit := MaxManifestBytes
+	if extended {
+		limit = MaxExtendedBytes
+	}
+	count := func(mark string) int { return bytes.Count(data, []byte(mark)) }
+	switch {
+	case len(data) > limit:
+		return refuse("", fix, "the manifest is larger than the limit of %d MiB", limit>>20)
+	case len(data) > MaxManifestBytes && count(",")+count("[")+count("{") > maxValues:
+		return refuse("", fix, "the manifest has more than the limit of %d JSON values", maxValues)
+	}
+	return nil
+}
+
 func checkCount(pointer string, n int) error {
 	if n > maxCapabilities {
 		return refuse(pointer, "Publish fewer capabilities.",
@@ -116,6 +139,7 @@ type draft struct {
 	reader   *reader
 	file, at string          // where it is written
 	flat     *jsondoc.Object // its parameters, flattened; nil if they are broken
+	whole    bool            // one argument is the whole body
 	broken   string          // the first reason why it cannot work
 }
 
@@ -132,11 +156,11 @@ func (d *draft) fail(pointer, fix, format string, args ...any) {
 
 // flaw notes an error that serving can work round.
 func (d *draft) flaw(pointer, fix, format string, args ...any) {
-	d.note(Finding{Pointer: pointer, Message: fmt.Sprintf(format, args...), Fix: fix})
+	d.note(Finding{Pointer: pointer, Message: fmt.Sprintf(format, args...), Fix: fix, kind: format})
 }
 
 func (d *draft) warn(pointer, fix, format string, args ...any) {
-	d.note(Finding{Pointer: pointer, Message: fmt.Sprintf(format, args...), Fix: fix, warning: true})
+	d.note(Finding{Pointer: pointer, Message: fmt.Sprintf(format, args...), Fix: fix, kind: format, warning: true})
 }
 
 func (d *draft) finish() {
@@ -154,7 +178,7 @@ func (d *draft) readMethod(pointer, method string) {
 	switch d.Method = strings.ToUpper(method); d.Method {
 	case "GET", "POST", "PUT", "PATCH", "DELETE":
 	default:
-		d.fail(pointer, "Use GET, POST, PUT or DELETE.", "the method %q is not supported", method)
+		d.fail(pointer, "Use GET, POST, PUT or DELETE, or PATCH under x-capabilities.", "the method %q is not supported", method)
 	}
 }
 
@@ -189,9 +213,13 @@ func (d *draft) readParameters(pointer string, value any) {
 		d.fail(pointer, fix, "the schema is a JSON %s, not an object", jsondoc.TypeOf(value))
 		return
 	}
-	if d.reader.expanded > maxExpandedBytes {
+	limit := maxExpandedBytes
+	if d.reader.root.Has(extendedGroup) {
+		limit *= 2
+	}
+	if d.reader.expanded > limit {
 		d.fail(pointer, "Use fewer references.",
-			"the manifest's schemas together pass the limit of %d MiB, with their references expanded", maxExpandedBytes>>20)
+			"the manifest's schemas together pass the limit of %d MiB, with their references expanded", limit>>20)
 		return
 	}
 	err := schema.Normalize(root)
@@ -205,6 +233,9 @@ func (d *draft) readParameters(pointer string, value any) {
 		return
 	}
 	d.Parameters = jsondoc.Marshal(root)
+	if bytes.Contains(d.Parameters, []byte(`"format":"binary"`)) {
+		d.fileSchema = d.flat
+	}
 	if d.reader.strict {
 		if _, err := schema.Compile(d.Parameters); err != nil {
 			d.flaw(pointer, fix, "the schema does not compile: %v", err)

@@ -75,10 +75,48 @@ func TestRefusals(t *testing.T) {
 		{`{"protocol":"AURA","version":"2.0","profile":"2.0.0-alpha.4"}`, `profile "2.0.0-alpha.4" is not supported`, false},
 		{Manifest("", many...), "limit of 10000", false},
 		{Manifest("") + strings.Repeat(" ", aura.MaxManifestBytes), "limit of 8 MiB", false},
+		{Manifest(`"x-capabilities"`) + strings.Repeat(" ", aura.MaxManifestBytes), "limit of 8 MiB", false},
+		{extended() + strings.Repeat(" ", aura.MaxExtendedBytes), "limit of 32 MiB", false},
+		{`{"x-capabilities":[` + strings.Repeat("0,", 5_000_000) + "0]}", "limit of 5000000 JSON values", false},
 	} {
 		_, err := aura.Parse([]byte(c.manifest), nil)
 		Contains(t, err, c.want)
 		Equal(t, errors.Is(err, aura.ErrNotManifest), c.other)
+	}
+}
+
+func TestAnExtendedManifestMayBeLarger(t *testing.T) {
+	Equal(t, ids(parse(t, extended(Cap{ID: "a", Route: "GET /a"})+strings.Repeat(" ", aura.MaxManifestBytes))), []string{"a"})
+}
+
+func TestResources(t *testing.T) {
+	m := parse(t, strings.Replace(extended(Cap{ID: "one", Route: "GET /p/{id}", Strings: "id"}, Cap{ID: "add", Route: "POST /p"}),
+		`"resources":{}`, `"resources":{"gone":{"operations":{"GET":{"capabilityId":"gone"}}},"odd":7,
+			"write":{"operations":{"GET":{"capabilityId":"add"}}},
+			"post":{"description":"A post","x-operations":{"GET":{"capabilityId":"one"}}}}`, 1))
+	Equal(t, m.Resources, []aura.Resource{{Name: "post", Description: "A post", Capability: m.Capabilities[0]}})
+}
+
+// BenchmarkParse reads manifests like those that import makes. Ten times the size should cost ten times as much.
+func BenchmarkParse(b *testing.B) {
+	properties := make([]string, 25)
+	for i := range properties {
+		properties[i] = fmt.Sprintf(`"field_%d":{"type":"string","maxLength":5000,"description":"What this field is for, in a line."}`, i)
+	}
+	for _, n := range []int{1000, 10_000} {
+		caps := make([]Cap, n)
+		for i := range caps {
+			caps[i] = Cap{ID: fmt.Sprint(i), Route: "PATCH /things/{field_0}",
+				Schema: `{"properties":{` + strings.Join(properties, ",") + "}}"}
+		}
+		manifest := extended(caps...)
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			b.SetBytes(int64(len(manifest)))
+			b.ReportAllocs()
+			for b.Loop() {
+				Equal(b, len(parse(b, manifest).Capabilities), n)
+			}
+		})
 	}
 }
 
@@ -89,6 +127,8 @@ func FuzzManifest(f *testing.F) {
 		f.Add([]byte(ReadText(f, path)))
 	}
 	f.Add([]byte(Manifest("", Cap{ID: "a", Route: "PUT /a/{b}{?c*}", Strings: "b c d"})))
+	f.Add([]byte(extended(Cap{ID: "a", Route: "PATCH /a", Strings: "b c",
+		Action: `"encoding":"form","body":"/b","styles":{"c":{"style":"deepObject"}},"headers":{"Accept":"text/csv"}`})))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		report, err := aura.Validate(data, aura.ValidateOptions{})
 		Must(t, err)

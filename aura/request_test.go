@@ -93,7 +93,7 @@ func TestTemplates(t *testing.T) {
 		{"/{x}", `"\u2e2e\u2f2f"`, "/%E2%B8%AE%E2%BC%AF"},
 		{"/{x}", `"a\u0000\ufffd"`, "/a%00%EF%BF%BD"},
 		{"/{x:2}", `"한글날"`, "/%ED%95%9C%EA%B8%80"},
-		{"/{+x}", `"a/%2F%zz#b"`, "/a/%2F%25zz%23b"},
+		{"{+x}", `"/a/%2F%zz#b"`, "/a/%2F%25zz%23b"},
 		{"/p{?x*}", `{"a&b=c #":"d"}`, "/p?a%26b%3Dc%20%23=d"},
 		{"/p{.x*}", `{"k":"v"}`, "/p.k=v"},
 		{"/p{?x}", `["a","b"]`, "/p?x=a,b"},
@@ -105,6 +105,87 @@ func TestTemplates(t *testing.T) {
 		it := capability(t, Cap{Route: "GET " + c.template, Strings: "v", Action: `"parameterMapping":{"` +
 			map[bool]string{true: "post-id", false: "x"}[strings.Contains(c.template, "post-id")] + `":"/v"}`})
 		Equal(t, wire(it.NewRequest(base, json.RawMessage(`{"v":`+c.value+"}"))), "GET "+c.want)
+	}
+}
+
+func TestAReservedValueKeepsOnlyTheSyntaxOfItsPlace(t *testing.T) {
+	for _, c := range []struct{ route, value, want string }{
+		{"DELETE /f/{+a}", "notes?.txt", "DELETE /f/notes%3F.txt"},
+		{"DELETE /f/{+a}", "d/a%20b#c;v=1", "DELETE /f/d/a%2520b%23c%3Bv=1"},
+		{"DELETE /f/{+a}/lock", "x?", "DELETE /f/x%3F/lock"},
+		{"DELETE https://site.example{+a}", "/x?y", "DELETE /x%3Fy"},
+		{"GET /f/{+a}", "me@x:1/..a/", "GET /f/me@x:1/..a/"},
+		{"GET /f?q={+a}", "a/b&admin=1+%41", "GET /f?q=a/b%26admin=1%2B%2541"},
+		{"GET /f?{+a}", "x=1&y=%20", "GET /f?x=1&y=%20"},
+		{"GET {+a}", "/next?page=%32", "GET /next?page=%32"},
+		{"GET {+a}/lock", "/x?", "GET /x%3F/lock"},
+		{"DELETE {+a}", "/notes?.txt", "DELETE /notes%3F.txt"},
+
+		{"DELETE /f/{+a}", "/", "a must not be only slashes"},
+		{"DELETE /f/{+a}", "x/..%2Fy", `a must not put a ".." segment`},
+		{"DELETE /f/{+a}", `x\..\y`, `a must not put a ".." segment`},
+		{"DELETE /f/{+a}", "..;/y", `a must not put a ".." segment`},
+		{"DELETE /f/.{+a}", "./y", `a must not put a "." segment`},
+	} {
+		got := wire(capability(t, Cap{Route: c.route, Strings: "a"}).NewRequest(base, json.RawMessage(`{"a":`+Quote(c.value)+"}")))
+		got, _, _ = strings.Cut(strings.TrimSuffix(got, " in the URL's path"), ", as it")
+		Equal(t, got, c.want)
+	}
+}
+
+func TestAnyPathNamesItself(t *testing.T) {
+	c := capability(t, Cap{Route: "DELETE /files/{+path}", Strings: "path"})
+	pieces := rapid.SliceOfN(rapid.SampledFrom(strings.Fields(`a é / / ? # % %2e %2F %41 . ; \ & = + [ ]`)), 1, 8)
+	Property(t, func(t *rapid.T) {
+		path := "x" + strings.Join(pieces.Draw(t, "pieces"), "")
+		r, err := c.NewRequest(base, json.RawMessage(`{"path":`+Quote(path)+"}"))
+		if err != nil {
+			Contains(t, err, "segment")
+			return
+		}
+		received, err := url.ParseRequestURI(r.URL.RequestURI())
+		Must(t, err)
+		Equal(t, []string{received.Path, received.RawQuery}, []string{"/files/" + path, ""})
+	})
+}
+
+func TestAWriteLeavesNothingOutSilently(t *testing.T) {
+	for _, c := range []struct{ template, action, arguments, want string }{
+		{"/p{?a}", "", `{"a":null}`, "a is or holds a null"},
+		{"/p{?a*}", "", `{"a":{"k":null}}`, "a is or holds a null"},
+		{"/p{?a}", "", `{"a":[]}`, "a is empty"},
+		{"/p", `"encoding":"query"`, `{"a":null}`, "a is or holds a null"},
+		{"/p", `"encoding":"query"`, `{"a":["x",null]}`, "a is or holds a null"},
+		{"/p", `"encoding":"query"`, `{"a":[]}`, "a is empty"},
+		{"/p", `"parameterLocation":{"a":"header"}`, `{"a":null}`, "a is or holds a null"},
+		{"/p", `"parameterMapping":{"city":"/a/home/city"}`, `{"a":null}`, "a.home.city is inside a null"},
+	} {
+		send := func(method string) string {
+			it := capability(t, Cap{Route: method + " " + c.template, Strings: "a", Action: c.action})
+			return wire(it.NewRequest(base, json.RawMessage(c.arguments)))
+		}
+		Contains(t, send("PUT"), c.want)
+		Contains(t, send("GET"), "GET /p")
+	}
+}
+
+func TestDictionary(t *testing.T) {
+	const open = `{"properties":{"id":{},"name":{}},"additionalProperties":{"type":"string"}}`
+	c := capability(t, Cap{Route: "PUT /p/{id}", Schema: open, Action: `"parameterMapping":{"id":"/id","title":"/name"}`})
+	Equal(t, wire(c.NewRequest(base, json.RawMessage(`{"size":"L","id":1,"name":"n","a/b":null}`))),
+		`PUT /p/1 {"title":"n","size":"L","a/b":null}`)
+	Equal(t, wire(c.NewRequest(base, json.RawMessage(`{"id":1,"title":"x"}`))), "title must be given as name")
+
+	for it, want := range map[Cap]bool{
+		{Route: "POST /p", Schema: `{"patternProperties":{"^x-":{}}}`}:  true,
+		{Route: "POST /p", Schema: `{"additionalProperties":true}`}:     true,
+		{Route: "DELETE /p", Schema: open, Action: `"encoding":"json"`}: true,
+		{Route: "POST /p", Schema: `{"additionalProperties":false}`}:    false,
+		{Route: "POST /p", Schema: `{"type":"object"}`}:                 false,
+		{Route: "POST /p", Schema: open, Action: `"encoding":"query"`}:  false,
+		{Route: "GET /p", Schema: open}:                                 false,
+	} {
+		Equal(t, capability(t, it).Dictionary, want)
 	}
 }
 
@@ -144,9 +225,12 @@ func TestAnyTextArrivesAsItWasSent(t *testing.T) {
 func FuzzRequest(f *testing.F) {
 	f.Add("/p/{a}{?b*}", `{"a":"é/..","b":{"k&":1e3},"h":"x"}`)
 	f.Add("{+a}{/b:2}{#h}", `{"a":"//other.example","b":"한글"}`)
+	f.Add("/p", `{"c":{"k":[1,{"e":[]}]},"d":["x","y"],"f":{"name":"n","text":"t"}}`)
 	f.Fuzz(func(t *testing.T, template, arguments string) {
-		m := parse(t,
-			Manifest("", Cap{ID: "it", Route: "PUT /" + template, Strings: "a b c h", Action: `"parameterLocation":{"h":"header"}`}))
+		m := parse(t, extended(Cap{ID: "it", Route: "PUT /" + template,
+			Schema: `{"properties":{"a":{},"b":{},"c":{},"d":{},"h":{},"f":{"format":"binary"}}}`,
+			Action: `"parameterLocation":{"h":"header","c":"query","d":"query"},` +
+				`"styles":{"c":{"style":"deepObject"},"d":{"style":"pipeDelimited"}}`}))
 		if m.LeftOut != nil {
 			return
 		}

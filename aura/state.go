@@ -1,7 +1,6 @@
 package aura
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -116,12 +115,7 @@ func readStateV2(header string) State {
 	return state
 }
 
-// decodeState reads JSON in Base64 or Base64URL, padded or not.
 func decodeState[T any](encoded string, into *T) bool {
-	encoding := base64.RawStdEncoding
-	if strings.ContainsAny(encoded, "-_") {
-		encoding = base64.RawURLEncoding
-	}
-	data, err := encoding.DecodeString(strings.TrimRight(encoded, "="))
+	data, err := decodeBase64(encoded)
 	return err == nil && jsonv2.Unmarshal(data, into, jsondoc.Lenient) == nil
 }

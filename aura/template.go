@@ -47,7 +47,19 @@ type templatePart struct {
 	expression *uritemplate.Template
 	operator   string
 	variables  []variable
+	// escapes are the characters that {+x} would let through, and must not at this place in the URL.
+	escapes string
 }
+
+// RFC 6570 lets the value of {+x} be any part of a URL, so that "notes?.txt" or
+// "a%20b" would name another file. Here a value keeps only the syntax of the
+// part that it is in. A # is always escaped, as what follows one is never sent.
+const (
+	escapesInLink       = "#"     // {+next}, where the value is itself a URL
+	escapesInPath       = "#?%;"  // /files/{+path}
+	escapesInQuery      = "#"     // /find?{+query}
+	escapesInQueryValue = "#%&;+" // /find?q={+text}
+)
 
 type variable struct {
 	name    string
@@ -85,6 +97,16 @@ func parseTemplate(source string) (*template, error) {
 		part, err := parseExpression(body, inPath)
 		if err != nil {
 			return nil, err
+		}
+		switch before := source[:len(source)-len(rest)+len(literal)]; {
+		case before == "":
+			part.escapes = escapesInLink
+		case inPath:
+			part.escapes = escapesInPath
+		case strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&"):
+			part.escapes = escapesInQuery
+		default:
+			part.escapes = escapesInQueryValue
 		}
 		for _, v := range part.variables {
 			t.paths[v.name] = t.paths[v.name] || inPath
@@ -160,13 +182,15 @@ func (t *template) shape() string {
 	return strings.Trim(path, "/")
 }
 
-func (t *template) expand(values map[string]templateValue) (string, error) {
+func (t *template) expand(values map[string]templateValue, write bool) (string, error) {
 	var b strings.Builder
-	for i := range t.parts {
-		part := &t.parts[i]
+	for i, part := range t.parts {
 		if part.expression == nil {
 			b.WriteString(part.literal)
 			continue
+		}
+		if i == 0 && (write || t.pathFollows()) {
+			part.escapes += "?" // only a link that is read may bring its own query
 		}
 		given := make(uritemplate.Values, len(part.variables))
 		for _, v := range part.variables {
@@ -195,6 +219,17 @@ func (t *template) expand(values map[string]templateValue) (string, error) {
 	return b.String(), nil
 }
 
+// pathFollows reports whether the template's path goes on after its first part.
+func (t *template) pathFollows() bool {
+	if len(t.parts) < 2 {
+		return false
+	}
+	if next := t.parts[1]; next.expression != nil {
+		return next.variables[0].inPath
+	}
+	return !strings.ContainsAny(t.parts[1].literal[:1], "?&#")
+}
+
 // adapt respells a value so that the library expands it as RFC 6570 says.
 func (p *templatePart) adapt(v variable, value templateValue) templateValue {
 	adapted := templateValue{T: value.T, V: make([]string, len(value.V))}
@@ -209,23 +244,24 @@ func (p *templatePart) adapt(v variable, value templateValue) templateValue {
 		case isMap && v.explode && !p.named() && s == "":
 			adapted.V[i] = string(rune(standInEmpty))
 		default:
-			adapted.V[i] = byteRunes(s, p.reserved())
+			adapted.V[i] = p.byteRunes(s)
 		}
 	}
 	return adapted
 }
 
-func byteRunes(s string, reserved bool) string {
+func (p *templatePart) byteRunes(s string) string {
+	reserved := p.reserved()
 	var b strings.Builder
 	b.Grow(len(s))
 	for i := range len(s) {
 		switch c := s[i]; {
 		case c == 0:
 			b.WriteRune(standInNUL)
+		case reserved && strings.IndexByte(p.escapes, c) >= 0:
+			fmt.Fprintf(&b, "%c%02X", standInPercent, c)
 		case reserved && c == '%' && leadingTriplet.MatchString(s[i:]):
 			b.WriteRune(standInPercent)
-		case reserved && c == '#': // a fragment is never sent, so the text after it would be lost
-			b.WriteString(string(rune(standInPercent)) + "23")
 		default:
 			b.WriteRune(rune(c))
 		}

@@ -3,22 +3,20 @@ package aura
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
 )
 
-// bearer is where version 1 puts a token, whatever the capability.
-var bearer = &binding{name: "Authorization", place: inHeader, prefix: "Bearer "}
-
 func (r *reader) readV1() error {
 	r.check = r.checkV1
-	capabilities := r.root.Object("capabilities")
-	if capabilities == nil {
+	plain, extended := r.root.Object("capabilities"), r.root.Object(extendedGroup)
+	if plain == nil && extended == nil {
 		return refuse("/capabilities", "Add an object of capabilities by id.", `the manifest has no "capabilities" object`)
 	}
-	if err := checkCount("/capabilities", capabilities.Len()); err != nil {
+	if err := checkCount("/capabilities", plain.Len()+extended.Len()); err != nil {
 		return err
 	}
 	m, site, policy := r.manifest, r.root.Object("site"), r.root.Object("policy")
@@ -28,16 +26,24 @@ func (r *reader) readV1() error {
 	if window, ok := pace.Windows[policy.Object("rateLimit").Text("window")]; ok && limit >= 1 {
 		m.RateLimit = RateLimit{int(min(limit, 1e9)), window}
 	}
-	for id, value := range capabilities.All() {
-		d := draft{reader: r, at: jsondoc.Join("/capabilities", id)}
-		d.ID, d.Pointer = id, d.at
-		d.readCapabilityV1(jsondoc.AsObject(value))
-		d.finish()
+	m.SendToken = r.readSendToken()
+	credential := m.SendToken.place()
+	for _, group := range []string{"capabilities", extendedGroup} {
+		for id, value := range r.root.Object(group).All() {
+			d := draft{reader: r, at: jsondoc.Join("", group, id)}
+			d.ID, d.Pointer, d.credential = id, d.at, credential
+			if m.ids[id] {
+				d.fail("", "Give each capability its own id.", "another capability has the id %q", id)
+			}
+			d.readCapabilityV1(jsondoc.AsObject(value), group == extendedGroup)
+			d.finish()
+		}
 	}
+	m.Resources = r.readResources()
 	return nil
 }
 
-func (d *draft) readCapabilityV1(capability *jsondoc.Object) {
+func (d *draft) readCapabilityV1(capability *jsondoc.Object, extended bool) {
 	action := capability.Object("action")
 	if action == nil {
 		d.fail("", "Add an action with a method and a urlTemplate.", "it has no action")
@@ -49,40 +55,83 @@ func (d *draft) readCapabilityV1(capability *jsondoc.Object) {
 	if kind := action.Text("type"); kind != "" && !strings.EqualFold(kind, "HTTP") {
 		d.fail("/action/type", `Use "HTTP".`, "the action type %q is not supported", kind)
 	}
-	encoding := action.Text("encoding")
-	if encoding != "" && encoding != "json" && encoding != "query" {
-		d.fail("/action/encoding", `Use "json" or "query".`, "the encoding %q is not supported", encoding)
-	}
-	d.Description, d.credential = capability.Text("description"), bearer
+	d.Description = capability.Text("description")
 	d.readMethod("/action/method", action.Text("method"))
+	body, whole := "", false
+	if extended {
+		body, whole = d.readExtended(action)
+	} else {
+		d.checkPlain(action)
+	}
 	d.readTemplate("/action/urlTemplate", action.Text("urlTemplate"))
 	d.readParameters("/parameters", capability.Get("parameters"))
 	if d.template == nil || d.flat == nil {
 		return
 	}
-	d.alwaysBody = encoding == "json" && d.Method != http.MethodGet && d.Method != http.MethodDelete
-
-	mapping := action.Object("parameterMapping")
-	if mapping.Len() == 0 {
-		mapping = new(jsondoc.Object)
-		for name := range d.flat.Object("properties").All() {
-			mapping.Set(name, jsondoc.Join("", name))
-		}
-		if mapping.Len() > 0 && action.Has("parameterMapping") {
-			d.warn("/action/parameterMapping", `Map each one, as in "title": "/title".`,
-				"the mapping is empty, so some agents will send no parameter")
-		}
+	if whole {
+		d.bind("/action/body", body, binding{name: "body", place: asBody})
 	}
-	for name, value := range mapping.All() {
+	for name, value := range d.mappingV1(action, body).All() {
 		at := jsondoc.Join("/action/parameterMapping", name)
 		source, ok := value.(string)
 		if !ok {
 			d.fail(at, "Write a JSON Pointer, such as /title.", "the mapping of %q is not a string", name)
 			continue
 		}
-		d.bind(at, source, binding{name: name, place: d.placeV1(name, action)})
+		if !whole || source != body || action.Object("parameterLocation").Has(name) || d.template.has(name) {
+			d.bind(at, source, binding{name: name, place: d.placeV1(name, action), style: d.styles[name]})
+		}
 	}
+	d.body.always = d.body.encoding != "" && d.body.encoding != encodingQuery && d.expectsBody()
+	d.readDictionary()
 	d.checkCoverage("/action/urlTemplate", "/parameters")
+	if extended {
+		d.checkStyles(action.Object("styles"))
+	}
+}
+
+// mappingV1 returns the parameterMapping or, in place of an empty one, each
+// parameter by its own name but the one that the body pointer is in.
+func (d *draft) mappingV1(action *jsondoc.Object, body string) *jsondoc.Object {
+	mapping := action.Object("parameterMapping")
+	if mapping.Len() > 0 {
+		return mapping
+	}
+	mapping = new(jsondoc.Object)
+	for name := range d.flat.Object("properties").All() {
+		if source := jsondoc.Join("", name); !strings.HasPrefix(body+"/", source+"/") {
+			mapping.Set(name, source)
+		}
+	}
+	if mapping.Len() > 0 && action.Has("parameterMapping") && strings.HasPrefix(d.at, "/capabilities/") {
+		d.warn("/action/parameterMapping", `Map each one, as in "title": "/title".`,
+			"the mapping is empty, so some agents will send no parameter")
+	}
+	return mapping
+}
+
+// usualLocation is where a value goes when nothing else places it.
+func (d *draft) usualLocation() string {
+	switch {
+	case d.whole || d.body.encoding == encodingQuery:
+		return "query"
+	case d.body.encoding == "" && (d.Method == http.MethodGet || d.Method == http.MethodDelete):
+		return "query"
+	}
+	return "body"
+}
+
+// readDictionary sets Dictionary if the schema asks for members that it does not name, and the body can take them.
+func (d *draft) readDictionary() {
+	more := d.flat.Get("additionalProperties")
+	open := more != nil && more != false || d.flat.Object("patternProperties").Len() > 0
+	sendsAll := slices.ContainsFunc(d.bindings, func(b binding) bool { return b.from.String() == "" })
+	if d.Dictionary = open && d.writes() && d.usualLocation() == "body" && !sendsAll; d.Dictionary {
+		d.declared = map[string]bool{}
+		for name := range d.flat.Object("properties").All() {
+			d.declared[name] = true
+		}
+	}
 }
 
 // placeV1 picks the one place for a value: by parameterLocation, else the
@@ -92,14 +141,12 @@ func (d *draft) placeV1(name string, action *jsondoc.Object) place {
 	switch {
 	case location != "":
 		at = jsondoc.Join("/action/parameterLocation", name)
-	case d.template.has(name):
+	case d.template.inPath(name):
 		return inTemplate
-	case action.Text("encoding") == "json":
-		location = "body"
-	case action.Text("encoding") == "query" || d.Method == http.MethodGet || d.Method == http.MethodDelete:
+	case d.template.has(name):
 		location = "query"
 	default:
-		location = "body"
+		location = d.usualLocation()
 	}
 	if location == "body" && d.Method == http.MethodGet {
 		d.flaw(at, "Send it in the query, or use POST.", "%q is placed in the body, and a GET has none", name)
@@ -107,11 +154,14 @@ func (d *draft) placeV1(name string, action *jsondoc.Object) place {
 	}
 	switch location {
 	case "body":
+		if d.whole {
+			d.fail(at, "Send it elsewhere, or inside that parameter.", `%q is placed in the body, and "body" names all of it`, name)
+		}
 		return inBody
 	case "header":
 		return inHeader
 	case "query":
-		if d.template.has(name) && !d.template.inPath(name) {
+		if d.template.has(name) && !d.template.inPath(name) && d.styles[name] == (style{}) {
 			return inTemplate
 		}
 		return inQuery

@@ -12,25 +12,27 @@ var schemaV1 []byte
 // checkV1 holds the manifest to the 1.0 schema, and its resources to its capabilities.
 func (r *reader) checkV1() {
 	r.checkShape("", r.shapeOr(schemaV1))
-	usable, named := map[string]*Capability{}, map[string]bool{}
-	for _, c := range r.manifest.Capabilities {
-		usable[c.ID] = c
-	}
+	usable, named := r.usable(), map[string]bool{}
 	for name, value := range r.root.Object("resources").All() {
 		resource := jsondoc.AsObject(value)
-		for method, operation := range resource.Object("operations").All() {
-			d := draft{reader: r, at: jsondoc.Join("/resources", name, "operations", method)}
-			id, pattern := jsondoc.AsObject(operation).Text("capabilityId"), resource.Text("uriPattern")
-			named[id] = true
-			switch c := usable[id]; {
-			case id != "" && !r.root.Object("capabilities").Has(id):
-				d.flaw("/capabilityId", "Name a capability that exists, or add this one.", "there is no capability %q", id)
-			case c == nil:
-			case c.Method != method:
-				d.warn("", "List it under its own method.", "the resource says %s, and the capability %q uses %s", method, id, c.Method)
-			case !sameShape(pattern, c.template):
-				d.warn("", "Make uriPattern and urlTemplate agree.",
-					"the resource is at %q, and the capability %q calls %q", pattern, id, c.Template)
+		for _, group := range operationGroups {
+			for method, operation := range resource.Object(group).All() {
+				d := draft{reader: r, at: jsondoc.Join("/resources", name, group, method)}
+				id, pattern := jsondoc.AsObject(operation).Text("capabilityId"), resource.Text("uriPattern")
+				named[id] = named[id] || group == "operations"
+				switch c := usable[id]; {
+				case id != "" && !r.manifest.ids[id]:
+					d.flaw("/capabilityId", "Name a capability that exists, or add this one.", "there is no capability %q", id)
+				case c == nil:
+				case group == "operations" && !r.root.Object("capabilities").Has(id):
+					d.warn("", `List it under the resource's "x-operations".`,
+						"other AURA clients will not find %q, which is in %s", id, extendedGroup)
+				case c.Method != method:
+					d.warn("", "List it under its own method.", "the resource says %s, and the capability %q uses %s", method, id, c.Method)
+				case !sameShape(pattern, c.template):
+					d.warn("", "Make uriPattern and urlTemplate agree.",
+						"the resource is at %q, and the capability %q calls %q", pattern, id, c.Template)
+				}
 			}
 		}
 	}

@@ -127,7 +127,6 @@ func (d *draft) readActionV2(action *jsondoc.Object) {
 	}
 	d.Description = describeV2(action, d.Method, d.Template)
 	d.HighRisk = action.Text("risk") == "high"
-	d.alwaysBody = entrypoint.Text("encoding") == "json" && d.Method != http.MethodGet && d.Method != http.MethodDelete
 	d.readAdviceV2(action)
 
 	credential := ""
@@ -152,11 +151,15 @@ func (d *draft) readActionV2(action *jsondoc.Object) {
 		d.fail("/auth/input", "Bind that input to a header or the query.",
 			"no header or query binding carries the credential %q", credential)
 	}
+	d.body.always = entrypoint.Text("encoding") == "json" && d.expectsBody()
 	d.checkCoverage("/entrypoint/url", "/input")
 }
 
 func (d *draft) readBindingV2(at string, spec *jsondoc.Object, credential string) {
-	b := binding{name: spec.Text("name"), prefix: spec.Text("prefix"), joined: spec.Get("explode") == false}
+	b := binding{name: spec.Text("name"), prefix: spec.Text("prefix")}
+	if spec.Get("explode") == false && spec.Text("in") == "query" {
+		b.style = style{name: styleForm}
+	}
 	switch in := spec.Text("in"); in {
 	case "path":
 		if !d.template.has(b.name) {
@@ -184,8 +187,10 @@ func (d *draft) readBindingV2(at string, spec *jsondoc.Object, credential string
 		d.fail(at, "Add its name on the wire.", "a binding has no name")
 	case source != credential || credential == "":
 		d.bind(at+"/input", source, b)
-	case b.place == inQuery || b.place == inHeader && settableHeader(b.name):
-		d.credential = &b
+	case b.place == inQuery:
+		d.credential = &tokenPlace{query: b.name, prefix: b.prefix}
+	case b.place == inHeader && settableHeader(b.name):
+		d.credential = &tokenPlace{header: b.name, prefix: b.prefix}
 	}
 }
 

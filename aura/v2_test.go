@@ -84,3 +84,10 @@ func TestV2ValidateChecksTheRevision(t *testing.T) {
 	Equal(t, findings(t, index, aura.ValidateOptions{Load: loader(files)}),
 		`error aura/actions/change_booking.json:1 /errors/0/resolve: there is no action "gone"`+"\n")
 }
+
+func TestV2SendsNoBodyThatWasLeftOut(t *testing.T) {
+	r, err := parse(t, Ferry(t)).Capabilities[2].NewRequest(base, json.RawMessage(`{"path":{"ref":"1"}}`))
+	Must(t, err)
+	Equal(t, r.Body, nil)
+	Equal(t, r.Header.Get("Content-Type"), "")
+}

@@ -20,6 +20,7 @@ type Finding struct {
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
 
+	kind    string // shared by findings that differ only in names and places
 	warning bool
 }
 
@@ -27,6 +28,31 @@ type Finding struct {
 type Report struct {
 	Errors   []Finding `json:"errors"`
 	Warnings []Finding `json:"warnings"`
+}
+
+// Summary shortens a report for a person. Where more than three findings are of
+// one kind, the first stands for them all, and its Message says how many there are.
+func (r Report) Summary() Report { return Report{summarize(r.Errors), summarize(r.Warnings)} }
+
+func summarize(findings []Finding) []Finding {
+	const mostRepeats = 3
+	kindOf := func(f Finding) string { return cmp.Or(f.kind, f.Fix) }
+	counts := map[string]int{}
+	for _, f := range findings {
+		counts[kindOf(f)]++
+	}
+	summary := []Finding{}
+	for _, f := range findings {
+		switch n := counts[kindOf(f)]; {
+		case n > mostRepeats:
+			f.Message += fmt.Sprintf(" (and %d more of this kind)", n-1)
+			counts[kindOf(f)] = 0
+			summary = append(summary, f)
+		case n > 0:
+			summary = append(summary, f)
+		}
+	}
+	return summary
 }
 
 // ValidateOptions adjusts [Validate]. The zero value suits a lone 1.0 manifest.
@@ -124,7 +150,7 @@ func (r *reader) checkShape(file string, shape *schema.Validator) {
 		if v.Keyword == "required" {
 			fix = fmt.Sprintf("Add %q.", name)
 		}
-		d.flaw(v.Pointer, fix, "%s %s", name, v.Message)
+		d.note(Finding{Pointer: v.Pointer, Message: name + " " + v.Message, Fix: fix, kind: fix + v.Message})
 	}
 }
 

@@ -41,7 +41,9 @@ func TestValidate(t *testing.T) {
 		{`"1.0"`, `"1.3"`, `error :1 /version: version must be "1.0"`},
 		{`"v": 1,`, ``, "error :5 …/v: v is required"},
 		{`"v": 1,`, `"v": 1`, "error :5 : broken JSON"},
-		{`"GET",`, `"PATCH",`, "error :8 …/action/method"},
+		{`"GET",`, `"PATCH",`, "error :8 …/action/method: AURA 1.0 has no PATCH"},
+		{`"GET",`, `"GET", "styles": {},`, `warning :8 …/action/styles: "styles" is ignored`},
+		{`"version"`, `"x-send-token": {"header": "Host"}, "version"`, `error :1 /x-send-token: x-send-token cannot be used`},
 		{`"capabilityId": "read"`, `"capabilityId": "gone"`,
 			`error :4 /resources/frog/operations/GET/capabilityId: there is no capability "gone"`},
 		{`{"GET": {"capabilityId": "read"}}`, `{}`, `warning :5 …: no resource names the capability "read"`},
@@ -62,6 +64,41 @@ func TestValidate(t *testing.T) {
 		Contains(t, got, c.want)
 		Equal(t, findings(t, "\ufeff"+strings.ReplaceAll(flawed, "\n", " \r\n"), aura.ValidateOptions{}), got)
 	}
+}
+
+func TestValidateExtended(t *testing.T) {
+	moved := strings.NewReplacer(`"capabilities": {`, `"capabilities": {}, "x-capabilities": {`, `"GET"`, `"PATCH"`,
+		`"operations"`, `"operations": {}, "x-operations"`, `"parameterMapping"`, `"encoding": "form", "parameterMapping"`).Replace(valid)
+	Equal(t, findings(t, moved, aura.ValidateOptions{}), "")
+	for _, c := range []struct{ old, new, want string }{
+		{`"v": 1,`, ``, "error :5 /x-capabilities/read/v: v is required"},
+		{`"capabilities": {}`, `"capabilities": {"read": {}}`, `/x-capabilities/read: another capability has the id "read"`},
+		{`"operations": {}, "x-operations"`, `"operations"`, "warning :4 /resources/frog/operations/PATCH: other AURA clients"},
+		{`"form",`, `"form", "styles": {"z": {"style": "form"}},`, `warning :10 /x-capabilities/read/action/styles/z: the style of "z"`},
+		{`"form",`, `"form", "styles": {"q": {"explode": "yes"}},`, "error :10 /x-capabilities/read/action/styles/q/explode"},
+		{`"form",`, `"form", "styles": {"id": {"explode": true}},`, "explode does nothing for the path variable"},
+		{`"form",`, `"form", "body": "/gone",`, `error :10 /x-capabilities/read/action/body: "/gone" points to no parameter`},
+	} {
+		Contains(t, findings(t, strings.Replace(moved, c.old, c.new, 1), aura.ValidateOptions{}), c.want)
+	}
+}
+
+func TestSummaryCountsFindingsOfOneKind(t *testing.T) {
+	caps := []Cap{{ID: "odd", Route: "TRACE /a"}, {ID: "odder", Route: "COPY /a"}}
+	for i := range 400 {
+		caps = append(caps, Cap{ID: fmt.Sprint("c", i), Route: "PATCH /a"})
+	}
+	report, err := aura.Validate([]byte(Manifest("", caps...)), aura.ValidateOptions{})
+	Must(t, err)
+	summary := report.Summary()
+	Equal(t, []int{len(report.Errors), len(summary.Errors), len(report.Warnings), len(summary.Warnings)}, []int{402, 3, 402, 1})
+	Equal(t, summary.Errors[2].Message, "AURA 1.0 has no PATCH (and 399 more of this kind)")
+	Contains(t, summary.Errors[2].Fix, "x-capabilities")
+}
+
+// The file that editors use is a copy, as a package cannot embed a file outside its folder.
+func TestEditorsHaveTheSchemaThatValidateUses(t *testing.T) {
+	Snapshot(t, "../docs/manifest.schema.json", ReadText(t, "v1.schema.json"))
 }
 
 func TestValidateWithAnotherSchema(t *testing.T) {

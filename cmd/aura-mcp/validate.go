@@ -34,6 +34,7 @@ func (a *app) validateCommand() *cobra.Command {
 		Short: "Check a manifest, and say how to mend it",
 		Long: `Check a manifest against its version's schema, and for whatever would keep a
 capability from working. The default is ` + defaultManifest + `.
+Many findings of one kind are shown as one; --verbose and --json give them all.
 The exit status is 1 if there is an error; warnings do not change it.`,
 		Example: `  aura-mcp validate
   aura-mcp validate public/.well-known/aura.json --json
@@ -120,7 +121,7 @@ func openSubject(ctx context.Context, target string, site *config.Config) (*site
 		return sitecheck.FromSite(ctx, site.Sites[0], "aura-mcp/"+version())
 	case target == "-":
 		target = "stdin"
-		data, err = io.ReadAll(io.LimitReader(os.Stdin, aura.MaxManifestBytes+1))
+		data, err = io.ReadAll(io.LimitReader(os.Stdin, aura.MaxExtendedBytes+1))
 	case info != nil && info.IsDir():
 		target = filepath.Join(target, defaultManifest)
 		fallthrough
@@ -143,10 +144,14 @@ func (a *app) printReport(report aura.Report, about string, flags validateFlags)
 			return err
 		}
 	} else {
+		shown := report
+		if !a.verbose {
+			shown = report.Summary()
+		}
 		// Errors come last, where the eye lands.
-		for i, f := range slices.Concat(report.Warnings, report.Errors) {
+		for i, f := range slices.Concat(shown.Warnings, shown.Errors) {
 			kind := p.paint(red, "error:")
-			if i < len(report.Warnings) {
+			if i < len(shown.Warnings) {
 				kind = p.paint(yellow, "warning:")
 			}
 			p.printf("%s %s %s\n", p.paint(bold, fmt.Sprintf("%s:%d:", text.Line(f.File, 500), f.Line)), kind, text.Line(f.Message, 1000))
