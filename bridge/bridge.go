@@ -70,7 +70,9 @@ func New(opts Options) (*Bridge, error) {
 	lists := &toollist.Lists{Mode: site.ToolMode(opts.Tools), Sites: sites, Users: users, Changes: changes, Tasks: group, Log: log}
 	runner := &call.Runner{Sites: sites, Users: users, Lists: lists, MaxResultChars: opts.MaxResultChars}
 	b := &Bridge{opts: opts, tasks: group, runner: runner}
-	b.server = mcpserver.New(mcpserver.Options{Version: opts.Version, Lists: lists, Tools: builtin.New(runner), Tasks: group, Log: log})
+	b.server = mcpserver.New(mcpserver.Options{
+		Version: opts.Version, OneCopy: opts.OneCopy, Lists: lists, Tools: builtin.New(runner), Tasks: group, Log: log,
+	})
 	if err := b.SetSites(opts.Sites); err != nil {
 		group.Close()
 		return nil, err

@@ -17,11 +17,23 @@ func (s Site) config(opts *Options) site.Config {
 			Headers: maps.Clone(s.Headers), APIOrigins: slices.Clone(s.APIOrigins), Timeout: s.Timeout,
 			CA: s.TLS.CA, Cert: s.TLS.Cert, Key: s.TLS.Key, UserAgent: "aura-mcp/" + opts.Version,
 		},
-		Token: s.Token, Login: site.Login(s.Login), Shared: s.Shared, ReadOnly: s.ReadOnly,
+		Token: s.Token, SendToken: s.SendToken, Basic: site.Basic(s.Basic), CSRF: site.CSRF(s.CSRF), SignedOut: slices.Clone(s.SignedOut),
+		Login: site.Login{
+			Capability: s.Login.Capability, Logout: s.Login.Logout, Form: s.Login.Form,
+			Arguments: slices.Clone(s.Login.Arguments), TokenPointer: s.Login.TokenPointer,
+		},
+		Shared: s.Shared, ReadOnly: s.ReadOnly, Tools: site.ToolMode(s.Tools), List: slices.Clone(s.List), Files: s.Files,
 		Allow: slices.Clone(s.Allow), Deny: slices.Clone(s.Deny), Confirm: slices.Clone(s.Confirm),
 		Consent: site.ConsentMode(cmp.Or(s.Consent, opts.Consent)), RateLimit: s.RateLimit,
 	}
-	c.Login.Arguments = slices.Clone(s.Login.Arguments)
+	if s.Login.OAuth != nil {
+		c.Login.OAuth = new(site.OAuth(*s.Login.OAuth))
+		c.Login.OAuth.Scopes = slices.Clone(s.Login.OAuth.Scopes)
+	}
+	for _, fit := range s.Capabilities {
+		fit.Fixed, fit.Fields = slices.Clone(fit.Fixed), slices.Clone(fit.Fields)
+		c.Capabilities = append(c.Capabilities, site.Fit(fit))
+	}
 	if opts.SignInHelp != nil {
 		c.SignInHelp = func(name string) string { return opts.SignInHelp(name, s) }
 	}

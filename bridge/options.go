@@ -18,6 +18,8 @@ type Options struct {
 	Consent ConsentMode
 	// MaxResultChars bounds a result. The default is 30,000, and the least 1,000.
 	MaxResultChars int
+	// OneCopy leaves structuredContent out of results, for a host that would show its model both copies.
+	OneCopy bool
 
 	// Home is a directory for sessions and the last good copy of each manifest.
 	// With none, nothing is written to disk.
@@ -80,11 +82,17 @@ type Site struct {
 
 	// Token is sent as the bearer token or API key.
 	Token string
+	// SendToken says how any token travels. The default is the manifest's way, or else a bearer.
+	SendToken aura.SendToken
+	Basic     Basic
+	CSRF      CSRF
+	// SignedOut lists the statuses, beside 401, that mean a lapsed sign-in.
+	SignedOut []int
 	// Headers go with every request.
 	Headers map[string]string
 	Login   Login
 	// Shared gives all users one session, and none a sign-in of their own.
-	// Without it, a site with Token or Login.Arguments serves only the owner.
+	// Without it, a site with credentials in its settings serves only the owner.
 	Shared bool
 
 	// Allow, Deny and Confirm are globs over capability ids. A nil Allow allows
@@ -99,6 +107,49 @@ type Site struct {
 	// Timeout bounds each request. The default is 30 s.
 	Timeout time.Duration
 	TLS     TLS
+
+	// Tools overrides [Options.Tools]. List holds globs of the ids to list even in search mode.
+	Tools ToolMode
+	List  []string
+	// Capabilities fits the site's capabilities to a model.
+	Capabilities []Fit
+	// Files is the one folder that uploads are read from and downloads are saved to. It serves only the owner.
+	Files string
+}
+
+// Fit changes how the capabilities that Match picks are shown and run.
+type Fit struct {
+	// Match is an id, or a glob over ids.
+	Match string
+	// Name and Description replace the site's own.
+	Name, Description string
+	// Fixed is a JSON object of arguments that are always sent, and not listed.
+	Fixed json.RawMessage
+	// Effect is "read", "write" or "destructive". The default follows from the method and the id.
+	Effect string
+	// Fields keeps only these dotted paths of a reply, and Markdown turns an HTML reply into Markdown.
+	Fields   []string
+	Markdown bool
+}
+
+// Basic is a user and password for HTTP Basic authentication.
+type Basic struct{ User, Password string }
+
+// CSRF says where a site wants its CSRF value. Set Cookie and Header, or else ReplyHeader.
+type CSRF struct {
+	// Cookie is echoed in Header on each write.
+	Cookie, Header string
+	// ReplyHeader is handed out by a 409 or 403, and sent with each later request.
+	ReplyHeader string
+}
+
+// OAuth says how to get tokens for a site. Set Issuer, or else AuthorizeURL and TokenURL.
+type OAuth struct {
+	Issuer, AuthorizeURL, TokenURL string
+	ClientID, ClientSecret         string
+	Scopes                         []string
+	// Grant is "code", the default, or "client_credentials".
+	Grant string
 }
 
 // Login says how to sign in to a site and out of it.
@@ -109,6 +160,9 @@ type Login struct {
 	Arguments json.RawMessage
 	// TokenPointer is a JSON Pointer to the token in the sign-in reply.
 	TokenPointer string
+	// Form is the path of a page with a password form. Arguments are then by field name.
+	Form  string
+	OAuth *OAuth
 }
 
 // TLS holds the paths of PEM files.

@@ -45,6 +45,7 @@ const (
 // Options connects a server to the rest of the bridge.
 type Options struct {
 	Version string
+	OneCopy bool
 	Lists   *toollist.Lists
 	Tools   *builtin.Tools
 	Tasks   *tasks.Group

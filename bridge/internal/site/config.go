@@ -20,11 +20,19 @@ type Config struct {
 	Manifest, Pin        string
 	HTTP                 upstream.Options
 	Token                string
+	SendToken            aura.SendToken
+	Basic                Basic
+	CSRF                 CSRF
+	SignedOut            []int
 	Login                Login
 	Shared, ReadOnly     bool
 	Allow, Deny, Confirm []string
 	Consent              ConsentMode
 	RateLimit            aura.RateLimit
+	Tools                ToolMode // empty for the bridge's own
+	List                 []string
+	Capabilities         []Fit
+	Files                string
 	// SignInHelp, if set, says how a person signs in to the site that has this name.
 	SignInHelp func(name string) string
 }
@@ -33,7 +41,31 @@ type Config struct {
 type Login struct {
 	Capability, Logout string
 	Arguments          json.RawMessage
-	TokenPointer       string
+	TokenPointer, Form string
+	OAuth              *OAuth
+}
+
+// OAuth says how to get tokens for a site.
+type OAuth struct {
+	Issuer, AuthorizeURL, TokenURL string
+	ClientID, ClientSecret         string
+	Scopes                         []string
+	Grant                          string
+}
+
+// Basic is a user and password for HTTP Basic authentication.
+type Basic struct{ User, Password string }
+
+// CSRF says where a site wants its CSRF value.
+type CSRF struct{ Cookie, Header, ReplyHeader string }
+
+// Fit changes how some capabilities are shown and run.
+type Fit struct {
+	Match, Name, Description string
+	Fixed                    json.RawMessage
+	Effect                   string
+	Fields                   []string
+	Markdown                 bool
 }
 
 // ToolMode says which capabilities are listed as tools.

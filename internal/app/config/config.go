@@ -16,6 +16,8 @@ type Config struct {
 	Tools          bridge.ToolMode
 	Consent        bridge.ConsentMode
 	MaxResultChars int
+	// NoPages turns off the sign-in and approval pages.
+	NoPages bool
 	// Audit is "stderr", "off", or the path of a file.
 	Audit  string
 	Sites  []bridge.Site
@@ -75,9 +77,10 @@ func parse(path string, data []byte, needed func(site string) bool) (*Config, er
 	c, top := new(Config), value{file: path, dir: dir, node: root}
 	return c, top.fields(fields{
 		"$schema":          func(value) error { return nil }, // how a JSON file tells an editor
-		"tools":            oneOf(&c.Tools, bridge.ToolsState, bridge.ToolsAll, bridge.ToolsSearch),
+		"tools":            toolMode(&c.Tools),
 		"consent":          consent(&c.Consent),
 		"max_result_chars": parsed(&c.MaxResultChars, parseResultChars),
+		"pages":            parsed(&c.NoPages, func(s string) (bool, error) { on, err := parseBool(s); return !on, err }),
 		"audit": func(v value) error {
 			if v.node.ShortTag() == "!!bool" {
 				return v.fail(errors.New("must be a file, stderr or off"))
@@ -96,6 +99,10 @@ func parse(path string, data []byte, needed func(site string) bool) (*Config, er
 		},
 		"server": func(v value) error { return excuse("", c.Server.read(v)) },
 	})
+}
+
+func toolMode(to *bridge.ToolMode) reader {
+	return oneOf(to, bridge.ToolsState, bridge.ToolsAll, bridge.ToolsSearch)
 }
 
 func consent(to *bridge.ConsentMode) reader {

@@ -23,12 +23,17 @@ func TestTheSchemaAndTheManualHaveEveryKey(t *testing.T) {
 	Must(t, err)
 	manual := ReadText(t, "../../../docs/config.md")
 	for pointer, place := range map[string]string{
-		"":                                    "%",
-		"/definitions/site":                   "sites: {a: {%}}",
-		"/definitions/site/properties/login":  "sites: {a: {login: {%}}}",
-		"/definitions/site/properties/tls":    "sites: {a: {tls: {%}}}",
-		"/properties/server":                  "server: {%}",
-		"/properties/server/properties/oauth": "server: {oauth: {%}}",
+		"":                                   "%",
+		"/definitions/site":                  "sites: {a: {%}}",
+		"/definitions/site/properties/login": "sites: {a: {login: {%}}}",
+		"/definitions/site/properties/tls":   "sites: {a: {tls: {%}}}",
+		"/definitions/site/properties/send_token":             "sites: {a: {send_token: {%}}}",
+		"/definitions/site/properties/basic":                  "sites: {a: {basic: {%}}}",
+		"/definitions/site/properties/csrf":                   "sites: {a: {csrf: {%}}}",
+		"/definitions/site/properties/login/properties/oauth": "sites: {a: {login: {oauth: {%}}}}",
+		"/definitions/fit":                                    "sites: {a: {capabilities: {x: {%}}}}",
+		"/properties/server":                                  "server: {%}",
+		"/properties/server/properties/oauth":                 "server: {oauth: {%}}",
 	} {
 		properties, _ := jsondoc.Find(schema, pointer+"/properties")
 		keys := slices.Sorted(slices.Values(jsondoc.AsObject(properties).Names()))
@@ -55,6 +60,9 @@ func TestTheSchemaAndTheLoaderAgree(t *testing.T) {
 		site("read_only: true"): true, site("shared: 1"): false, site("deny: [a]"): true, site("deny: a"): false, site("pin: abc"): false,
 		site("timeout: 1m30s"): true, site("timeout: 30"): false, site("rate_limit: 5/day"): true, site("rate_limit: 5/week"): false,
 		site("headers: {X-N: 1}"): true, site("login: {arguments: a}"): false,
+		site("signed_out: [403]"): true, site("signed_out: [200]"): false, site("csrf: {cookie: a}"): false, "pages: false": true,
+		site("login: {oauth: {issuer: 'https://id.test'}}"): false, site("login: {oauth: {issuer: 'https://id.test', client_id: a}}"): true,
+		site("capabilities: {'a*': {effect: read, fixed: {n: 1}}}"): true, site("capabilities: {a: {effect: safe}}"): false,
 		"server: {oauth: {issuer: 'https://id.test'}}": false, "server: {redis: 'redis://h'}": false, "server: {session_ttl: 24h}": true,
 	}
 	for _, name := range []string{"ALICE_KEY", "BOB_KEY", "AURA_MCP_SECRET"} {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 
 	"go.yaml.in/yaml/v3"
@@ -31,25 +32,28 @@ func readSite(name string, v value) (bridge.Site, error) {
 			}
 			return file(&s.Manifest)(v)
 		},
-		"pin":         checked(&s.Pin, checkPin),
-		"api_origins": list(&s.APIOrigins, checkOrigin),
-		"token":       checked(&s.Token, checkHeaderValue),
-		"headers":     table(&s.Headers, checkHeader),
-		"login": group(fields{
-			"capability":    text(&s.Login.Capability),
-			"logout":        text(&s.Login.Logout),
-			"arguments":     object(&s.Login.Arguments),
-			"token_pointer": checked(&s.Login.TokenPointer, checkPointer),
-		}),
-		"shared":     parsed(&s.Shared, parseBool),
-		"allow":      list(&s.Allow, checkGlob),
-		"deny":       list(&s.Deny, checkGlob),
-		"read_only":  parsed(&s.ReadOnly, parseBool),
-		"confirm":    list(&s.Confirm, checkGlob),
-		"consent":    consent(&s.Consent),
-		"rate_limit": parsed(&s.RateLimit, parseRate),
-		"timeout":    parsed(&s.Timeout, parseDuration),
-		"tls":        group(fields{"ca": existingFile(&s.TLS.CA), "cert": existingFile(&s.TLS.Cert), "key": existingFile(&s.TLS.Key)}),
+		"pin":          checked(&s.Pin, checkPin),
+		"api_origins":  list(&s.APIOrigins, checkOrigin),
+		"token":        checked(&s.Token, checkHeaderValue),
+		"headers":      table(&s.Headers, checkHeader),
+		"send_token":   sendToken(&s.SendToken),
+		"basic":        basic(&s.Basic),
+		"csrf":         csrf(&s.CSRF),
+		"signed_out":   statuses(&s.SignedOut),
+		"login":        login(&s.Login),
+		"tools":        toolMode(&s.Tools),
+		"list":         list(&s.List, checkGlob),
+		"files":        file(&s.Files),
+		"capabilities": fits(&s.Capabilities),
+		"shared":       parsed(&s.Shared, parseBool),
+		"allow":        list(&s.Allow, checkGlob),
+		"deny":         list(&s.Deny, checkGlob),
+		"read_only":    parsed(&s.ReadOnly, parseBool),
+		"confirm":      list(&s.Confirm, checkGlob),
+		"consent":      consent(&s.Consent),
+		"rate_limit":   parsed(&s.RateLimit, parseRate),
+		"timeout":      parsed(&s.Timeout, parseDuration),
+		"tls":          group(fields{"ca": existingFile(&s.TLS.CA), "cert": existingFile(&s.TLS.Cert), "key": existingFile(&s.TLS.Key)}),
 	})
 	if err == nil && s.URL == "" {
 		err = v.fail(errors.New("needs a url"))
@@ -58,4 +62,22 @@ func readSite(name string, v value) (bridge.Site, error) {
 		err = v.without("allow", "has no items; write [] to allow nothing, or remove it to allow all")
 	}
 	return s, err
+}
+
+func fits(to *[]bridge.Fit) reader {
+	return func(v value) error {
+		return v.each(func(match string, v value) error {
+			fit := bridge.Fit{Match: match}
+			err := v.fields(fields{
+				"name":        text(&fit.Name),
+				"description": text(&fit.Description),
+				"fixed":       object(&fit.Fixed),
+				"effect":      oneOf(&fit.Effect, "read", "write", "destructive"),
+				"fields":      list(&fit.Fields, func(path string) error { return must(path != "", "a field's name, such as user.login") }),
+				"markdown":    parsed(&fit.Markdown, parseBool),
+			})
+			*to = append(*to, fit)
+			return cmp.Or(v.fail(checkGlob(match)), err)
+		})
+	}
 }
