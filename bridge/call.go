@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/call"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -70,21 +69,3 @@ func (b *Bridge) Preview(ctx context.Context, request Call) (shown string, err e
 	}
 	return b.runner.Preview(ctx, r)
 }
-
-// Credentials are what a person signs in with: a token, or else arguments for
-// the site's sign-in capability. With neither, the site's config is used.
-type Credentials struct {
-	Arguments json.RawMessage
-	Token     string
-}
-
-// SignIn signs the context's user in to a site, without a model. The empty name
-// stands for a lone site. An error is [ErrUnknownSite] or a *[toolgen.Failure].
-func (b *Bridge) SignIn(ctx context.Context, site string, credentials Credentials) error {
-	return b.runner.SignIn(ctx, site, auth.Credentials(credentials))
-}
-
-// SignOut runs a site's sign-out capability for the context's user, and forgets
-// the session even if that fails. The bridge does not sign in again by itself
-// until the user has. Its errors are those of [Bridge.SignIn].
-func (b *Bridge) SignOut(ctx context.Context, site string) error { return b.runner.SignOut(ctx, site) }

@@ -5,7 +5,6 @@ package mcpserver
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"io"
 	"log/slog"
 	"slices"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/builtin"
-	"github.com/aura-mcp/aura-mcp/bridge/internal/call"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/mcpserver/stdio"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/toollist"
@@ -85,18 +83,6 @@ func New(opts Options) *Server {
 		}
 	})
 	return s
-}
-
-func (s *Server) callTool(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	arguments, e := request.Params.RawArguments, &elicitor{server: s, request: &request}
-	if quoted, ok := request.Params.Arguments.(string); ok { // by a host, or by the stdio loop
-		arguments = json.RawMessage(quoted)
-	}
-	result := s.Tools.Run(ctx, call.Request{Name: request.Params.Name, Arguments: arguments, Consent: e.consent(ctx), ForModel: true})
-	if result == nil {
-		return e.question, nil
-	}
-	return result.MCP(), nil
 }
 
 // ServeStdio serves one client until in or ctx ends.

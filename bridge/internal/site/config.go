@@ -53,6 +53,9 @@ type OAuth struct {
 	Grant                          string
 }
 
+// ClientCredentials is the OAuth grant that needs no person.
+const ClientCredentials = "client_credentials"
+
 // Basic is a user and password for HTTP Basic authentication.
 type Basic struct{ User, Password string }
 
@@ -109,4 +112,9 @@ func (c *Config) check() error {
 		return fmt.Errorf("manifest: %w", err)
 	}
 	return cmp.Or(checkGlobs(slices.Concat(c.Allow, c.Deny, c.Confirm)), CheckToken(c.Token))
+}
+
+// HasCredentials reports whether the config alone signs someone in.
+func (c *Config) HasCredentials() bool {
+	return c.Token != "" || c.Basic != Basic{} || c.Login.Arguments != nil || c.Login.OAuth != nil && c.Login.OAuth.Grant == ClientCredentials
 }

@@ -81,7 +81,7 @@ func (s *Site) SignsInByItself() bool { return s.Config.Login.Arguments != nil }
 
 // Serves reports whether a user may use the site. Credentials in the config serve others only if it is shared.
 func (s *Site) Serves(user string) bool {
-	return user == "" || s.Config.Shared || s.Config.Token == "" && !s.SignsInByItself()
+	return user == "" || s.Config.Shared || !s.Config.HasCredentials()
 }
 
 // NotServed is the error for a user whom the site does not serve.
