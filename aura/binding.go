@@ -87,14 +87,11 @@ func (d *draft) expectsBody() bool { return d.writes() && d.Method != http.Metho
 
 // checkCoverage looks for variables with no value, and for parameters with no place.
 func (d *draft) checkCoverage(templateAt, parametersAt string) {
-	filled, sent := map[string]bool{}, map[string]bool{}
-	sendsAll := false
+	filled := map[string]bool{}
 	for _, b := range d.bindings {
-		filled[b.name] = filled[b.name] || b.place == inTemplate || b.place == inQuery && b.style != style{} && !d.template.inPath(b.name)
-		if tokens := b.from.DecodedTokens(); len(tokens) > 0 {
-			sent[tokens[0]] = true
-		} else {
-			sendsAll = true
+		styled := b.place == inQuery && b.style != style{} && d.template.has(b.name) && !d.template.inPath(b.name)
+		if b.place == inTemplate || styled {
+			filled[b.name] = true
 		}
 	}
 	for v := range d.template.variables() {
@@ -107,8 +104,23 @@ func (d *draft) checkCoverage(templateAt, parametersAt string) {
 			d.warn(templateAt, fix, "nothing fills the variable {%s}", v.name)
 		}
 	}
+	if d.reader.strict && !d.sendsAll() {
+		d.checkAllSent(parametersAt)
+	}
+}
+
+// sendsAll reports whether some binding takes the whole object of arguments.
+func (d *draft) sendsAll() bool {
+	return slices.ContainsFunc(d.bindings, func(b binding) bool { return b.from.IsEmpty() })
+}
+
+func (d *draft) checkAllSent(parametersAt string) {
+	sent := map[string]bool{}
+	for _, b := range d.bindings {
+		sent[b.from.DecodedTokens()[0]] = true
+	}
 	for name := range d.flat.Object("properties").All() {
-		if !sent[name] && !sendsAll {
+		if !sent[name] {
 			d.warn(jsondoc.Join(parametersAt, "properties", name),
 				"Map it to a place in the request, or drop it.", "the parameter %q is never sent", name)
 		}

@@ -37,28 +37,44 @@ func readFiles(value any, node *jsondoc.Object, at string) (_ any, err error) {
 	switch value := value.(type) {
 	case *jsondoc.Object:
 		for name, member := range value.All() {
+			at := at + "." + text.Prefix(name, 100)
 			child := cmp.Or(node.Object("properties").Object(name), node.Object("additionalProperties"))
-			if member, err = readFiles(member, child, at+"."+text.Prefix(name, 100)); err != nil {
+			if member, err = readFiles(member, child, at); err != nil {
 				return nil, err
+			}
+			for _, child := range node.Object("patternProperties").All() {
+				if member, err = readPossibleFiles(member, child, at); err != nil {
+					return nil, err
+				}
 			}
 			value.Set(name, member)
 		}
 	case []any:
 		for i, item := range value {
-			if value[i], err = readFiles(item, node.Object("items"), at+"."+strconv.Itoa(i)); err != nil {
+			child := node.Object("items")
+			if tuple := node.Array("prefixItems"); i < len(tuple) {
+				child = jsondoc.AsObject(tuple[i])
+			}
+			if value[i], err = readFiles(item, child, at+"."+strconv.Itoa(i)); err != nil {
 				return nil, err
 			}
 		}
 	}
 	for _, branch := range slices.Concat(node.Array("allOf"), node.Array("anyOf"), node.Array("oneOf")) {
-		if _, isText := value.(string); isText { // such as a URL, where the site takes a file or its address
-			break
-		}
-		if value, err = readFiles(value, jsondoc.AsObject(branch), at); err != nil {
+		if value, err = readPossibleFiles(value, branch, at); err != nil {
 			return nil, err
 		}
 	}
 	return value, nil
+}
+
+// readPossibleFiles is readFiles for a schema that may not be the one that applies.
+// Text stays text there, as when a site takes either a file or its address.
+func readPossibleFiles(value, node any, at string) (any, error) {
+	if _, isText := value.(string); isText {
+		return value, nil
+	}
+	return readFiles(value, jsondoc.AsObject(node), at)
 }
 
 // readFile reads {name, text}, {name, base64}, {path} or plain text. It returns any other value as it is.

@@ -71,7 +71,9 @@ func (d *draft) readCapabilityV1(capability *jsondoc.Object, extended bool) {
 	if whole {
 		d.bind("/action/body", body, binding{name: "body", place: asBody})
 	}
-	for name, value := range d.mappingV1(action, body).All() {
+	mapping := d.mappingV1(action, body)
+	d.bindings = slices.Grow(d.bindings, mapping.Len())
+	for name, value := range mapping.All() {
 		at := jsondoc.Join("/action/parameterMapping", name)
 		source, ok := value.(string)
 		if !ok {
@@ -125,8 +127,7 @@ func (d *draft) usualLocation() string {
 func (d *draft) readDictionary() {
 	more := d.flat.Get("additionalProperties")
 	open := more != nil && more != false || d.flat.Object("patternProperties").Len() > 0
-	sendsAll := slices.ContainsFunc(d.bindings, func(b binding) bool { return b.from.String() == "" })
-	if d.Dictionary = open && d.writes() && d.usualLocation() == "body" && !sendsAll; d.Dictionary {
+	if d.Dictionary = open && d.writes() && d.usualLocation() == "body" && !d.sendsAll(); d.Dictionary {
 		d.declared = map[string]bool{}
 		for name := range d.flat.Object("properties").All() {
 			d.declared[name] = true

@@ -106,3 +106,9 @@ func TestValidateWithAnotherSchema(t *testing.T) {
 	_, err := aura.Validate([]byte(valid), aura.ValidateOptions{Schema: []byte(`{"required":1}`)})
 	Contains(t, err, "/required must be a list of names")
 }
+
+func TestTheGuidesManifestIsValid(t *testing.T) {
+	_, guide, _ := strings.Cut(ReadText(t, "../docs/publishing.md"), "```json\n")
+	manifest, _, _ := strings.Cut(guide, "```")
+	Equal(t, findings(t, manifest, aura.ValidateOptions{}), "")
+}
