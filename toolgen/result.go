@@ -60,10 +60,22 @@ type Result struct {
 	// Media is a body that is not text, and MediaType is its type.
 	Media     []byte
 	MediaType string
+	// File is where the body was saved, if it was.
+	File *File
+	// URL is a page for the user to open, to sign in or to approve the call.
+	URL string
 	// State is the reply's AURA-State header as it came. A model is not shown it.
 	State string
 
 	simple []byte // Data as it was when it passed jsondoc.IsSimple
+}
+
+// File is a reply's body, saved on disk.
+type File struct {
+	Path  string
+	Bytes int64
+	// Type is its media type, such as application/pdf.
+	Type string
 }
 
 // AddNote appends a sentence, if there is one, to the note.
@@ -72,6 +84,7 @@ func (r *Result) AddNote(sentence string) {
 }
 
 // JSON returns the result as one compact object. Media is not part of it.
+// The note comes before the data, since a host that cuts a result drops its end.
 func (r *Result) JSON() []byte {
 	var object jsondoc.Object
 	if r.Status != 0 {
@@ -80,6 +93,19 @@ func (r *Result) JSON() []byte {
 	if r.Failure != nil {
 		object.Set("code", string(r.Failure.Code))
 		object.Set("error", r.Failure.Message)
+	}
+	if r.URL != "" {
+		object.Set("url", r.URL)
+	}
+	if r.Note != "" {
+		object.Set("note", r.Note)
+	}
+	if r.File != nil {
+		file := new(jsondoc.Object)
+		file.Set("path", r.File.Path)
+		file.Set("bytes", json.Number(strconv.FormatInt(r.File.Bytes, 10)))
+		file.Set("type", r.File.Type)
+		object.Set("file", file)
 	}
 	if r.Data != nil {
 		object.Set("data", jsondoc.Raw(r.Data))
@@ -90,9 +116,6 @@ func (r *Result) JSON() []byte {
 			headers.Set(name, r.Headers[name])
 		}
 		object.Set("headers", headers)
-	}
-	if r.Note != "" {
-		object.Set("note", r.Note)
 	}
 	return jsondoc.Append(make([]byte, 0, len(r.Data)+64), &object)
 }

@@ -61,3 +61,10 @@ func TestStructuredContentIsLeftOutWhereAHostWouldChangeIt(t *testing.T) {
 		Equal(t, string(result.RawStructuredContent), want)
 	}
 }
+
+func TestTheNoteComesBeforeTheData(t *testing.T) {
+	r := toolgen.Result{Status: 401, Failure: toolgen.Fail(toolgen.SignedOut, "e"), Data: []byte("1"), Note: "n", URL: "http://u",
+		Headers: map[string]string{"Link": "l"}, File: &toolgen.File{Path: "a.pdf", Bytes: 7, Type: "application/pdf"}}
+	Equal(t, string(r.JSON()), `{"status":401,"code":"signed_out","error":"e","url":"http://u","note":"n",`+
+		`"file":{"path":"a.pdf","bytes":7,"type":"application/pdf"},"data":1,"headers":{"Link":"l"}}`)
+}

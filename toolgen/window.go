@@ -40,7 +40,7 @@ func (r *Result) Show(w Window) {
 // mayExceed spares most results the cost of being measured.
 func (r *Result) mayExceed(limit int) bool {
 	const frame = 64
-	return r.Failure != nil || r.Headers != nil || r.Note != "" || len(r.Data)+frame > limit
+	return r.Failure != nil || r.Headers != nil || r.Note != "" || r.URL != "" || r.File != nil || len(r.Data)+frame > limit
 }
 
 func (r *Result) pick(w Window) {
