@@ -95,9 +95,9 @@ func median(values []float64) float64 { return slices.Sorted(slices.Values(value
 
 // openAPI describes a benchSite.
 func openAPI(site string, n int) string {
-	properties, _ := jsondoc.Raw(benchSchema).JSONLookup("properties")
+	properties, _ := jsondoc.Raw(benchSchema).Find("/properties")
 	var parameters []string
-	for name, schema := range properties.(jsondoc.Raw).Elements() {
+	for name, schema := range properties.Elements() {
 		place := map[string]string{"id": "path"}[name.Text()]
 		parameters = append(parameters,
 			fmt.Sprintf(`{"name":%s,"in":%q,"required":%t,"schema":%s}`, name, cmp.Or(place, "query"), place != "", schema))

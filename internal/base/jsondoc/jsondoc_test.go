@@ -119,3 +119,20 @@ func FuzzFastPaths(f *testing.F) {
 		}
 	})
 }
+
+func TestRawValuesAreFoundAndReplaced(t *testing.T) {
+	const document = `{"a/b":[0,{"":"x"},[]],"c":{}}`
+	Equal(t, string(jsondoc.Raw(document).Replace("/a~1b/1/", jsondoc.Raw("[1]"))), `{"a/b":[0,{"":[1]},[]],"c":{}}`)
+	for _, pointer := range []string{"a", "/0", "/a~1b/3", "/a~1b/01", "/a~1b/-1", "/a~1b/0/0", "/a~1b/2/0", "/c/", "/d"} {
+		if found, ok := jsondoc.Raw(document).Find(pointer); ok {
+			t.Errorf("%s finds %s", pointer, found)
+		}
+	}
+}
+
+func TestQuotedLenIsExact(t *testing.T) {
+	Property(t, func(t *rapid.T) {
+		text := append(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"), AnyText.Draw(t, "text")...)
+		Equal(t, jsondoc.QuotedLen(text), len(jsondoc.Quote(text)))
+	})
+}

@@ -11,6 +11,9 @@ import (
 
 // Find returns the part of a tree, or of a [Raw], that a JSON Pointer names.
 func Find(document any, pointer string) (any, bool) {
+	if raw, ok := document.(Raw); ok {
+		return raw.Find(pointer)
+	}
 	parsed, err := jsonpointer.New(pointer)
 	if err != nil {
 		return nil, false

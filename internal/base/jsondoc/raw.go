@@ -3,9 +3,12 @@ package jsondoc
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/go-openapi/jsonpointer"
 )
 
 // Raw is valid, compact JSON that is read where it lies. A reply of many
@@ -24,8 +27,39 @@ func (r Raw) Text() string {
 	if len(r) == 0 || r[0] != '"' {
 		return string(r)
 	}
+	return string(r.Unquoted())
+}
+
+// Unquoted returns the content of a JSON string. It may share memory with r.
+func (r Raw) Unquoted() []byte {
+	if bytes.IndexByte(r, '\\') < 0 {
+		return r[1 : len(r)-1 : len(r)-1]
+	}
 	text, _ := jsontext.AppendUnquote(nil, r)
-	return string(text)
+	return text
+}
+
+// Quote writes text as a JSON string, in one allocation. Invalid UTF-8 becomes U+FFFD.
+func Quote(text []byte) Raw { return AppendString(make([]byte, 0, QuotedLen(text)), text) }
+
+// QuotedLen is the length of what [Quote] returns: up to six times that of text.
+func QuotedLen(text []byte) int {
+	n := len(text) + len(`""`)
+	for at := 0; at < len(text); at++ {
+		switch c := text[at]; {
+		case c >= utf8.RuneSelf:
+			_, size := utf8.DecodeRune(text[at:])
+			if at += size - 1; size == 1 {
+				n += len("\ufffd") - 1
+			}
+		case !special[c]:
+		case c >= ' ' || c >= '\b' && c <= '\r' && c != '\v':
+			n++
+		default:
+			n += len(`\u0000`) - 1
+		}
+	}
+	return n
 }
 
 // Elements yields the members of an object, each with its quoted name, or the
@@ -38,10 +72,10 @@ func (r Raw) Elements() iter.Seq2[Raw, Raw] {
 		for at := 1; at < len(r)-1; {
 			var name Raw
 			if r[0] == '{' {
-				end := r.endOf(at)
+				end := r.End(at)
 				name, at = r[at:end], end+1
 			}
-			end := r.endOf(at)
+			end := r.End(at)
 			if !yield(name, r[at:end]) {
 				return
 			}
@@ -59,7 +93,7 @@ func (r Raw) Scalars() iter.Seq2[int, int] {
 			case '{', '}', '[', ']', ',', ':':
 				at++
 			default:
-				end := r.endOf(at)
+				end := r.End(at)
 				if !yield(at, end) {
 					return
 				}
@@ -69,46 +103,148 @@ func (r Raw) Scalars() iter.Seq2[int, int] {
 	}
 }
 
-// endOf returns the offset just past the value that starts at start.
-func (r Raw) endOf(start int) int {
-	depth := 0
-	for at := start; at < len(r); at++ {
+// End returns the offset just past the value that starts at start.
+func (r Raw) End(start int) int {
+	switch r[start] {
+	case '"':
+		return r.stringEnd(start)
+	case '{', '[':
+		return r.containerEnd(start)
+	}
+	for start < len(r) && r[start] != ',' && r[start] != ']' && r[start] != '}' {
+		start++
+	}
+	return start
+}
+
+func (r Raw) stringEnd(start int) int {
+	at := start + 1
+	for ; r[at] != '"'; at++ {
+		if r[at] == '\\' {
+			at++
+		}
+	}
+	return at + 1
+}
+
+func (r Raw) containerEnd(at int) int {
+	for depth := 0; ; at++ {
 		switch r[at] {
 		case '"':
-			for at++; r[at] != '"'; at++ {
-				if r[at] == '\\' {
-					at++
-				}
-			}
+			at = r.stringEnd(at) - 1
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth == 0 {
-				return at
-			}
-			depth--
-		case ',', ':':
-			if depth == 0 {
-				return at
+			if depth--; depth == 0 {
+				return at + 1
 			}
 		}
 	}
-	return len(r)
 }
 
-// JSONLookup lets package jsonpointer descend into the value.
-func (r Raw) JSONLookup(token string) (any, error) {
-	quoted := AppendString(nil, token)
+// Walk calls visit for each element of the object or array at start, with the
+// element's quoted name (nil for an item) and the offset of its value. visit
+// returns the offset past that value, and Walk the offset past the container.
+// A recursive Walk reads each byte once, where [Raw.Elements] would read it once for each level.
+func (r Raw) Walk(start int, visit func(name Raw, at int) (end int)) int {
+	at := start + 1
+	for r[at] != '}' && r[at] != ']' {
+		if r[at] == ',' {
+			at++
+		}
+		var name Raw
+		if r[start] == '{' {
+			end := r.stringEnd(at)
+			name, at = r[at:end], end+1
+		}
+		at = visit(name, at)
+	}
+	return at + 1
+}
+
+// Find returns the value that a JSON Pointer names.
+func (r Raw) Find(pointer string) (Raw, bool) {
+	start, end, ok := r.span(pointer)
+	return r[start:end:end], ok
+}
+
+// Replace returns a copy with value in place of the one that pointer names, or r if it names none.
+func (r Raw) Replace(pointer string, value Raw) Raw {
+	start, end, ok := r.span(pointer)
+	switch {
+	case !ok:
+		return r
+	case pointer == "":
+		return value
+	}
+	return slices.Concat(r[:start], value, r[end:])
+}
+
+func (r Raw) span(pointer string) (start, end int, ok bool) {
+	parsed, err := jsonpointer.New(pointer)
+	if err != nil || len(r) == 0 {
+		return 0, 0, false
+	}
+	if pointer == "" {
+		return 0, len(r), true
+	}
+	for _, token := range parsed.DecodedTokens() {
+		if start, ok = r.child(start, token); !ok {
+			return 0, 0, false
+		}
+	}
+	return start, r.End(start), true
+}
+
+// child returns the offset of an element of the value at start, without reading that element.
+func (r Raw) child(start int, token string) (int, bool) {
+	if r[start] != '{' && r[start] != '[' {
+		return 0, false
+	}
+	wanted := AppendString(nil, token)
 	index, err := strconv.Atoi(token)
 	if err != nil || strconv.Itoa(index) != token {
 		index = -1
 	}
-	i := 0
-	for name, value := range r.Elements() {
-		if name == nil && i == index || bytes.Equal(name, quoted) {
-			return value, nil
+	for i, at := 0, start; r[at] != '}' && r[at] != ']' && r[at+1] != '}' && r[at+1] != ']'; i++ {
+		at++
+		found := i == index
+		if r[start] == '{' {
+			end := r.stringEnd(at)
+			found, at = bytes.Equal(r[at:end], wanted), end+1
 		}
-		i++
+		if found {
+			return at, true
+		}
+		at = r.End(at)
 	}
-	return nil, errNoMember
+	return 0, false
+}
+
+// Names lists the first names, up to most, that the members of an object have, or those of an array's first objects.
+func (r Raw) Names(most int) (names []string) {
+	const itemsRead = 10
+	add := func(object Raw) {
+		read := 0
+		for name := range object.Elements() {
+			if read++; name == nil || read > most || len(names) == most {
+				return
+			}
+			if text := name.Text(); !slices.Contains(names, text) {
+				names = append(names, text)
+			}
+		}
+	}
+	if len(r) == 0 || r[0] != '[' {
+		add(r)
+		return names
+	}
+	read := 0
+	for _, item := range r.Elements() {
+		add(item)
+		if read++; read == itemsRead {
+			break
+		}
+	}
+	return names
 }

@@ -1,31 +1,13 @@
-// Package secret recognises credentials by their names, and masks them by
-// their values.
+// Package secret recognises credentials by their names, masks them by their
+// values, and recognises a mask that is about to be written back.
 package secret
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
-
-// Mask stands in for a secret.
-const Mask = "[hidden]"
-
-// A shorter value could well be an ordinary word or number, and masking it
-// would damage data. Cookies and headers often hold no secret at all.
-const (
-	minCredential = 8
-	minOther      = 16
-)
-
-// maxValues bounds the time that masking takes, when a caller or a site offers thousands.
-const maxValues = 1000
 
 var (
 	// A name's last word decides: "token_type" and "password_hint" are no secrets.
@@ -38,8 +20,12 @@ var (
 	keyKinds   = []string{"api", "secret", "private", "access"}
 	// A token for paging is data that the model has to pass back.
 	cursorWords = []string{"page", "paging", "pagination", "next", "prev", "previous", "cursor", "continuation", "sync"}
-	// These hold a secret only if what is under them is long: {"tokens": {"access": "eyJ…"}}.
-	doubtfulNames = []string{"tokens", "access", "refresh"}
+	// A header that starts with one of the first words, or ends with one of the second, describes the request or the client.
+	ordinaryStarts = []string{"accept", "content", "cache", "sec", "if"}
+	ordinaryEnds   = []string{
+		"agent", "origin", "referer", "host", "prefer", "pragma", "with", "version", "language", "locale", "timezone", "zone",
+		"type", "format", "profile", "beta", "name", "email", "tenant", "org", "organization", "workspace", "project", "region",
+	}
 )
 
 // Named reports whether an argument or field of this name holds a secret.
@@ -63,73 +49,13 @@ func Named(name string) bool {
 	return false
 }
 
-// hints are parts of the names above. Compact JSON with none of them has nothing to hide.
-var hints = []string{"pass", "pw", "secret", "token", "jwt", "otp", "key", "session", "credential", "authorization", "access", "refresh"}
-
-// MayHold reports whether [Hide] could find anything in compact JSON. It is far cheaper.
-func MayHold(data []byte) bool {
-	lower := bytes.ToLower(data)
-	return slices.ContainsFunc(hints, func(hint string) bool { return bytes.Contains(lower, []byte(hint)) })
+// ordinaryHeader errs toward false, as a key can go by any name.
+func ordinaryHeader(name string) bool {
+	words := text.Words(name)
+	return len(words) > 0 && !containsAny(words, secretWords) && !slices.Contains(words, "key") &&
+		(slices.Contains(ordinaryStarts, words[0]) || slices.Contains(ordinaryEnds, words[len(words)-1]))
 }
 
 func containsAny(words, wanted []string) bool {
 	return slices.ContainsFunc(words, func(w string) bool { return slices.Contains(wanted, w) })
-}
-
-// Hide masks, in place, each field of a tree that is [Named] like a secret,
-// whatever its length. It returns the values that it masked.
-func Hide(tree any) []string { return hideIf(tree, func(string) bool { return true }) }
-
-// HideTokens is [Hide] for a tree where such a field may hold a complaint about the secret.
-func HideTokens(tree any) []string { return hideIf(tree, tokenLike) }
-
-func tokenLike(value string) bool {
-	return len(value) >= minOther && !strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' })
-}
-
-var parameter = regexp.MustCompile(`(?:^|[?&#])([\w.-]+)=([^&#"\s]+)`)
-
-// InParameters returns the tokens, by their names, in a URL or a form-encoded body.
-func InParameters(encoded string) (values []string) {
-	for _, match := range parameter.FindAllStringSubmatch(encoded, maxValues) {
-		if Named(match[1]) && tokenLike(match[2]) {
-			values = append(values, match[2])
-		}
-	}
-	return values
-}
-
-func hideIf(tree any, secret func(value string) bool) (values []string) {
-	// A value under a secret's name is masked if it has at least shortest bytes.
-	const always = -1 // as 1, and at any depth: {"password": {"first": …, "second": …}}
-	var hide func(v any, shortest int) any
-	hide = func(v any, shortest int) any {
-		switch v := v.(type) {
-		case *jsondoc.Object:
-			for name, member := range v.All() {
-				switch named := Named(name); {
-				case shortest == always || named && strings.Contains(strings.ToLower(name), "pass"):
-					v.Set(name, hide(member, always))
-				case named:
-					v.Set(name, hide(member, 1))
-				case shortest > 0 || slices.Contains(doubtfulNames, name):
-					v.Set(name, hide(member, 2*minOther))
-				default:
-					hide(member, 0)
-				}
-			}
-		case []any:
-			for i, item := range v {
-				v[i] = hide(item, shortest)
-			}
-		case string, json.Number:
-			if value := fmt.Sprint(v); shortest != 0 && v != Mask && len(value) >= max(1, shortest) && secret(value) {
-				values = append(values, value)
-				return Mask
-			}
-		}
-		return v
-	}
-	hide(tree, 0)
-	return values
 }
