@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 const (
@@ -17,12 +17,16 @@ const (
 	// maxCutDepth bounds how often the same bytes are scanned.
 	maxCutDepth  = 16
 	maxCutsNoted = 3
+	// maxFieldsAdvice is the most characters that the advice on fields takes.
+	maxFieldsAdvice = 600
+	maxFieldsNoted  = 50
 )
 
 // cutter shrinks JSON to a budget of characters, and remembers where it cut.
 type cutter struct {
 	window Window
 	cuts   []cut
+	fields []string // of the items in the outermost list that was cut
 }
 
 type cut struct {
@@ -33,12 +37,14 @@ type cut struct {
 
 func (c *cutter) shrink(value jsondoc.Raw, budget int, pointer string, depth int) jsondoc.Raw {
 	switch {
-	case width(value) <= budget:
+	case fits(value, budget):
 		return value
 	case value[0] == '[':
 		return c.keepLeading(value, budget, pointer, depth, "items")
-	case value[0] != '{':
-		return c.shrinkText(value.Text(), budget, pointer)
+	case value[0] == '"':
+		return c.shrinkText(value, budget, pointer)
+	case value[0] != '{': // a number with too many digits
+		return c.shrinkText(jsondoc.Quote(value), budget, pointer)
 	}
 	if depth < maxCutDepth {
 		if shrunk := c.shrinkMembers(value, budget, pointer, depth); shrunk != nil {
@@ -48,25 +54,25 @@ func (c *cutter) shrink(value jsondoc.Raw, budget int, pointer string, depth int
 	return c.keepLeading(value, budget, pointer, depth, "members")
 }
 
-func (c *cutter) shrinkText(whole string, budget int, pointer string) jsondoc.Raw {
-	used, end, kept := len(`""`), 0, 0
-	var quoted []byte
-	for end < len(whole) {
-		_, size := utf8.DecodeRuneInString(whole[end:])
-		quoted = jsondoc.AppendString(quoted[:0], whole[end:end+size])
-		if used += width(quoted) - len(`""`); used > budget {
-			break
+func (c *cutter) shrinkText(quoted jsondoc.Raw, budget int, pointer string) jsondoc.Raw {
+	used, end, kept, total := len(`""`), 1, 0, 0
+	for at := 1; at < len(quoted)-1; total++ {
+		size := charLen(quoted[at:])
+		if used <= budget {
+			if used += width(quoted[at : at+size]); used <= budget {
+				end, kept = at+size, kept+1
+			}
 		}
-		end, kept = end+size, kept+1
+		at += size
 	}
-	c.cuts = append(c.cuts, cut{pointer, "characters", kept, utf8.RuneCountInString(whole)})
-	return jsondoc.AppendString(nil, whole[:end])
+	c.cuts = append(c.cuts, cut{pointer, "characters", kept, total})
+	return append(quoted[:end:end], '"')
 }
 
 // keepLeading keeps the whole elements that fit. If not even the first does, it
 // keeps a part of that one, so that reading on always makes progress.
 func (c *cutter) keepLeading(value jsondoc.Raw, budget int, pointer string, depth int, unit string) jsondoc.Raw {
-	out := jsondoc.Raw{value[0]}
+	out := append(make(jsondoc.Raw, 0, max(budget, 2)), value[0])
 	used, kept, total := len("[]"), 0, 0
 	for name, element := range value.Elements() {
 		if total++; used > budget {
@@ -76,7 +82,7 @@ func (c *cutter) keepLeading(value jsondoc.Raw, budget int, pointer string, dept
 			name = append(slices.Clip(name), ':')
 		}
 		room := budget - used - width(name)
-		used += width(name) + width(element) + len(",")
+		used += width(name) + widthUpTo(element, budget) + len(",")
 		switch {
 		case used <= budget:
 		case kept == 0 && room >= minShare && depth < maxCutDepth:
@@ -91,6 +97,11 @@ func (c *cutter) keepLeading(value jsondoc.Raw, budget int, pointer string, dept
 	}
 	if kept < total {
 		c.cuts = append(c.cuts, cut{pointer, unit, kept, total})
+	}
+	if value[0] == '[' {
+		if names := value.Names(maxFieldsNoted); names != nil {
+			c.fields = names
+		}
 	}
 	return append(out, value[len(value)-1])
 }
@@ -116,10 +127,10 @@ func (c *cutter) shrinkMembers(value jsondoc.Raw, budget int, pointer string, de
 	var members []member
 	room := budget - len("{")
 	for name, value := range value.Elements() {
-		if room -= width(name) + len(":,"); room < 0 {
+		if room -= widthUpTo(name, budget) + len(":,"); room < 0 {
 			return nil
 		}
-		members = append(members, member{name, value, width(value)})
+		members = append(members, member{name, value, widthUpTo(value, budget)})
 	}
 	bySize := slices.SortedStableFunc(slices.Values(members), func(a, b member) int { return b.width - a.width })
 	total := 0
@@ -147,7 +158,7 @@ func (c *cutter) shrinkMembers(value jsondoc.Raw, budget int, pointer string, de
 		}
 		share = func(member) int { return room / large }
 	}
-	out := jsondoc.Raw{'{'}
+	out := append(make(jsondoc.Raw, 0, budget), '{')
 	for _, m := range members {
 		shrunk := c.shrink(m.value, share(m), jsondoc.Join(pointer, m.name.Text()), depth+1)
 		out = append(append(append(append(out, m.name...), ':'), shrunk...), ',')
@@ -165,7 +176,7 @@ func (c *cutter) advice() string {
 		}
 		fmt.Fprintf(&b, "Cut to fit: %s shows %d of %d %s", cmp.Or(cut.pointer, "data"), cut.kept, skipped+cut.total, cut.unit)
 		if c.window.Rereadable {
-			fmt.Fprintf(&b, "; for more, call aura_read with the same tool and arguments, pointer %q and skip %d",
+			fmt.Fprintf(&b, "; for more, call aura_read with the same tool, arguments and options, pointer %q and skip %d",
 				cut.pointer, skipped+cut.kept)
 		}
 		b.WriteString(". ")
@@ -173,8 +184,13 @@ func (c *cutter) advice() string {
 	if more := len(c.cuts) - maxCutsNoted; more > 0 {
 		fmt.Fprintf(&b, "%d other parts were cut too. ", more)
 	}
-	if !c.window.Rereadable {
+	switch {
+	case !c.window.Rereadable:
 		b.WriteString("Do not repeat the call just to see the rest.")
+	case c.fields != nil:
+		const lead = "To fit more items, give aura_read fields, from: "
+		names := text.Line(strings.Join(c.fields, ", "), max(20, min(c.window.MaxChars/8, maxFieldsAdvice)-len(lead)))
+		b.WriteString(lead + names + ".")
 	}
 	return b.String()
 }

@@ -3,48 +3,31 @@ package toolgen
 import (
 	"bytes"
 	"encoding/json"
-	"mime"
 	"net/http"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
-	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/media"
 )
 
 const (
 	maxMediaBytes = 4 << 20
-	maxHeader     = 2000
+	// JSON takes six bytes for a control character. A large body that would grow past maxGrowth is not text, whatever its type.
+	maxGrowth  = 3
+	smallBytes = 1 << 20
 )
-
-var shownHeaders = []string{"Location", "Link", "Retry-After", "X-Total-Count"}
 
 // FromReply turns a site's reply into a result. Whether its status is a
 // failure is for the caller to say. The result may keep body.
 func FromReply(status int, header http.Header, body []byte) *Result {
-	r := &Result{Status: status}
-	for _, name := range shownHeaders {
-		if values := header[name]; values != nil {
-			if r.Headers == nil {
-				r.Headers = map[string]string{}
-			}
-			r.Headers[name] = text.Clean(strings.Join(values, ", "), maxHeader)
-		}
-	}
+	r := &Result{Status: status, Headers: shownHeaders(header)}
 	if len(body) == 0 {
 		return r
 	}
-	mediaType, charset := contentType(header, body)
+	contentType := header.Get("Content-Type")
+	mediaType, kind := media.Of(contentType, body)
 	switch {
-	case mediaType == "application/json" && (charset == "" || strings.EqualFold(charset, "utf-8")) && jsondoc.IsSimple(body):
-		r.Data, r.simple = body, body
-	case isText(mediaType, charset, body):
-		r.Data = readText(mediaType, charset, body)
+	case kind == media.Text && r.readText(contentType, mediaType, body):
 	case len(body) > maxMediaBytes:
 		r.Failure = Fail(TooLarge, "The site answered %d with %d bytes of %s, past the limit of %d MiB for what is not text.",
 			status, len(body), mediaType, maxMediaBytes>>20)
@@ -54,43 +37,24 @@ func FromReply(status int, header http.Header, body []byte) *Result {
 	return r
 }
 
-func contentType(header http.Header, body []byte) (mediaType, charset string) {
-	declared := header.Get("Content-Type")
-	if declared == "application/json" {
-		return declared, ""
+// readText sets the data, unless the body turns out not to be text.
+func (r *Result) readText(contentType, mediaType string, body []byte) bool {
+	decoded := media.Decode(contentType, mediaType, body)
+	// Many sites send JSON under another type, but "42" as plain text is text.
+	trimmed := bytes.Trim(decoded, " \t\r\n")
+	if strings.HasSuffix(mediaType, "json") || bytes.HasPrefix(trimmed, []byte("{")) || bytes.HasPrefix(trimmed, []byte("[")) {
+		if jsondoc.IsSimple(trimmed) {
+			r.Data, r.simple = trimmed, trimmed
+			return true
+		}
+		if compact, ok := jsondoc.Compact(trimmed); ok {
+			r.Data = json.RawMessage(compact)
+			return true
+		}
 	}
-	mediaType, params, _ := mime.ParseMediaType(declared)
-	if mediaType == "" {
-		mediaType, params, _ = mime.ParseMediaType(http.DetectContentType(body))
-	}
-	return text.Prefix(mediaType, 100), params["charset"]
-}
-
-func isText(mediaType, charset string, body []byte) bool {
-	switch kind, _, _ := strings.Cut(mediaType, "/"); {
-	case kind == "text" || strings.HasSuffix(mediaType, "json") || strings.HasSuffix(mediaType, "xml"):
-		return true
-	case kind != "application" || mediaType == "application/octet-stream" || mediaType == "application/pdf":
+	if len(body) > smallBytes && jsondoc.QuotedLen(decoded) > maxGrowth*len(body)+len(`""`) {
 		return false
 	}
-	// YAML, SQL, JavaScript and their like have too many names to list.
-	return (charset != "" || utf8.Valid(body)) && strings.HasPrefix(http.DetectContentType(body), "text/")
-}
-
-func readText(mediaType, charset string, body []byte) json.RawMessage {
-	if body = jsondoc.TrimBOM(body); charset != "" && !strings.EqualFold(charset, "utf-8") {
-		declared, err := htmlindex.Get(charset)
-		if err != nil {
-			declared = encoding.Nop
-		}
-		body, _, _ = transform.Bytes(unicode.BOMOverride(declared.NewDecoder()), body) // bad bytes become U+FFFD
-	}
-	// Many sites send JSON under another type, but "42" as plain text is text.
-	start := bytes.TrimLeft(body, " \t\r\n")
-	if strings.HasSuffix(mediaType, "json") || bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("[")) {
-		if compact, ok := jsondoc.Compact(body); ok {
-			return json.RawMessage(compact)
-		}
-	}
-	return jsondoc.AppendString(nil, body)
+	r.Data, r.html = json.RawMessage(jsondoc.Quote(decoded)), media.IsHTML(mediaType)
+	return true
 }

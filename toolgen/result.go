@@ -13,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/media"
 )
 
 // Code is the kind of a failure. Programs may rely on these values.
@@ -68,6 +69,7 @@ type Result struct {
 	State string
 
 	simple []byte // Data as it was when it passed jsondoc.IsSimple
+	html   bool   // the reply was a web page
 }
 
 // File is a reply's body, saved on disk.
@@ -78,12 +80,22 @@ type File struct {
 	Type string
 }
 
+func (f *File) object() *jsondoc.Object {
+	object := new(jsondoc.Object)
+	if f.Path != "" {
+		object.Set("path", f.Path)
+	}
+	object.Set("bytes", json.Number(strconv.FormatInt(f.Bytes, 10)))
+	object.Set("type", f.Type)
+	return object
+}
+
 // AddNote appends a sentence, if there is one, to the note.
 func (r *Result) AddNote(sentence string) {
 	r.Note = strings.TrimSpace(r.Note + " " + sentence)
 }
 
-// JSON returns the result as one compact object. Media is not part of it.
+// JSON returns the result as one compact object. Of Media it gives only the type and size.
 // The note comes before the data, since a host that cuts a result drops its end.
 func (r *Result) JSON() []byte {
 	var object jsondoc.Object
@@ -101,11 +113,10 @@ func (r *Result) JSON() []byte {
 		object.Set("note", r.Note)
 	}
 	if r.File != nil {
-		file := new(jsondoc.Object)
-		file.Set("path", r.File.Path)
-		file.Set("bytes", json.Number(strconv.FormatInt(r.File.Bytes, 10)))
-		file.Set("type", r.File.Type)
-		object.Set("file", file)
+		object.Set("file", r.File.object())
+	}
+	if r.Media != nil {
+		object.Set("attached", (&File{Bytes: int64(len(r.Media)), Type: r.MediaType}).object())
 	}
 	if r.Data != nil {
 		object.Set("data", jsondoc.Raw(r.Data))
@@ -120,26 +131,28 @@ func (r *Result) JSON() []byte {
 	return jsondoc.Append(make([]byte, 0, len(r.Data)+64), &object)
 }
 
-// MCP returns the result as text and as the same structured content, since each
-// host shows its model only one of the two.
+// MCP returns the result as text and as the same structured content, since hosts differ in which
+// they show. With media or a file there is only the text, as structured content makes a host drop all else.
 func (r *Result) MCP() *mcp.CallToolResult {
 	object := r.JSON()
 	result := &mcp.CallToolResult{Content: []mcp.Content{mcp.NewTextContent(string(object))}, IsError: r.Failure != nil}
-	if r.simple != nil && bytes.Equal(r.Data, r.simple) || survivesHosts(object) {
-		result.RawStructuredContent = object
-	}
-	if r.Media != nil {
+	switch {
+	case r.Media != nil:
 		result.Content = append(result.Content, r.mediaContent())
+	case r.File == nil && (r.isSimple() || survivesHosts(object)):
+		result.RawStructuredContent = object
 	}
 	return result
 }
 
+func (r *Result) isSimple() bool { return r.simple != nil && bytes.Equal(r.Data, r.simple) }
+
 func (r *Result) mediaContent() mcp.Content {
 	encoded := base64.StdEncoding.EncodeToString(r.Media)
-	switch kind, _, _ := strings.Cut(r.MediaType, "/"); kind {
-	case "image":
-		return mcp.NewImageContent(encoded, r.MediaType)
-	case "audio":
+	if mediaType, kind := media.Of(r.MediaType, r.Media); kind == media.Image {
+		return mcp.NewImageContent(encoded, mediaType)
+	}
+	if strings.HasPrefix(r.MediaType, "audio/") {
 		return mcp.NewAudioContent(encoded, r.MediaType)
 	}
 	return mcp.NewEmbeddedResource(mcp.BlobResourceContents{URI: "aura:reply", MIMEType: r.MediaType, Blob: encoded})
@@ -148,17 +161,13 @@ func (r *Result) mediaContent() mcp.Content {
 // survivesHosts reports whether compact JSON comes through a host's parser
 // unchanged: no integer that JavaScript would round, no number that it would
 // call infinite, and no nesting that overflows a recursive parser.
-func survivesHosts(data []byte) bool {
+func survivesHosts(data jsondoc.Raw) bool {
 	const maxNesting = 100
 	depth := 0
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
 		case c == '"':
-			for i++; data[i] != '"'; i++ {
-				if data[i] == '\\' {
-					i++
-				}
-			}
+			i = data.End(i) - 1
 		case c == '{' || c == '[':
 			if depth++; depth > maxNesting {
 				return false
@@ -166,11 +175,8 @@ func survivesHosts(data []byte) bool {
 		case c == '}' || c == ']':
 			depth--
 		case '0' <= c && c <= '9':
-			start := i
-			for next := data[i+1]; next != ',' && next != ']' && next != '}'; next = data[i+1] {
-				i++
-			}
-			if i-start >= 4 && !fitsDouble(string(data[start:i+1])) {
+			number := data[i:data.End(i)]
+			if i += len(number) - 1; len(number) > 4 && !fitsDouble(string(number)) {
 				return false
 			}
 		}

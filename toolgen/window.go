@@ -1,11 +1,12 @@
 package toolgen
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
@@ -17,7 +18,8 @@ type Window struct {
 	Pointer string
 	// Skip passes over that many items, members or characters of the part.
 	Skip int
-	// MaxChars bounds the result's JSON. Zero is no bound.
+	// MaxChars bounds the result's JSON. Zero is no bound. Up to 30,000 it
+	// also keeps the result under 40,000 bytes, past which some hosts cut it again.
 	MaxChars int
 	// Rereadable is set if aura_read can fetch the same reply again.
 	Rereadable bool
@@ -25,77 +27,97 @@ type Window struct {
 
 // Show narrows the result to a window. What is over w.MaxChars goes from the end
 // of the largest array, whole items at a time, or else from the end of a text.
-// The data stays valid JSON, and the note says how to read on.
+// The data stays valid JSON, and the note says how to read on, and how to ask for less.
 func (r *Result) Show(w Window) {
+	simple := r.isSimple()
+	if w.Rereadable && r.Failure == nil && r.showsHTML() {
+		r.AddNote("This is HTML. For its text, tables and links alone, call aura_read with markdown: true.")
+	}
 	if r.Failure != nil {
 		w.Pointer, w.Skip = "", 0
 	} else if w.Pointer != "" || w.Skip > 0 && r.Data != nil {
 		r.pick(w)
 	}
-	if w.MaxChars > 0 && r.mayExceed(w.MaxChars) && width(r.JSON()) > w.MaxChars {
+	if w.MaxChars > 0 && r.exceeds(limit(w.MaxChars)) {
 		r.fit(w)
+	}
+	if simple {
+		r.simple = r.Data // a part of simple JSON is simple
 	}
 }
 
-// mayExceed spares most results the cost of being measured.
-func (r *Result) mayExceed(limit int) bool {
+// showsHTML is false once the page has been turned into Markdown, which escapes a leading "<".
+func (r *Result) showsHTML() bool {
+	return r.html && bytes.HasPrefix(bytes.TrimLeft(r.Data, `" \nrt`), []byte("<"))
+}
+
+// exceeds spares most results the cost of being written out and measured.
+func (r *Result) exceeds(l limit) bool {
 	const frame = 64
-	return r.Failure != nil || r.Headers != nil || r.Note != "" || r.URL != "" || r.File != nil || len(r.Data)+frame > limit
+	bare := r.Failure == nil && r.Headers == nil && r.Note == "" && r.URL == "" && r.File == nil && r.Media == nil
+	if bare && len(r.Data)+frame <= int(l) && hostBytes(r.Data)+frame <= maxHostBytes {
+		return false
+	}
+	return !fits(r.Data, int(l)) || l.excess(r.JSON()) > 0
 }
 
 func (r *Result) pick(w Window) {
-	found, ok := jsondoc.Find(jsondoc.Raw(r.Data), w.Pointer)
-	part, _ := found.(jsondoc.Raw)
-	if !ok || part == nil {
+	const maxNames = 30
+	data := jsondoc.Raw(r.Data)
+	part, ok := data.Find(w.Pointer)
+	if !ok {
 		var names []string
-		for name := range jsondoc.Raw(r.Data).Elements() {
-			if name == nil || len(names) == 30 {
-				break
+		if bytes.HasPrefix(data, []byte("{")) {
+			for _, name := range data.Names(maxNames) {
+				names = append(names, text.Line(jsondoc.Join("", name), 60))
 			}
-			names = append(names, text.Line(jsondoc.Join("", name.Text()), 60))
 		}
 		r.Failure = Fail(InvalidArguments, "The pointer %q finds nothing in the reply. Try %s.",
 			text.Line(w.Pointer, 200), cmp.Or(strings.Join(names, ", "), `"" for all of it`))
 		r.Data = nil
 		return
 	}
-	switch part[0] {
-	case '"':
-		whole := part.Text()
-		part = jsondoc.AppendString(nil, whole[len(text.Prefix(whole, w.Skip)):])
-	case '[', '{':
-		at, skipped := 1, 0
-		for name, value := range part.Elements() {
-			if skipped == w.Skip {
+	r.Data = json.RawMessage(skip(part, w.Skip))
+}
+
+// skip drops the first n characters, items or members of a value.
+func skip(value jsondoc.Raw, n int) jsondoc.Raw {
+	at := 1
+	switch {
+	case n <= 0:
+		return value
+	case value[0] == '"':
+		for ; n > 0 && at < len(value)-1; n-- {
+			at += charLen(value[at:])
+		}
+	case value[0] == '[' || value[0] == '{':
+		for name, element := range value.Elements() {
+			if at += elementLen(name, element) + len(","); n == 1 {
 				break
 			}
-			at, skipped = at+elementLen(name, value)+1, skipped+1
+			n--
 		}
-		part = slices.Concat(part[:1], part[min(at, len(part)-1):])
+	default:
+		return value
 	}
-	r.Data = json.RawMessage(part)
+	return slices.Concat(value[:1], value[min(at, len(value)-1):])
 }
 
 func (r *Result) fit(w Window) {
-	// No one else's text may crowd out the data, or the advice on how to read on.
-	r.Note = text.Clean(r.Note, w.MaxChars/8)
-	if r.Failure != nil {
-		r.Failure = &Failure{r.Failure.Code, text.Clean(r.Failure.Message, w.MaxChars/4)}
-	}
-	for name, value := range r.Headers {
-		r.Headers[name] = text.Clean(value, w.MaxChars/16)
-	}
-	data, note := jsondoc.Raw(r.Data), r.Note
-	if data == nil || width(r.JSON()) <= w.MaxChars {
+	l, data := limit(w.MaxChars), jsondoc.Raw(r.Data)
+	r.Data = nil
+	r.shortenTexts(w.MaxChars)
+	note, frame := r.Note, width(r.JSON())
+	if r.Data = json.RawMessage(data); data == nil || !r.exceeds(l) {
 		return
 	}
-	r.Data = nil
+	// The start of the data shows how many bytes its characters take. Each further try reads all of it again.
 	const usualAdvice = 250
-	for budget := w.MaxChars - width(r.JSON()) - usualAdvice; ; {
+	for budget := l.charsLike(data) - frame - usualAdvice - min(w.MaxChars/8, maxFieldsAdvice); ; {
 		c := cutter{window: w}
 		r.Data, r.Note = json.RawMessage(c.shrink(data, budget, w.Pointer, 0)), note
 		r.AddNote(c.advice())
-		over := width(r.JSON()) - w.MaxChars
+		over := l.excess(r.JSON())
 		if over <= 0 {
 			return
 		}
@@ -104,21 +126,22 @@ func (r *Result) fit(w Window) {
 			r.AddNote("The reply was left out, as none of it fits in max_result_chars.")
 			return
 		}
-		budget -= max(over, minShare)
+		budget = min(budget, width(r.Data)) - max(over, minShare)
 	}
 }
 
-// width counts UTF-16 units, as hosts do. That is never fewer than the characters.
-func width(data []byte) int {
-	n := 0
-	for _, c := range data {
-		if c >= 0xf0 {
-			n += 2
-		} else if utf8.RuneStart(c) {
-			n++
-		}
+// shortenTexts keeps anyone else's text from crowding out the data, or the advice on how to read on.
+func (r *Result) shortenTexts(maxChars int) {
+	r.Note = text.Clean(r.Note, maxChars/8)
+	if r.Failure != nil {
+		r.Failure = &Failure{r.Failure.Code, text.Clean(r.Failure.Message, maxChars/4)}
 	}
-	return n
+	for name, value := range r.Headers {
+		r.Headers[name] = text.Clean(value, maxChars/16)
+	}
+	for len(r.Headers) > 0 && limit(maxChars*2/3).excess(r.JSON()) > 0 {
+		delete(r.Headers, slices.Max(slices.Collect(maps.Keys(r.Headers)))) // the X- names go first
+	}
 }
 
 func elementLen(name, value jsondoc.Raw) int {

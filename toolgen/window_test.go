@@ -3,6 +3,7 @@ package toolgen_test
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -92,6 +93,41 @@ func TestAWriteIsNeverToBeRepeatedForTheRest(t *testing.T) {
 	r.Show(toolgen.Window{MaxChars: room})
 	Contains(t, r.Note, "of 5000 characters", "Do not repeat the call")
 	Lacks(t, r.Note, "aura_read")
+}
+
+func TestTheNoteTeachesHowToAskForLess(t *testing.T) {
+	Contains(t, show(t, `{"rows":[`+strings.Repeat(`{"id":1,"title":"a"},`, 100)+`{}]}`, "", 0).Note, "fields, from: id, title.")
+	for _, rereadable := range []bool{true, false} {
+		page := reply("text/html", "\n <p>Hello")
+		page.Show(toolgen.Window{Rereadable: rereadable})
+		Equal(t, strings.Contains(page.Note, "markdown: true"), rereadable)
+	}
+}
+
+func TestADefaultResultIsSmallInBytesToo(t *testing.T) {
+	list := func(item string, n int) string { return "[" + strings.Repeat(item+",", n) + "0]" }
+	for _, body := range []string{list(`"日本語の文章です。"`, 2000), list(`"a"`, 7000), Quote(strings.Repeat("😀", 14_000)),
+		`["` + strings.Repeat("a", 15_000) + `",` + list(`"語"`, 20_000)[1:]} {
+		r := reply("application/json", body)
+		r.Show(toolgen.Window{MaxChars: 30_000})
+		if quoted := len(Quote(string(r.JSON()))); quoted > 40_000 || quoted < 30_000 {
+			t.Errorf("%.20s… takes %d bytes", body, quoted)
+		}
+		raised := reply("application/json", body)
+		raised.Show(toolgen.Window{MaxChars: 100_000})
+		Equal(t, string(raised.Data), body)
+	}
+}
+
+func TestHeadersCannotCrowdOutTheData(t *testing.T) {
+	header := http.Header{"Location": {"/a"}}
+	for i := range 100 {
+		header.Set(fmt.Sprintf("X-Of-Some-Length-%d-Page", i), strings.Repeat(`"`, 5000))
+	}
+	r := toolgen.FromReply(200, header, []byte("[1]"))
+	r.Show(toolgen.Window{MaxChars: room})
+	Equal(t, len(r.JSON()) <= room, true)
+	Contains(t, r.JSON(), `"data":[1]`, `"Location":"/a"`)
 }
 
 func FuzzWindow(f *testing.F) {

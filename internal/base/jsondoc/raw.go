@@ -221,17 +221,17 @@ func (r Raw) child(start int, token string) (int, bool) {
 	return 0, false
 }
 
-// Names lists the first names, up to most, that the members of an object have, or those of an array's first objects.
+// Names lists up to most names of an object's members, or of those of an array's first objects. Long names are left out.
 func (r Raw) Names(most int) (names []string) {
-	const itemsRead = 10
+	const itemsRead, longest = 10, 200
 	add := func(object Raw) {
 		read := 0
 		for name := range object.Elements() {
 			if read++; name == nil || read > most || len(names) == most {
 				return
 			}
-			if text := name.Text(); !slices.Contains(names, text) {
-				names = append(names, text)
+			if len(name) <= longest && !slices.Contains(names, name.Text()) {
+				names = append(names, name.Text())
 			}
 		}
 	}
