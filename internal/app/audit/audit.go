@@ -2,25 +2,25 @@
 package audit
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
-	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
 const (
 	rotateAt = 16 << 20
-	// Between looks at the file, its size is counted. A look notices what other
-	// processes have written or rotated.
+	// lookEvery is how often the file is opened again, to notice what other processes have written or rotated.
 	lookEvery = time.Second
 )
 
@@ -36,7 +36,7 @@ type Log struct {
 	size    int64
 	looked  time.Time
 	failing bool
-	line    []byte
+	midLine bool // the log does not end with a line break
 }
 
 // Stream returns a log that writes to w.
@@ -51,37 +51,46 @@ func Open(path string, log *slog.Logger) (*Log, error) {
 	return l, l.lookLocked()
 }
 
+// line is the stored form of a call.
+type line struct {
+	Time       time.Time `json:"time"`
+	User       string    `json:"user"`
+	Site       string    `json:"site"`
+	Capability string    `json:"capability"`
+	Status     int       `json:"status"`
+	DurationMS float64   `json:"duration_ms"`
+	RequestID  string    `json:"request_id"`
+	Outcome    string    `json:"outcome"`
+}
+
 // Write adds a call's line. A failure is logged, and does not fail the call, which has already run.
 func (l *Log) Write(r bridge.Record) {
+	data, _ := json.Marshal(&line{ // it has no value that JSON cannot hold
+		r.Time.UTC(), cmp.Or(r.User, "local"), r.Site, r.Capability, r.Status,
+		float64(r.Duration.Microseconds()) / 1000, r.RequestID, r.Outcome,
+	})
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var err error
-	if l.path != "" && (l.size >= rotateAt || time.Since(l.looked) > lookEvery) {
+	if l.path != "" && (l.midLine || l.size >= rotateAt || time.Since(l.looked) > lookEvery) {
 		err = l.lookLocked()
 	}
-	l.line = appendLine(l.line[:0], r)
-	n, writeErr := l.out.Write(l.line)
-	l.size += int64(n)
-	if err = errors.Join(err, writeErr); err != nil && !l.failing {
+	if err = errors.Join(err, l.appendLocked(data)); err != nil && !l.failing {
 		l.log.Error("the audit log cannot be written", "error", err)
 	}
 	l.failing = err != nil
 }
 
-func appendLine(b []byte, r bridge.Record) []byte {
-	user := r.User
-	if user == "" {
-		user = "local"
+// appendLocked writes a line in one call. If a full disk cut the last line short, that one is ended first.
+func (l *Log) appendLocked(data []byte) error {
+	if data = append(data, '\n'); l.midLine {
+		data = slices.Insert(data, 0, '\n')
 	}
-	b = r.Time.UTC().AppendFormat(append(b, `{"time":"`...), time.RFC3339Nano)
-	b = jsondoc.AppendString(append(b, `","user":`...), user)
-	b = jsondoc.AppendString(append(b, `,"site":`...), r.Site)
-	b = jsondoc.AppendString(append(b, `,"capability":`...), r.Capability)
-	b = strconv.AppendInt(append(b, `,"status":`...), int64(r.Status), 10)
-	b = strconv.AppendFloat(append(b, `,"duration_ms":`...), float64(r.Duration.Microseconds())/1000, 'f', -1, 64)
-	b = jsondoc.AppendString(append(b, `,"request_id":`...), r.RequestID)
-	b = jsondoc.AppendString(append(b, `,"outcome":`...), r.Outcome)
-	return append(b, "}\n"...)
+	n, err := l.out.Write(data)
+	if l.size += int64(n); n > 0 {
+		l.midLine = data[n-1] != '\n'
+	}
+	return err
 }
 
 // lookLocked rotates the file if it is full, and opens whatever is then at its path.
@@ -96,10 +105,24 @@ func (l *Log) lookLocked() error {
 		_ = l.file.Close() // each write to it has already reported its error
 	}
 	l.file, l.out = file, file
-	if info, err := file.Stat(); err == nil && rotateErr == nil {
-		l.size = info.Size()
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		if l.midLine = endsMidLine(l.path, info.Size()); rotateErr == nil {
+			l.size = info.Size()
+		}
 	}
 	return rotateErr
+}
+
+func endsMidLine(path string, size int64) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false // a log may be open to writing only
+	}
+	defer func() { _ = file.Close() }()
+	// Two bytes are asked for: a second one means that another process was in the middle of its write.
+	var last [2]byte
+	n, _ := file.ReadAt(last[:], size-1)
+	return n == 1 && last[0] != '\n'
 }
 
 func rotateIfFull(path string) error {

@@ -1,8 +1,10 @@
 package audit_test
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -38,4 +40,48 @@ func TestTwoWritersLoseNoLineToRotation(t *testing.T) {
 		Equal(t, strings.Count(ReadText(t, path+".1")+current, "}\n"), 200)
 		Equal(t, strings.HasPrefix(current, `{"time"`), true)
 	})
+}
+
+func TestALineThatAnotherProcessLeftCutDoesNotSpoilTheNext(t *testing.T) {
+	const cut = `{"time":"2026`
+	path := WriteText(t, filepath.Join(t.TempDir(), "audit.jsonl"), cut)
+	log, err := audit.Open(path, nil)
+	Must(t, err)
+	log.Write(bridge.Record{})
+	log.Write(bridge.Record{})
+	Must(t, log.Close())
+	Equal(t, validLines(ReadText(t, path)), []bool{false, true, true})
+}
+
+// disk has room for so many more bytes.
+type disk struct {
+	Buffer
+	room int
+}
+
+func (d *disk) Write(p []byte) (int, error) {
+	n, _ := d.Buffer.Write(p[:min(len(p), d.room)])
+	if d.room -= n; n < len(p) {
+		return n, syscall.ENOSPC
+	}
+	return n, nil
+}
+
+func TestAFullDiskCostsOneMessageAndNoLaterLine(t *testing.T) {
+	var messages Buffer
+	out := &disk{room: 20}
+	log := audit.Stream(out, messages.Logger())
+	log.Write(bridge.Record{})
+	log.Write(bridge.Record{})
+	out.room = 1000
+	log.Write(bridge.Record{})
+	Equal(t, validLines(out.String()), []bool{false, true})
+	Equal(t, strings.Count(messages.String(), "cannot be written"), 1)
+}
+
+func validLines(text string) (valid []bool) {
+	for line := range strings.Lines(text) {
+		valid = append(valid, json.Valid([]byte(line)))
+	}
+	return valid
 }
