@@ -3,12 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"reflect"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -39,6 +40,9 @@ type serving struct {
 	path   string        // of the config; empty if none is read
 	config *config.Config
 	log    *slog.Logger
+
+	hasUsers bool     // now, or under an earlier config
+	warned   []string // so that a reload repeats no warning
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -49,7 +53,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Serve sites as MCP tools: over stdio, or with --listen over Streamable HTTP (/mcp) and SSE (/sse).
 
 With URLs and no --config, just those are served. Otherwise the config's sites
-are, and changes to them take effect while the bridge runs.`,
+are, and changes to them and to the API keys take effect while the bridge runs.`,
 		Example: `  aura-mcp serve                           the sites in the config
   aura-mcp serve https://blog.example      one site, with tools named by capability id
   aura-mcp serve blog=blog.example docs=docs.example --read-only
@@ -101,7 +105,7 @@ func (s *serving) run(ctx context.Context, args []string) error {
 		return err
 	}
 	defer stop()
-	defer s.follow(b).Close()
+	defer s.follow(b, func(map[string]string) {}).Close()
 	if isTerminal(os.Stdin) {
 		s.log.Info("waiting for an MCP client on standard input; `aura-mcp install` connects an assistant")
 	}
@@ -163,30 +167,46 @@ func (s *serving) borrowSession(site bridge.Site) bridge.Site {
 
 // sites is a config's sites and those given, under the flags.
 func (s *serving) sites(c *config.Config) ([]bridge.Site, error) {
+	s.hasUsers = s.hasUsers || s.listen != "" && c.Server.HasUsers()
 	sites := slices.Concat(c.Sites, s.given)
 	for i, site := range sites {
 		sites[i].ReadOnly = site.ReadOnly || s.readOnly
-		if s.listen == "" || !s.config.Server.HasUsers() || site.Shared {
-			continue
-		}
-		for name := range site.Headers {
-			if strings.EqualFold(name, "Authorization") || strings.EqualFold(name, "Cookie") {
-				s.log.Warn("this header goes with every user's calls", "site", site.Name, "header", name)
+		if s.hasUsers && !site.Shared {
+			if err := s.checkUnshared(site); err != nil {
+				return nil, err
 			}
-		}
-		if site.Token != "" || site.Login.Arguments != nil {
-			return nil, usagef("%s: sites.%s has a token or login.arguments, which every user would act with; "+
-				"say `shared: true` if that is meant, or remove them", s.path, site.Name)
 		}
 	}
 	return sites, nil
 }
 
-// follow applies changes to the config's sites until the group is closed.
-func (s *serving) follow(b *bridge.Bridge) *tasks.Group {
+// checkUnshared looks for the owner's credentials in a site where each user is meant to have their own.
+func (s *serving) checkUnshared(site bridge.Site) error {
+	if site.Token != "" || site.Login.Arguments != nil {
+		return usagef("%s: sites.%s has a token or login.arguments, which every user would act with; "+
+			"say `shared: true` if that is meant, or remove them", s.path, site.Name)
+	}
+	var settings []string
+	for _, name := range slices.Sorted(maps.Keys(site.Headers)) {
+		settings = append(settings, "headers."+name)
+	}
+	if site.TLS.Cert != "" {
+		settings = append(settings, "tls.cert")
+	}
+	if warning := fmt.Sprint(site.Name, settings); settings != nil && !slices.Contains(s.warned, warning) {
+		s.warned = append(s.warned, warning)
+		s.log.Warn("these settings go with every user's calls; if they sign in, everyone acts as that account, so say `shared: true`",
+			"site", site.Name, "settings", settings)
+	}
+	return nil
+}
+
+// follow applies changes to the config's sites and API keys until the group is closed.
+func (s *serving) follow(b *bridge.Bridge, setKeys func(map[string]string)) *tasks.Group {
 	apply := func(c *config.Config, err error) {
 		var sites []bridge.Site
 		if err == nil {
+			setKeys(c.Server.APIKeys) // a mistake in a site must not keep a removed key alive
 			sites, err = s.sites(c)
 		}
 		if err == nil {
@@ -196,8 +216,8 @@ func (s *serving) follow(b *bridge.Bridge) *tasks.Group {
 			s.log.Error("the config has changed, and is wrong; the last good one stays in use", "error", err)
 			return
 		}
-		if c.Sites = s.config.Sites; !reflect.DeepEqual(c, s.config) {
-			s.log.Warn("the config has changed outside sites, which takes a restart")
+		if c.Sites, c.Server.APIKeys = s.config.Sites, s.config.Server.APIKeys; !reflect.DeepEqual(c, s.config) {
+			s.log.Warn("the config has changed outside sites and api_keys, which takes a restart")
 		}
 	}
 	group := tasks.NewGroup(s.log)

@@ -3,11 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -47,10 +49,14 @@ func (s *serving) serveHTTP(ctx context.Context, opts bridge.Options) error {
 			return usageError{err}
 		}
 		defer func() { _ = store.Close() }()
-		if err := store.Ping(ctx); err != nil {
+		if err := store.Check(ctx); errors.Is(err, redisstore.ErrSetup) {
+			return usageError{err}
+		} else if err != nil {
 			s.log.Warn("calls will fail until Redis answers", "error", err)
 		}
 		opts.Store, web.Shared = store, store
+	} else if opts.Home != "" {
+		web.SessionDir = filepath.Join(opts.Home, "sessions")
 	}
 	if settings.MetricsListen != "" {
 		web.Metrics = hosted.NewMetrics()
@@ -71,10 +77,11 @@ func (s *serving) serveHTTP(ctx context.Context, opts bridge.Options) error {
 	if err != nil {
 		return err
 	}
-	defer s.follow(b).Close()
-	s.log.Info("listening", "url", "http://"+listener.Addr().String()+"/mcp", "sites", len(opts.Sites), "version", version())
 	web.Bridge = b
-	return hosted.New(web).Serve(ctx, listener)
+	server := hosted.New(web)
+	defer s.follow(b, server.SetAPIKeys).Close()
+	s.log.Info("listening", "url", "http://"+listener.Addr().String()+"/mcp", "sites", len(opts.Sites), "version", version())
+	return server.Serve(ctx, listener)
 }
 
 // listenAddress reads HOST:PORT, or a lone port, which means loopback.

@@ -3,7 +3,10 @@ package hosted_test
 import (
 	"crypto/ed25519"
 	"encoding/json"
+	"io"
 	"maps"
+	"net/url"
+	"strings"
 	"testing"
 	"time"
 
@@ -87,7 +90,7 @@ func TestAccessTokens(t *testing.T) {
 	}
 	const metadata = "/.well-known/oauth-protected-resource/mcp"
 	Contains(t, r.present("").Header.Get("WWW-Authenticate"), `resource_metadata="`+r.url+metadata+`"`, `scope="aura"`)
-	Contains(t, Fetch(t, "GET", r.url+metadata, "").Body, `"resource":"`+audience+`","authorization_servers":["`+i.URL+`"]`)
+	Contains(t, Fetch(t, "GET", r.url+metadata, "").Body, `"authorization_servers":["`+i.URL+`"]`)
 
 	r.signIn("ann") // by her API key, which makes her another user
 	Dial(t, r.url, Route(Modern), i.token(nil), nil).Fails("signed_out", "n_whoami", "{}")
@@ -97,10 +100,61 @@ func TestTheIssuerMayBeDownAndMayRotate(t *testing.T) {
 	t.Parallel()
 	i := newIssuer(t, "/.well-known/oauth-authorization-server")
 	r, old, keys := i.host(), i.token(nil), i.Handle("/keys", Drop)
+	Together(20, func(int) { Equal(t, r.present(old).Status, 503) })
 	Equal(t, r.present(old).Status, 503)
+	Equal(t, strings.Count(r.log.String(), "level=WARN"), 1)
 	i.Handle("/keys", keys)
 	Equal(t, r.present(old).Status, 200)
 	i.rotate("second")
 	Equal(t, r.present(i.token(nil)).Status, 200)
 	Equal(t, r.present(old).Status, 401)
+	Equal(t, strings.Count(r.log.String(), "answers again"), 1)
+}
+
+func TestTheResourceCoversTheURLThatTheClientUses(t *testing.T) {
+	t.Parallel()
+	const metadata = "/.well-known/oauth-protected-resource"
+	site := NewNotebook(t, "cookie")
+	for _, c := range []struct{ public, audience, mcp, sse, root string }{
+		{"https://mcp.example", "api://aura", "https://mcp.example/mcp", "https://mcp.example/sse", "https://mcp.example"},
+		{"https://mcp.example/a", "https://api.example/aura", "https://mcp.example/a/mcp",
+			"https://mcp.example/a/sse", "https://mcp.example/a"},
+		{"https://mcp.example", "https://mcp.example/", "https://mcp.example/", "https://mcp.example/", "https://mcp.example/"},
+		{"", audience, audience, "https://mcp.example/sse", audience},
+	} {
+		settings := config.Server{OAuth: config.OAuth{Issuer: site.URL, Audience: c.audience}}
+		if c.public != "" {
+			settings.PublicURL, _ = url.Parse(c.public)
+		}
+		r := host(t, site.URL, settings)
+		get := func(path string) Response { return Fetch(t, "GET", r.url+path, "", "Host", "mcp.example") }
+		for endpoint, want := range map[string]string{"/mcp": c.mcp, "/sse": c.sse, "/message": c.sse} {
+			_, path, _ := strings.Cut(get(endpoint).Header.Get("WWW-Authenticate"), `resource_metadata="https://mcp.example`)
+			Contains(t, get(strings.TrimSuffix(path, `"`)).Body, `"resource":`+Quote(want))
+		}
+		Contains(t, get(metadata).Body, `"resource":`+Quote(c.root))
+	}
+}
+
+func TestEntraIDGrantsAScopeByItsLastName(t *testing.T) {
+	t.Parallel()
+	i := newIssuer(t, "/.well-known/openid-configuration")
+	scopes := []string{"api://aura/tools", "repo/read"}
+	r := host(t, i.URL, config.Server{OAuth: config.OAuth{Issuer: i.URL, Audience: audience, Scopes: scopes}})
+	for scp, want := range map[string]int{
+		"tools repo/read": 200, "api://aura/tools repo/read": 200, "tools read": 403, "api://other/tools repo/read": 403, "repo/read": 403,
+	} {
+		Equal(t, r.present(i.token(claims{"scp": scp})).Status, want)
+	}
+}
+
+func TestAStreamEndsWithItsToken(t *testing.T) {
+	t.Parallel()
+	i := newIssuer(t, "/.well-known/openid-configuration")
+	r, expires := i.host(), time.Now().Add(3*time.Second).Truncate(time.Second)
+	stream, events := Open(t, "GET", r.url+"/sse", "", "Authorization", "Bearer "+i.token(claims{"exp": expires.Unix()}))
+	_, err := io.ReadAll(events)
+	Must(t, err)
+	Equal(t, stream.Status, 200)
+	Equal(t, time.Now().Before(expires), false)
 }

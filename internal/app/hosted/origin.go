@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"cmp"
 	"net"
 	"net/http"
 	"net/url"
@@ -23,7 +24,7 @@ func (s *Server) admitOrigin(w http.ResponseWriter, r *http.Request) bool {
 	if origin == "" {
 		return true
 	}
-	if !s.allowsOrigin(origin) {
+	if !s.allowsOrigin(origin, r) {
 		s.refuse(w, http.StatusForbidden, "the Origin %q is not in server.allowed_origins", text.Line(origin, 100))
 		return false
 	}
@@ -55,10 +56,17 @@ func (s *Server) allowsHost(host string) bool {
 	return err == nil && host == hostname(audience.Host)
 }
 
-func (s *Server) allowsOrigin(origin string) bool {
+// allowsOrigin takes the listed origins and the server's own. On loopback that has several names, but one port.
+func (s *Server) allowsOrigin(origin string, r *http.Request) bool {
 	same := func(allowed string) bool {
 		u, err := url.Parse(allowed)
 		return err == nil && upstream.Origin(u) == origin
 	}
-	return slices.ContainsFunc(s.AllowedOrigins, same) || s.PublicURL != nil && same(s.PublicURL.String())
+	if slices.ContainsFunc(s.AllowedOrigins, same) || same(s.publicURL(r)) {
+		return true
+	}
+	port := (&url.URL{Host: r.Host}).Port()
+	return upstream.IsLoopback(hostname(r.Host)) && slices.ContainsFunc([]string{"localhost", "127.0.0.1", "::1"}, func(host string) bool {
+		return same("http://" + net.JoinHostPort(host, cmp.Or(port, "80")))
+	})
 }

@@ -30,12 +30,17 @@ func TestReplicasShareSignInsSessionsAndChanges(t *testing.T) {
 	Equal(t, Fetch(t, "POST", a.url+"/mcp", call, as("ann", "Mcp-Session-Id", id)...).Status, 404)
 }
 
+// askToDelete gets a consent question, and returns the members of a call that says yes to it.
+func (r *replica) askToDelete(user string) (yes string) {
+	state := regexp.MustCompile(`"requestState":"[^"]+"`).FindString(r.call(user, "n_delete_note", "").Body)
+	return state + `,"inputResponses":{"confirm":{"action":"accept","content":{"confirm":true}}},`
+}
+
 func TestAConsentIsSpentOnceAcrossReplicas(t *testing.T) {
 	t.Parallel()
 	a, b, site, _ := twoReplicas(t)
 	a.signIn("ann")
-	state := regexp.MustCompile(`"requestState":"\w+"`).FindString(a.call("ann", "n_delete_note", "").Body)
-	yes := state + `,"inputResponses":{"confirm":{"action":"accept","content":{"confirm":true}}},`
+	yes := a.askToDelete("ann")
 	b.signIn("bob")
 	b.call("bob", "n_delete_note", yes)
 	Equal(t, len(site.Hits("/note")), 0)

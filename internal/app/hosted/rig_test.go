@@ -16,10 +16,13 @@ import (
 
 // replica is a running server for one site, named n.
 type replica struct {
-	t       *testing.T
-	url     string
-	metrics *hosted.Metrics
-	stop    func()
+	t          *testing.T
+	url        string
+	metrics    *hosted.Metrics
+	stop       func()
+	server     *hosted.Server
+	log        *Buffer
+	sessionDir string
 }
 
 // keyed gives each user the key NAME-key.
@@ -38,7 +41,7 @@ func as(user string, headers ...string) []string {
 func host(t *testing.T, site string, settings config.Server) *replica {
 	t.Helper()
 	var log Buffer
-	opts := hosted.Options{Server: settings, Log: log.Logger(), Metrics: hosted.NewMetrics()}
+	opts := hosted.Options{Server: settings, Log: log.Logger(), Metrics: hosted.NewMetrics(), SessionDir: t.TempDir()}
 	inner := bridge.Options{Sites: []bridge.Site{{Name: "n", URL: site}},
 		Consent: bridge.ConsentRequire, Logger: opts.Log, OnCall: opts.Metrics.Count}
 	if settings.Redis != "" {
@@ -53,8 +56,9 @@ func host(t *testing.T, site string, settings config.Server) *replica {
 	Must(t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
-	serving.Go(func() { Equal(t, hosted.New(opts).Serve(ctx, listener), nil) })
-	r := &replica{t, "http://" + listener.Addr().String(), opts.Metrics, func() { cancel(); serving.Wait() }}
+	server := hosted.New(opts)
+	serving.Go(func() { Equal(t, server.Serve(ctx, listener), nil) })
+	r := &replica{t, "http://" + listener.Addr().String(), opts.Metrics, func() { cancel(); serving.Wait() }, server, &log, opts.SessionDir}
 	t.Cleanup(func() {
 		r.stop()
 		Lacks(t, &log, "internal error", "panic", TicketPrefix, "c0rrect", "ann-key")

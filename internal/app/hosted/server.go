@@ -1,8 +1,7 @@
 // Package hosted serves a bridge over HTTP to many users.
 //
-// mcp-go speaks Streamable HTTP and HTTP+SSE. What it leaves open is closed
-// here: who a client is, which origins may call, who owns a session id, and how
-// much anyone may hold.
+// mcp-go speaks Streamable HTTP and HTTP+SSE. This package adds what it lacks:
+// authentication, a check of the origin, an owner for each session id, and limits.
 package hosted
 
 import (
@@ -18,9 +17,11 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/server"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/base/outage"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/session"
 )
@@ -31,7 +32,8 @@ const flushTime = 200 * time.Millisecond
 // SharedStore is a store that other replicas use too.
 type SharedStore interface {
 	session.Store
-	Ping(ctx context.Context) error
+	// Probe reports whether the store can be written.
+	Probe(ctx context.Context) error
 }
 
 // Options configures a [Server].
@@ -41,22 +43,28 @@ type Options struct {
 	// Listen is the address as it was given, whose host is an allowed Host.
 	Listen string
 	// Shared is nil on a lone machine.
-	Shared  SharedStore
-	Metrics *Metrics
-	Log     *slog.Logger
+	Shared SharedStore
+	// SessionDir is where a lone machine keeps its sessions, if not in memory.
+	SessionDir string
+	Metrics    *Metrics
+	Log        *slog.Logger
 }
 
 // Server is the HTTP side of a bridge.
 type Server struct {
 	Options
 	prefix     string // the path of the public URL
-	users      *authenticator
+	keys       atomic.Pointer[keyring]
+	issuer     *issuer // or nil
 	streamable *server.StreamableHTTPServer
 	sse        *server.SSEServer
 	sessions   *sessionTable
 	sseOwners  sync.Map // the user of each open HTTP+SSE session, by its id
 
 	streams, requests, bodies quota
+
+	probing     singleflight.Group
+	storeOutage *outage.Log
 
 	tasks        *tasks.Group
 	draining     atomic.Bool
@@ -67,13 +75,23 @@ type Server struct {
 // New returns a server that is not yet listening.
 func New(opts Options) *Server {
 	s := &Server{
-		Options: opts, tasks: tasks.NewGroup(opts.Log), users: newAuthenticator(opts.Server),
-		streams:  quota{what: "open streams", each: 256, total: 20_000},
-		requests: quota{what: "requests in progress", each: 256, total: 8192},
-		bodies:   quota{what: "bytes of large requests in progress", each: 64 << 20, total: 512 << 20},
+		Options: opts, tasks: tasks.NewGroup(opts.Log),
+		storeOutage: outage.New(opts.Log, "not ready: the session store cannot be written", "ready: the session store works again"),
+		streams:     quota{what: "open streams", each: 256, total: 20_000},
+		requests:    quota{what: "requests in progress", each: 256, total: 8192},
+		bodies:      quota{what: "bytes of large requests in progress", each: 64 << 20, total: 512 << 20},
 	}
 	if opts.PublicURL != nil {
 		s.prefix = opts.PublicURL.Path
+	}
+	keys := new(keyring)
+	if !opts.HasUsers() {
+		keys.owner = newAPIKey("")
+	}
+	s.keys.Store(keys)
+	s.SetAPIKeys(opts.APIKeys)
+	if opts.OAuth.Issuer != "" {
+		s.issuer = newIssuer(opts.OAuth, s.tasks, opts.Log)
 	}
 	s.streaming, s.closeStreams = context.WithCancel(context.Background())
 	s.sessions = newSessionTable(opts.Shared, func(id string) { forgetSession(s.streamable, id) })
@@ -83,6 +101,7 @@ func New(opts Options) *Server {
 	s.sse = server.NewSSEServer(opts.Bridge.MCPServer(),
 		server.WithStaticBasePath(s.prefix), server.WithSessionIDGenerator(sseSessionID),
 		server.WithSSEDisableLocalhostProtection(true), server.WithSSEMaxRequestBodyBytes(maxBodyBytes))
+	opts.Bridge.MCPServer().GetHooks().AddOnRequestInitialization(keepCounting)
 	opts.Metrics.watch(s)
 	return s
 }
@@ -120,22 +139,11 @@ func (s *Server) handler() http.Handler {
 		case strings.HasPrefix(path, "/.well-known/"): // clients try these, and take a 401 for a challenge
 			http.NotFound(w, r)
 		default:
-			if user, ok := s.authenticate(w, r); ok {
-				private.ServeHTTP(w, r.WithContext(withUser(r.Context(), user)))
+			if id := s.authenticate(w, r); id != nil {
+				private.ServeHTTP(w, r.WithContext(withIdentity(r.Context(), id)))
 			}
 		}
 	})
-}
-
-func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
-	switch { // anyone may ask, so the answer names no address
-	case s.draining.Load():
-		http.Error(w, "not ready: shutting down", http.StatusServiceUnavailable)
-	case s.Shared != nil && s.Shared.Ping(r.Context()) != nil:
-		http.Error(w, "not ready: redis is unavailable", http.StatusServiceUnavailable)
-	default:
-		_, _ = fmt.Fprintln(w, "ready")
-	}
 }
 
 // NewHTTPServer returns a server with timeouts for headers and idle connections.
@@ -177,17 +185,6 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return web.Close()
 	}
 	return nil
-}
-
-type userKey struct{}
-
-func withUser(ctx context.Context, user string) context.Context {
-	return context.WithValue(bridge.WithUser(ctx, user), userKey{}, user)
-}
-
-func userOf(r *http.Request) string {
-	user, _ := r.Context().Value(userKey{}).(string)
-	return user
 }
 
 // refuse answers a request that goes no further.

@@ -24,7 +24,7 @@ var failureStatus = map[toolgen.Code]int{
 
 // signIn is PUT /sessions/NAME, by which a platform signs its user in without the model.
 func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
-	s.withBody(w, r, func(body []byte) {
+	s.withBody(w, r, func(body []byte, _ *charge) {
 		var given struct {
 			Arguments json.RawMessage `json:"arguments"`
 			Token     string          `json:"token"`
@@ -39,7 +39,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
-	s.withBody(w, r, func([]byte) { s.conclude(w, s.Bridge.SignOut(r.Context(), r.PathValue("site"))) })
+	s.withBody(w, r, func([]byte, *charge) { s.conclude(w, s.Bridge.SignOut(r.Context(), r.PathValue("site"))) })
 }
 
 func (s *Server) conclude(w http.ResponseWriter, err error) {

@@ -18,6 +18,7 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 
@@ -70,7 +71,10 @@ func TestAWithdrawnKeyIsNotTrustedAfterAQuietSpell(t *testing.T) {
 		signer, _ := jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: private}, nil)
 		token, _ := jwt.Signed(signer).Claims(jwt.Claims{Issuer: id, Subject: "ann", Audience: []string{"us"},
 			Expiry: jwt.NewNumericDate(time.Now().Add(time.Hour))}).Serialize()
-		i, published := newIssuer(config.OAuth{Issuer: id, Audience: "us"}), new(answering)
+		log := new(testkit.Buffer).Logger()
+		group := tasks.NewGroup(log)
+		defer group.Close()
+		i, published := newIssuer(config.OAuth{Issuer: id, Audience: "us"}, group, log), new(answering)
 		i.client.Transport = published
 		publish := func(keys []byte) {
 			published.document.Store(new(fmt.Sprintf(`{"issuer":%q,"jwks_uri":%[1]q,"keys":[%s]}`, id, keys)))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -47,13 +48,15 @@ func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) post(w http.ResponseWriter, r *http.Request, modern bool) {
 	listen := false
-	s.withBody(w, r, func(body []byte) {
+	s.withBody(w, r, func(body []byte, _ *charge) {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		switch method := methodOf(body); {
 		case modern && method == mcp.MethodNotificationCancelled:
 			// All these clients share the session "", so mcp-go would cancel whoever's
 			// call has that id. In this era a client cancels by hanging up.
 			w.WriteHeader(http.StatusAccepted)
+		case method == mcp.MethodSubscriptionsListen && weight(body) > smallBody: // a stream keeps its body, and does not count it
+			s.refuse(w, http.StatusRequestEntityTooLarge, "the body of %s is larger than the limit of %d KiB", method, smallBody>>10)
 		case method == mcp.MethodSubscriptionsListen:
 			listen = true
 		case method == mcp.MethodInitialize && !s.sessions.hasRoom(r.Context(), userOf(r)):
@@ -78,16 +81,24 @@ func methodOf(body []byte) mcp.MCPMethod {
 	return message.Method
 }
 
-// stream serves a response that lasts until its client goes or stalls, or the server stops.
+// stream serves a response that lasts until its client goes or stalls, its credential ends, or the server stops.
 func (s *Server) stream(w http.ResponseWriter, r *http.Request, handler http.Handler) {
-	s.within(&s.streams, 1, w, r, func() {
-		ctx, cancel := context.WithCancel(r.Context())
-		defer cancel()
-		defer context.AfterFunc(s.streaming, cancel)()
-		out := newEventWriter(w, cancel)
-		defer out.finish()
-		handler.ServeHTTP(out, r.WithContext(ctx))
-	})
+	id := identityOf(r)
+	if err := s.streams.take(id.user, 1); err != nil {
+		s.refuse(w, http.StatusTooManyRequests, "%v", err)
+		return
+	}
+	defer s.streams.give(id.user, 1)
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(s.streaming, cancel)()
+	defer context.AfterFunc(id.valid, cancel)()
+	if !id.expires.IsZero() {
+		defer time.AfterFunc(time.Until(id.expires), cancel).Stop()
+	}
+	out := newEventWriter(w, cancel)
+	defer out.finish()
+	handler.ServeHTTP(out, r.WithContext(ctx))
 }
 
 type sseIDKey struct{}
@@ -109,12 +120,12 @@ func (s *Server) serveMessage(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, http.StatusNotFound, "%v", errNoSession)
 		return
 	}
-	s.withBody(w, r, func(body []byte) {
+	s.withBody(w, r, func(body []byte, held *charge) {
 		if methodOf(body) == mcp.MethodSubscriptionsListen { // it would never end, as mcp-go detaches it from the stream
 			s.refuse(w, http.StatusBadRequest, "subscriptions/listen needs Streamable HTTP, at /mcp")
 			return
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		s.sse.MessageHandler().ServeHTTP(w, r)
+		s.sse.MessageHandler().ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), chargeKey{}, held)))
 	})
 }

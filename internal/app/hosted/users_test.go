@@ -1,13 +1,11 @@
 package hosted_test
 
 import (
-	"bufio"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"strings"
 	"testing"
 
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
@@ -21,7 +19,12 @@ func TestEachRouteFollowsItsOwnUsersStateUnderAPathPrefix(t *testing.T) {
 	t.Cleanup(proxy.Close)
 	r := host(t, NewNotebook(t, "cookie").URL, settings)
 	inside, _ := url.Parse(r.url)
-	proxy.Config.Handler = http.StripPrefix("/team/aura", httputil.NewSingleHostReverseProxy(inside))
+	forward := http.StripPrefix("/team/aura", httputil.NewSingleHostReverseProxy(inside))
+	proxy.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Else a reply that starts at once closes the body under the proxy, which then drops the stream.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		forward.ServeHTTP(w, r)
+	})
 	proxy.Start()
 	r.url = settings.PublicURL.String()
 
@@ -80,11 +83,7 @@ func TestASessionIDWorksOnlyForItsUser(t *testing.T) {
 	stream, events := Open(t, "GET", r.url+"/sse", "", as("ann")...)
 	Equal(t, stream.Header.Get("X-Accel-Buffering"), "no")
 	Equal(t, stream.Header.Get("Access-Control-Allow-Origin"), "")
-	lines := bufio.NewScanner(events)
-	for lines.Scan() && !strings.HasPrefix(lines.Text(), "data:") {
-		continue
-	}
-	endpoint := r.url + strings.TrimPrefix(lines.Text(), "data: ")
+	endpoint := r.url + messagePath(events)
 	Equal(t, Fetch(t, "POST", endpoint, ping, as("bob")...).Status, 404)
 	Equal(t, Fetch(t, "POST", endpoint, ping, as("ann")...).Status, 202)
 }

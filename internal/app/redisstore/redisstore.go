@@ -1,7 +1,7 @@
-// Package redisstore is a session.Store that replicas share through Redis.
+// Package redisstore is a session.Store that several bridges share through Redis: one server, Sentinel or Cluster.
 //
 // Redis learns nothing but sizes and times: keys are hashed and values sealed,
-// both under the secret. A replica with another secret therefore uses other
+// both under the secret. A bridge with another secret therefore uses other
 // keys, and cannot overwrite a sign-in that it cannot read.
 package redisstore
 
@@ -34,31 +34,17 @@ const (
 	timeout       = 2 * time.Second
 )
 
-// swap sets a key only if it still holds what was read, and tells the other replicas.
-var swap = redis.NewScript(`
-if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end
-if ARGV[2] == '' then redis.call('DEL', KEYS[1])
-elseif ARGV[3] == '0' then redis.call('SET', KEYS[1], ARGV[2])
-else redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3]) end
-redis.call('PUBLISH', ARGV[4], ARGV[5])
-return 1`)
-
 // Store is safe for concurrent use.
 type Store struct {
-	client  *redis.Client
-	cipher  cipher.AEAD
-	hashKey []byte
-	log     *slog.Logger
+	client     redis.UniversalClient
+	replicated bool // Sentinel or Cluster
+	cipher     cipher.AEAD
+	hashKey    []byte
+	log        *slog.Logger
 }
 
 // Open prepares a store. It does not connect, so that a server can start while Redis is down.
 func Open(address, secret string, log *slog.Logger) (*Store, error) {
-	opts, err := redis.ParseURL(address)
-	if err != nil {
-		return nil, fmt.Errorf("server.redis: %w", err)
-	}
-	// A retried swap could be applied twice, and a call should fail fast.
-	opts.MaxRetries, opts.DialerRetries, opts.ContextTimeoutEnabled = -1, 1, true
 	keys, err := hkdf.Key(sha256.New, []byte(secret), nil, "aura-mcp redis store", 64)
 	if err != nil {
 		return nil, err
@@ -71,7 +57,11 @@ func Open(address, secret string, log *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{client: redis.NewClient(opts), cipher: sealer, hashKey: keys[32:], log: log}, nil
+	client, replicated, err := newClient(address)
+	if err != nil {
+		return nil, fmt.Errorf("server.redis: %w", err)
+	}
+	return &Store{client: client, replicated: replicated, cipher: sealer, hashKey: keys[32:], log: log}, nil
 }
 
 // LogTo sends go-redis's own messages, which are global and repeat the errors
@@ -86,13 +76,6 @@ func (d debugLog) Printf(ctx context.Context, format string, args ...any) {
 
 // Close drops the connections.
 func (s *Store) Close() error { return s.client.Close() }
-
-// Ping reports whether Redis answers.
-func (s *Store) Ping(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	return wrap(s.client.Ping(ctx).Err())
-}
 
 func wrap(err error) error {
 	if err == nil {
@@ -126,8 +109,15 @@ func (s *Store) open(place string, sealed []byte) ([]byte, error) {
 	return s.cipher.Open(nil, nil, sealed[1:], []byte(place))
 }
 
-func (s *Store) get(ctx context.Context, name string) (value json.RawMessage, sealed []byte, err error) {
-	sealed, err = s.client.Get(ctx, name).Bytes()
+func (s *Store) get(ctx context.Context, names []string) (value json.RawMessage, sealed []byte, err error) {
+	name := names[0]
+	if len(names) == 1 {
+		sealed, err = s.client.Get(ctx, name).Bytes()
+	} else {
+		var text string
+		text, err = getOnce.Run(ctx, s.client, names).Text()
+		sealed = []byte(text)
+	}
 	if errors.Is(err, redis.Nil) {
 		return nil, nil, nil
 	} else if err != nil {
@@ -144,7 +134,7 @@ func (s *Store) get(ctx context.Context, name string) (value json.RawMessage, se
 func (s *Store) Load(ctx context.Context, key string) (json.RawMessage, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	value, _, err := s.get(ctx, s.name(key))
+	value, _, err := s.get(ctx, s.names(key))
 	return value, err
 }
 
@@ -152,12 +142,12 @@ func (s *Store) Load(ctx context.Context, key string) (json.RawMessage, error) {
 func (s *Store) Update(ctx context.Context, key string, ttl time.Duration, change func(json.RawMessage) (json.RawMessage, error)) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*timeout)
 	defer cancel()
-	name := s.name(key)
+	names := s.names(key)
 	if ttl > 0 {
 		ttl = max(ttl, time.Millisecond)
 	}
 	for try := 1; ; try++ {
-		old, sealed, err := s.get(ctx, name)
+		old, sealed, err := s.get(ctx, names)
 		if err != nil {
 			return err
 		}
@@ -165,7 +155,7 @@ func (s *Store) Update(ctx context.Context, key string, ttl time.Duration, chang
 		if err != nil || bytes.Equal(value, old) {
 			return err
 		}
-		swapped, err := swap.Run(ctx, s.client, []string{name}, sealed, s.seal(name, value),
+		swapped, err := swap.Run(ctx, s.client, names, sealed, s.seal(names[0], value),
 			ttl.Milliseconds(), channel, s.seal(channel, []byte(key))).Bool()
 		if err != nil || swapped {
 			return wrap(err)

@@ -1,0 +1,146 @@
+package hosted
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/toolgen"
+)
+
+const (
+	// maxBodyBytes leaves room for the JSON-RPC around the largest arguments.
+	maxBodyBytes = toolgen.MaxArgumentBytes + 16<<10
+	// A body up to smallBody is bounded by the count of requests alone.
+	smallBody   = 64 << 10
+	bodyTimeout = 30 * time.Second
+	// valueBytes is about what mcp-go holds for each JSON value that it decodes.
+	valueBytes = 48
+)
+
+var errTooLarge = errors.New("too large")
+
+// weight estimates the memory that a body takes. Dense JSON, such as [{},{}], takes many times its length.
+func weight(body []byte) int {
+	return len(body) + valueBytes*(bytes.Count(body, []byte(","))+bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")))
+}
+
+// charge is what one request holds of the quotas for requests and bodies.
+type charge struct {
+	server *Server
+	user   string
+
+	mu      sync.Mutex
+	holders int
+	bytes   int
+}
+
+// hold takes the quotas, unless they are held already. Each success needs a release.
+func (c *charge) hold() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.holders == 0 {
+		if err := c.server.requests.take(c.user, 1); err != nil {
+			return err
+		}
+		if err := c.server.bodies.take(c.user, c.bytes); err != nil {
+			c.server.requests.give(c.user, 1)
+			return err
+		}
+	}
+	c.holders++
+	return nil
+}
+
+func (c *charge) release() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.holders--; c.holders == 0 {
+		c.server.requests.give(c.user, 1)
+		c.server.bodies.give(c.user, c.bytes)
+	}
+}
+
+// resize counts the body as size bytes. One that is heavier than a user's share runs alone.
+func (c *charge) resize(size int) error {
+	if size <= smallBody {
+		size = 0
+	}
+	size = min(size, c.server.bodies.each)
+	err := c.server.bodies.take(c.user, size-c.bytes)
+	if err == nil {
+		c.bytes = size
+	}
+	return err
+}
+
+type chargeKey struct{}
+
+// keepCounting is a hook for HTTP+SSE, where a request runs on after its POST has been answered.
+func keepCounting(ctx context.Context, _, _ any) error {
+	held, ok := ctx.Value(chargeKey{}).(*charge)
+	if !ok {
+		return nil
+	}
+	if err := held.hold(); err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, held.release)
+	return nil
+}
+
+// withBody reads a request's body within the limits, and runs serve as a request in progress.
+func (s *Server) withBody(w http.ResponseWriter, r *http.Request, serve func(body []byte, held *charge)) {
+	held := &charge{server: s, user: userOf(r)}
+	var body []byte
+	err := held.hold()
+	if err == nil {
+		defer held.release()
+		control := http.NewResponseController(w)
+		_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
+		body, err = readBody(r, held)
+		_ = control.SetReadDeadline(time.Time{})
+	}
+	switch _, limited := errors.AsType[limitError](err); {
+	case err == nil:
+		serve(body, held)
+	case limited:
+		s.refuse(w, http.StatusTooManyRequests, "%v", err)
+	case errors.Is(err, errTooLarge):
+		s.refuse(w, http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB", toolgen.MaxArgumentBytes>>20)
+	default:
+		w.Header().Set("Connection", "close")
+		s.refuse(w, http.StatusBadRequest, "the body did not arrive whole")
+	}
+}
+
+// readBody counts memory before it uses it. A body of unknown length that proves not to be small
+// counts as the largest until it has arrived.
+func readBody(r *http.Request, held *charge) (body []byte, err error) {
+	switch size := r.ContentLength; {
+	case size > maxBodyBytes:
+		return nil, errTooLarge
+	case size >= 0:
+		if err = held.resize(int(size)); err == nil {
+			body = make([]byte, size)
+			_, err = io.ReadFull(r.Body, body)
+		}
+	default:
+		if body, err = io.ReadAll(io.LimitReader(r.Body, smallBody+1)); err != nil || len(body) <= smallBody {
+			break
+		}
+		if err = held.resize(maxBodyBytes); err == nil {
+			body, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(body), r.Body), maxBodyBytes+1))
+		}
+	}
+	if err != nil {
+		return nil, err
+	} else if len(body) > maxBodyBytes {
+		return nil, errTooLarge
+	}
+	return body, held.resize(weight(body))
+}

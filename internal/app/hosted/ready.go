@@ -1,0 +1,45 @@
+package hosted
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+)
+
+// serveReady is /readyz. Anyone may ask, so requests share one write, and only the log names the cause.
+func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
+	if s.draining.Load() {
+		http.Error(w, "not ready: shutting down", http.StatusServiceUnavailable)
+		return
+	}
+	_, err, _ := s.probing.Do("", func() (any, error) {
+		err := s.probeStore(context.WithoutCancel(r.Context()))
+		s.storeOutage.Report(err)
+		return nil, err
+	})
+	switch {
+	case err == nil:
+		_, _ = fmt.Fprintln(w, "ready")
+	case s.Shared != nil:
+		http.Error(w, "not ready: redis cannot be written", http.StatusServiceUnavailable)
+	default:
+		http.Error(w, "not ready: the home cannot be written", http.StatusServiceUnavailable)
+	}
+}
+
+func (s *Server) probeStore(ctx context.Context) error {
+	switch {
+	case s.Shared != nil:
+		return s.Shared.Probe(ctx)
+	case s.SessionDir == "":
+		return nil
+	}
+	file, err := os.CreateTemp(s.SessionDir, "probe")
+	if err != nil {
+		return err
+	}
+	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
+	_, err = file.Write(make([]byte, 4096)) // an empty file fits on a full disk
+	return err
+}

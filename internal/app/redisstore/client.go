@@ -1,0 +1,52 @@
+package redisstore
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// newClient reads an address in go-redis's syntax. With master_name it names Sentinels; else with
+// addr or cluster=true, nodes of a Cluster; else one server. replicated is set for the first two.
+//
+// No client tries again by itself, so that a call fails fast.
+func newClient(address string) (client redis.UniversalClient, replicated bool, err error) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return nil, false, errors.New("it is not a URL") // the error would quote the password
+	}
+	query := u.Query()
+	for _, option := range []string{"read_only", "replica_only", "route_by_latency", "route_randomly"} {
+		if query.Has(option) {
+			return nil, false, fmt.Errorf("remove %s: a replica may not have a user's latest sign-in", option)
+		}
+	}
+	switch {
+	case query.Has("master_name"):
+		opts, err := redis.ParseFailoverURL(address)
+		if err != nil {
+			return nil, false, err
+		}
+		opts.MaxRetries, opts.DialerRetries, opts.ContextTimeoutEnabled = -1, 1, true
+		return redis.NewFailoverClient(opts), true, nil
+	case query.Has("addr") || query.Get("cluster") == "true":
+		query.Del("cluster")
+		u.RawQuery = query.Encode()
+		opts, err := redis.ParseClusterURL(u.String())
+		if err != nil {
+			return nil, false, err
+		}
+		opts.MaxRetries, opts.DialerRetries, opts.ContextTimeoutEnabled = -1, 1, true
+		opts.ClusterStateReloadInterval = 5 * time.Second // how a primary that hangs, and refuses nothing, is left
+		return redis.NewClusterClient(opts), true, nil
+	}
+	opts, err := redis.ParseURL(address)
+	if err != nil {
+		return nil, false, err
+	}
+	opts.MaxRetries, opts.DialerRetries, opts.ContextTimeoutEnabled = -1, 1, true
+	return redis.NewClient(opts), false, nil
+}
