@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,10 +17,16 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/app/install"
 	"github.com/aura-mcp/aura-mcp/internal/app/userfile"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
+type installFlags struct {
+	print, remove    bool
+	url, keyVariable string
+}
+
 func (a *app) installCommand() *cobra.Command {
-	var printOnly, remove bool
+	var flags installFlags
 	command := &cobra.Command{
 		Use:   "install HOST",
 		Short: "Connect an assistant to the sites in the config",
@@ -27,45 +36,62 @@ stay as they are, and the old file is kept beside it as *.bak.
 HOST is one of: ` + strings.Join(install.Names(), ", ") + ".",
 		Example: `  aura-mcp install claude-desktop
   aura-mcp install vscode --print
+  aura-mcp install codex --url https://mcp.example/mcp --key-env AURA_MCP_KEY
   aura-mcp install cursor --remove`,
 		Args:      needs(1, 1),
 		ValidArgs: install.Names(),
-		RunE: func(command *cobra.Command, args []string) error {
-			host, err := install.Named(args[0])
-			switch {
-			case err != nil:
-				return usageError{err}
-			case printOnly && remove:
-				return usagef("give --print or --remove, not both")
-			case remove:
-				return a.writeEntry(command.Context(), host, nil)
-			}
-			entry, err := a.entry(host)
-			switch {
-			case err != nil:
-				return err
-			case printOnly:
-				return a.printEntry(host, entry)
-			}
-			return a.install(command.Context(), host, entry)
-		},
+		RunE:      func(command *cobra.Command, args []string) error { return a.install(command.Context(), args[0], flags) },
 	}
-	command.Flags().BoolVar(&printOnly, "print", false, "print the entry, and change nothing")
-	command.Flags().BoolVar(&remove, "remove", false, "take the entry out")
+	command.Flags().BoolVar(&flags.print, "print", false, "print the entry, and change nothing")
+	command.Flags().BoolVar(&flags.remove, "remove", false, "take the entry out")
+	command.Flags().StringVar(&flags.url, "url", "", "use the hosted bridge at `URL`, and start none")
+	command.Flags().StringVar(&flags.keyVariable, "key-env", "",
+		"with --url, the `NAME` of the environment variable that will hold your API key")
 	return command
 }
 
-// entry has absolute paths, since a host starts the bridge anywhere, with few variables.
-func (a *app) entry(host install.Host) (*install.Entry, error) {
+func (a *app) install(ctx context.Context, name string, flags installFlags) error {
+	host, err := install.Named(name)
+	switch {
+	case err != nil:
+		return usageError{err}
+	case flags.remove && flags != installFlags{remove: true}:
+		return usagef("--remove takes no --print, --url or --key-env")
+	case flags.remove:
+		_, err := a.writeEntry(ctx, host, nil)
+		return err
+	}
+	var entry install.Entry
+	if flags.url != "" || flags.keyVariable != "" {
+		entry, err = hostedEntry(host, flags)
+	} else {
+		entry, err = a.localEntry(host)
+	}
+	switch {
+	case err != nil:
+		return err
+	case flags.print:
+		return a.printEntry(host, entry)
+	case entry.URL != "":
+		return a.installHosted(ctx, host, entry)
+	}
+	return a.installLocal(ctx, host, entry)
+}
+
+// localEntry has absolute paths, since a host starts the bridge anywhere, with few variables.
+func (a *app) localEntry(host install.Host) (install.Entry, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return nil, err
+		return install.Entry{}, err
 	}
 	home, err := a.home()
-	entry := &install.Entry{Command: self, Args: []string{"serve", "--home", home}}
+	entry := install.Entry{Command: self, Args: []string{"serve", "--home", home}}
 	path, _ := a.configPath()
 	if a.configFlag != "" {
 		entry.Args = append(entry.Args, "--config", absolute(path))
+	}
+	if host.OneCopy {
+		entry.Args = append(entry.Args, "--one-copy")
 	}
 	// The flag would override a config that asks for search, which suits every host.
 	if c, _ := config.LoadSite(path, ""); !host.Follows && (c == nil || c.Tools != bridge.ToolsSearch) {
@@ -74,9 +100,30 @@ func (a *app) entry(host install.Host) (*install.Entry, error) {
 	return entry, err
 }
 
-func (a *app) printEntry(host install.Host, entry *install.Entry) error {
-	if commands := host.Commands(entry); commands != nil {
-		a.out.printf("%s\n", shellLine(commands[len(commands)-1]))
+// variableName is narrow, so that most keys that are given by mistake do not pass for a name.
+var variableName = regexp.MustCompile(`^([A-Z_][A-Z0-9_]*)?$`)
+
+func hostedEntry(host install.Host, flags installFlags) (entry install.Entry, err error) {
+	u, err := url.Parse(flags.url)
+	switch {
+	case err != nil || !upstream.IsURL(flags.url) || u.Host == "" || u.User != nil:
+		return entry, usagef("--url takes the address of a hosted bridge, such as https://mcp.example/mcp")
+	case !variableName.MatchString(flags.keyVariable):
+		return entry, usagef("--key-env takes the name of a variable in capitals, such as AURA_MCP_KEY, and not the key itself")
+	}
+	if u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/sse"); !strings.HasSuffix(u.Path, "/mcp") {
+		u.Path += "/mcp"
+	}
+	entry = install.Entry{URL: u.String(), KeyVariable: flags.keyVariable}
+	if err := host.Check(entry); err != nil {
+		return entry, usageError{err}
+	}
+	return entry, nil
+}
+
+func (a *app) printEntry(host install.Host, entry install.Entry) error {
+	if command := host.Command(entry); command != nil {
+		a.out.printf("%s\n", shellLine(command))
 		a.aside.printf("Next: run that command. %s\n", host.Next)
 		return nil
 	}
@@ -90,7 +137,19 @@ func (a *app) printEntry(host install.Host, entry *install.Entry) error {
 	return err
 }
 
-func (a *app) install(ctx context.Context, host install.Host, entry *install.Entry) error {
+func (a *app) installHosted(ctx context.Context, host install.Host, entry install.Entry) error {
+	if _, err := a.writeEntry(ctx, host, &entry); err != nil {
+		return err
+	}
+	if entry.KeyVariable == "" {
+		a.out.printf("If the bridge takes API keys, and not OAuth, run this again with --key-env.\nNext: %s\n", host.Next)
+	} else {
+		a.out.printf("Next: set %s to your API key where the assistant starts. %s\n", entry.KeyVariable, host.Next)
+	}
+	return nil
+}
+
+func (a *app) installLocal(ctx context.Context, host install.Host, entry install.Entry) error {
 	if strings.Contains(entry.Command, string(os.PathSeparator)+"go-build") {
 		return errors.New("this binary is a temporary one from `go run`; first run `go install ./cmd/aura-mcp`")
 	}
@@ -98,7 +157,8 @@ func (a *app) install(ctx context.Context, host install.Host, entry *install.Ent
 	if err != nil {
 		return err
 	}
-	if err := a.writeEntry(ctx, host, entry); err != nil {
+	change, err := a.writeEntry(ctx, host, &entry)
+	if err != nil {
 		return err
 	}
 	// With no config the bridge would refuse to start; with an empty one it waits for sites.
@@ -107,8 +167,10 @@ func (a *app) install(ctx context.Context, host install.Host, entry *install.Ent
 			return err
 		}
 	}
-	if names := config.Variables(path); names != nil {
-		a.out.printf("The config reads %s. Hosts pass on few variables, so set those in the entry's env.\n", strings.Join(names, ", "))
+	lacking := slices.DeleteFunc(config.Variables(path), func(name string) bool { return slices.Contains(change.Variables, name) })
+	if len(lacking) > 0 {
+		a.out.printf("The config reads %s, which the entry lacks. Hosts pass on few variables, so set those in the entry's env.\n",
+			strings.Join(lacking, ", "))
 	}
 	if len(sites) == 0 {
 		a.out.printf("Next: add a site with `%s`. %s\n", a.commandLine("add", "URL"), host.Next)
@@ -118,48 +180,48 @@ func (a *app) install(ctx context.Context, host install.Host, entry *install.Ent
 	return nil
 }
 
-// writeEntry sets the entry or, if it is nil, removes it.
-func (a *app) writeEntry(ctx context.Context, host install.Host, entry *install.Entry) error {
-	done, needless := "Wrote the entry %s in %s", "The entry %s in %s is up to date"
-	if entry == nil {
-		done, needless = "Removed the entry %s from %s", "There is no entry %s in %s"
-	}
-	where, change := host.Name, install.Change{Made: true}
-	var err error
-	if commands := host.Commands(entry); commands != nil {
-		err = runCommands(ctx, commands)
-	} else if where, err = host.Path(); err == nil {
-		change, err = host.Write(where, entry)
-	}
+// writeEntry sets the entry or, if it is nil, removes it, and says what it did.
+func (a *app) writeEntry(ctx context.Context, host install.Host, entry *install.Entry) (change install.Change, err error) {
+	path, err := host.Path()
 	if err != nil {
-		return err
+		return change, err
 	}
-	if !change.Made {
-		done = needless
+	exists, err := host.HasEntry(path)
+	switch {
+	case err != nil:
+	case !exists && entry != nil && host.Command(*entry) != nil:
+		change.Made, err = true, runCommand(ctx, host.Command(*entry))
+	default:
+		change, err = host.Write(path, entry)
 	}
-	a.out.printf(done+".\n", install.EntryName, where)
+	switch {
+	case err != nil:
+		return change, err
+	case entry == nil && change.Made:
+		a.out.printf("Removed the entry %s from %s.\nNext: restart the assistant. Your sites and sign-ins are kept.\n",
+			install.EntryName, path)
+	case entry == nil:
+		a.out.printf("There is no entry %s in %s.\n", install.EntryName, path)
+	case change.Made:
+		a.out.printf("Wrote the entry %s in %s.\n", install.EntryName, path)
+	default:
+		a.out.printf("The entry %s in %s is up to date.\n", install.EntryName, path)
+	}
 	if change.Replaced != "" {
-		a.out.printf("It was another program's entry. The file as it was is kept as %s.\n", change.Replaced)
+		a.out.printf("It was another server's entry. The file as it was is kept as %s.\n", change.Replaced)
 	} else if change.Dropped != nil {
 		a.out.printf("It no longer has these arguments: %s\n", shellLine(change.Dropped))
 	}
-	if entry == nil && change.Made {
-		a.out.printf("Next: restart the assistant. Your sites and sign-ins are kept.\n")
-	}
-	return nil
+	return change, nil
 }
 
-func runCommands(ctx context.Context, commands [][]string) (err error) {
-	var output []byte
-	var last []string
-	for _, last = range commands {
-		output, err = exec.CommandContext(ctx, last[0], last[1:]...).CombinedOutput()
-	}
+func runCommand(ctx context.Context, command []string) error {
+	output, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput()
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
-		return fmt.Errorf("%s is not on the PATH; where it is, run:\n  %s", last[0], shellLine(last))
+		return fmt.Errorf("%s is not on the PATH; where it is, run:\n  %s", command[0], shellLine(command))
 	case err != nil:
-		return fmt.Errorf("`%s` failed: %w\n%s", shellLine(last), err, output)
+		return fmt.Errorf("`%s` failed: %w\n%s", shellLine(command), err, output)
 	}
 	return nil
 }

@@ -3,11 +3,12 @@
 package install
 
 import (
-	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,107 +18,82 @@ import (
 // EntryName is the bridge's name among a host's servers.
 const EntryName = "aura"
 
-// Host is an assistant that can start an MCP server.
-type Host struct {
-	Name string
-	// Follows is set if the host lists tools again when told that they changed.
-	Follows bool
-	// Next says how to make the host notice the entry.
-	Next string
-
-	path   func(home, config string) string // nil if the host has a command for this
-	format format
-}
-
-// format edits a config file's text. A nil entry removes the bridge's. old is the one that was there, if any.
-type format func(text []byte, entry *Entry) (edited []byte, old *Entry, err error)
-
-// Entry is how a host starts the bridge.
+// Entry is how a host reaches the bridge: by starting Command, or at URL.
 type Entry struct {
 	Command string
 	Args    []string
+
+	URL string
+	// KeyVariable names the environment variable that holds the API key for URL, if there is one.
+	KeyVariable string
 }
 
-// entryOf reads what it can of an entry in JSON.
-func entryOf(data []byte) *Entry {
-	entry := new(Entry)
-	_ = json.Unmarshal(data, entry)
+// field is a member of an entry. Its value is a string, a []string or a []field.
+type field struct {
+	name  string
+	value any
+}
+
+// format sets fields of the entry in a config file's text, or with none, removes the entry. old is the one that was there, if any.
+type format func(text []byte, fields []field) (edited []byte, old *oldEntry, err error)
+
+// oldEntry is what can be read of an entry that a file already has.
+type oldEntry struct {
+	Entry
+	Env     map[string]json.RawMessage
+	EnvVars []string `json:"env_vars"` // which Codex passes on from its own environment
+}
+
+func readEntry(data []byte) *oldEntry {
+	entry := new(oldEntry)
+	_ = json.Unmarshal(data, entry) // another program's may have any shape
 	return entry
 }
 
-var all = []Host{
-	{Name: "claude-desktop", Next: "Quit Claude Desktop and open it again.",
-		path: claudeDesktopPath, format: jsonFormat("mcpServers", false)},
-	{Name: "claude-code", Follows: true, Next: "Start a new Claude Code session; /mcp shows the tools."},
-	{Name: "cursor", Next: "Restart Cursor.", path: inHome(".cursor", "mcp.json"), format: jsonFormat("mcpServers", false)},
-	{Name: "vscode", Follows: true, Next: `In VS Code, run "MCP: List Servers" and start aura.`, format: jsonFormat("servers", true),
-		path: func(_, config string) string { return filepath.Join(config, "Code", "User", "mcp.json") }},
-	{Name: "gemini", Follows: true, Next: "Start Gemini CLI again; /mcp shows the tools.",
-		path: inHome(".gemini", "settings.json"), format: jsonFormat("mcpServers", false)},
-	{Name: "codex", Next: "Start Codex again; /mcp shows the tools.", format: editTOML,
-		path: func(home, _ string) string {
-			return filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml")
-		}},
-}
-
-func inHome(parts ...string) func(home, _ string) string {
-	return func(home, _ string) string { return filepath.Join(home, filepath.Join(parts...)) }
-}
-
-func claudeDesktopPath(_, config string) string {
-	// The Microsoft Store build keeps a roaming folder of its own.
-	if local := os.Getenv("LOCALAPPDATA"); local != "" {
-		packaged := filepath.Join(local, "Packages", "Claude_pzs8sxrjxfjjc", "LocalCache", "Roaming")
-		if _, err := os.Stat(filepath.Join(packaged, "Claude")); err == nil {
-			config = packaged
-		}
+// Check refuses an entry that the host's file cannot hold.
+func (h Host) Check(entry Entry) error {
+	if entry.URL != "" && h.remote == nil {
+		return fmt.Errorf("the file of %s holds only local servers; add %s as a custom connector in its settings", h.Name, entry.URL)
 	}
-	return filepath.Join(config, "Claude", "claude_desktop_config.json")
+	return nil
 }
 
-// Names lists the hosts.
-func Names() []string {
-	names := make([]string, len(all))
-	for i, h := range all {
-		names[i] = h.Name
+func (h Host) fields(entry Entry) []field {
+	if entry.URL != "" {
+		return h.remote(entry)
 	}
-	return names
+	return slices.Concat(h.local, []field{{"command", entry.Command}, {"args", entry.Args}})
 }
 
-// Named finds a host.
-func Named(name string) (Host, error) {
-	if i := slices.Index(Names(), name); i >= 0 {
-		return all[i], nil
-	}
-	return Host{}, fmt.Errorf("%q is not a known host; the hosts are %s", name, strings.Join(Names(), ", "))
-}
-
-// Commands returns the command lines that set or remove the entry, for a host
-// that is configured that way, or nil. Only the last must succeed.
-func (h Host) Commands(entry *Entry) [][]string {
-	if h.path != nil {
+// Command returns the host's own command line that makes the entry, or nil if it has none.
+// Such a command cannot change an entry, so [Host.Write] does that.
+func (h Host) Command(entry Entry) []string {
+	if h.command == nil {
 		return nil
 	}
-	commands := [][]string{{"claude", "mcp", "remove", "--scope", "user", EntryName}}
-	if entry == nil {
-		return commands
-	}
-	return append(commands, slices.Concat([]string{"claude", "mcp", "add", "--scope", "user", EntryName, "--", entry.Command}, entry.Args))
+	return h.command(entry)
 }
 
-// Path returns the host's config file.
-func (h Host) Path() (string, error) {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", err
+// HasEntry reports whether a config file has the bridge's entry.
+func (h Host) HasEntry(path string) (found bool, err error) {
+	_, err = userfile.Edit(path, "", func(text []byte) ([]byte, error) {
+		_, old, err := h.format(text, nil)
+		found = old != nil
+		return text, leftAlone(path, err)
+	})
+	return found, err
+}
+
+func leftAlone(path string, err error) error {
+	if err == nil {
+		return nil
 	}
-	config, err := os.UserConfigDir()
-	return h.path(home, config), err
+	return fmt.Errorf("%s was left as it is: %w", path, err)
 }
 
 // Snippet returns a config file that holds just the entry.
-func (h Host) Snippet(entry *Entry) ([]byte, error) {
-	snippet, _, err := h.format(nil, entry)
+func (h Host) Snippet(entry Entry) ([]byte, error) {
+	snippet, _, err := h.format(nil, h.fields(entry))
 	return snippet, err
 }
 
@@ -126,8 +102,10 @@ type Change struct {
 	Made bool
 	// Dropped holds the person's arguments that the new entry lacks.
 	Dropped []string
-	// Replaced is the path of a copy that later writes leave alone, if the old entry was another program's.
+	// Replaced is the path of a copy that later writes leave alone, if the old entry was for another server.
 	Replaced string
+	// Variables names the environment variables that the entry gives the bridge.
+	Variables []string
 }
 
 // Write sets the entry in a config file or, if it is nil, removes it. What the
@@ -135,10 +113,7 @@ type Change struct {
 func (h Host) Write(path string, entry *Entry) (change Change, err error) {
 	change.Made, err = userfile.Edit(path, path+".bak", func(text []byte) ([]byte, error) {
 		edited, err := h.edit(path, text, entry, &change)
-		if err != nil {
-			return nil, fmt.Errorf("%s was left as it is: %w", path, err)
-		}
-		return edited, nil
+		return edited, leftAlone(path, err)
 	})
 	return change, err
 }
@@ -149,22 +124,33 @@ func (h Host) edit(path string, text []byte, entry *Entry, change *Change) ([]by
 	if err != nil || entry == nil {
 		return without, err
 	}
-	base := text
+	base, replacing := text, false
 	switch {
-	case old == nil:
-	case len(old.Args) > 0 && old.Args[0] == "serve":
-		entry, change.Dropped = h.keepFlags(*entry, old.Args[1:])
+	case old == nil || entry.URL != "" && entry.URL == old.URL:
+	case entry.URL != "" || old.Command == "": // a url and a command contradict each other, and a header may hold another server's key
+		base, replacing = without, true
 	default:
-		change.Replaced = path + ".replaced"
-		if old.Command == "" { // a remote server's keys would contradict a command
-			base = without
+		change.Variables = append(slices.Sorted(maps.Keys(old.Env)), old.EnvVars...)
+		if replacing = len(old.Args) == 0 || old.Args[0] != "serve"; !replacing {
+			entry, change.Dropped = h.keepFlags(*entry, old.Args[1:])
 		}
 	}
-	edited, _, err := h.format(base, entry)
-	if err != nil || change.Replaced == "" {
-		return edited, err
+	edited, _, err := h.format(base, h.fields(*entry))
+	if err == nil && replacing {
+		change.Replaced, err = keepCopy(path+".replaced", text)
 	}
-	return edited, os.WriteFile(change.Replaced, text, 0o600)
+	return edited, err
+}
+
+// keepCopy writes text to a path or, if that is taken, to the first free one of path.2, path.3 and so on.
+func keepCopy(path string, text []byte) (string, error) {
+	for n, name := 2, path; ; n, name = n+1, fmt.Sprint(path, ".", n) {
+		if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) {
+			return name, os.WriteFile(name, text, 0o600)
+		} else if err != nil {
+			return "", err
+		}
+	}
 }
 
 // keepFlags carries the flags of an old entry over to a new one. URLs and --demo would be served in place of the config.

@@ -1,9 +1,7 @@
 package install_test
 
 import (
-	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -110,7 +108,7 @@ func TestAnyPathSurvivesTOML(t *testing.T) {
 	Property(t, func(t *rapid.T) {
 		path := strings.ReplaceAll(AnyText.Draw(t, "path"), "\x7f", "") // which is refused
 		want := install.Entry{Command: path, Args: []string{"--home", path}}
-		snippet, err := codex.Snippet(&want)
+		snippet, err := codex.Snippet(want)
 		Must(t, err)
 		var got map[string]map[string]install.Entry
 		Must(t, toml.Unmarshal(snippet, &got))
@@ -118,14 +116,27 @@ func TestAnyPathSurvivesTOML(t *testing.T) {
 	})
 }
 
-func TestALinkedFileStaysLinked(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("links need a privilege there")
+func TestAHostedEntryKeepsNothingOfAnotherServers(t *testing.T) {
+	for name, c := range map[string]struct{ before, key string }{
+		"vscode": {`{"servers": {"aura": {"type": "http", "url": "https://old.test", "headers": {"X-Key": "old"}}}}`,
+			`"Bearer ${env:KEY}"`},
+		"gemini": {`{"mcpServers": {"aura": {"command": "old", "args": ["serve"], "env": {"A": "old"}}}}`, `"Bearer ${KEY}"`},
+		"codex":  {"[mcp_servers.aura]\ncommand = \"old\"\n[mcp_servers.aura.env]\nA = \"old\"\n", `bearer_token_env_var = "KEY"`},
+	} {
+		host, _ := install.Named(name)
+		path := WriteText(t, filepath.Join(t.TempDir(), "settings"), c.before)
+		hosted := &install.Entry{URL: "https://new.test/mcp", KeyVariable: "KEY"}
+		for _, want := range []install.Change{{Made: true, Replaced: path + ".replaced"}, {}} {
+			change, err := host.Write(path, hosted)
+			Must(t, err)
+			Equal(t, change, want)
+			Contains(t, ReadText(t, path), `"https://new.test/mcp"`, c.key)
+			Lacks(t, ReadText(t, path), "old", "args")
+		}
+		change, err := host.Write(path, entry)
+		Must(t, err)
+		Lacks(t, ReadText(t, path), "http", "KEY")
+		Contains(t, ReadText(t, change.Replaced), "new.test")
+		Equal(t, ReadText(t, path+".replaced"), c.before)
 	}
-	target, link := WriteText(t, filepath.Join(t.TempDir(), "dotfiles.json"), "{}"), filepath.Join(t.TempDir(), "mcp.json")
-	Must(t, os.Symlink(target, link))
-	cursor, _ := install.Named("cursor")
-	_, err := cursor.Write(link, entry)
-	Must(t, err)
-	Contains(t, ReadText(t, target), `"aura"`)
 }

@@ -14,8 +14,8 @@ import (
 
 // jsonFormat edits JSON that may hold comments and trailing commas, with the
 // servers under key. Every byte outside the entry stays as it is.
-func jsonFormat(key string, typed bool) format {
-	return func(text []byte, entry *Entry) (edited []byte, old *Entry, err error) {
+func jsonFormat(key string) format {
+	return func(text []byte, fields []field) (edited []byte, old *oldEntry, err error) {
 		document := text
 		// the library wants a line break after a last comment
 		if _, err := hujson.Parse(text); err != nil && len(text) > 0 && text[len(text)-1] != '\n' {
@@ -40,33 +40,49 @@ func jsonFormat(key string, typed bool) format {
 		if i := find(servers, EntryName); i >= 0 {
 			plain := servers.Members[i].Value.Clone()
 			plain.Standardize()
-			old = entryOf(plain.Pack())
+			old = readEntry(plain.Pack())
 		}
-		if entry == nil {
+		if fields == nil {
 			if !remove(servers, EntryName) {
 				return text, nil, nil
 			}
 			return root.Pack(), old, nil
 		}
-		own, ok := e.object(servers, EntryName, 2)
-		if !ok {
-			return nil, nil, fmt.Errorf("%s.%s is not an object", key, EntryName)
+		if err := e.merge(servers, field{EntryName, fields}, 2); err != nil {
+			return nil, nil, fmt.Errorf("%s.%w", key, err)
 		}
-		if typed {
-			e.set(own, "type", 3, hujson.String("stdio"))
-		}
-		e.set(own, "command", 3, hujson.Literal(jsondoc.Marshal(entry.Command)))
-		args := new(hujson.Array)
-		for i, arg := range entry.Args {
-			args.Elements = append(args.Elements,
-				hujson.Value{BeforeExtra: hujson.Extra(" "[:min(i, 1)]), Value: hujson.Literal(jsondoc.Marshal(arg))})
-		}
-		e.set(own, "args", 3, args)
 		return root.Pack(), old, nil
 	}
 }
 
+// editor changes a document that is indented by unit.
 type editor struct{ unit string }
+
+// merge sets a field. The members of an object that the field does not name stay.
+func (e editor) merge(parent *hujson.Object, f field, depth int) error {
+	switch value := f.value.(type) {
+	case string:
+		e.set(parent, f.name, depth, hujson.Literal(jsondoc.Marshal(value)))
+	case []string:
+		list := new(hujson.Array)
+		for i, item := range value {
+			list.Elements = append(list.Elements,
+				hujson.Value{BeforeExtra: hujson.Extra(" "[:min(i, 1)]), Value: hujson.Literal(jsondoc.Marshal(item))})
+		}
+		e.set(parent, f.name, depth, list)
+	case []field:
+		object, ok := e.object(parent, f.name, depth)
+		if !ok {
+			return fmt.Errorf("%s is not an object", f.name)
+		}
+		for _, member := range value {
+			if err := e.merge(object, member, depth+1); err != nil {
+				return fmt.Errorf("%s.%w", f.name, err)
+			}
+		}
+	}
+	return nil
+}
 
 func indentOf(top *hujson.Object) string {
 	if len(top.Members) > 0 {

@@ -19,19 +19,19 @@ const tomlTable = "mcp_servers"
 var (
 	anyHeader = regexp.MustCompile(`^\s*\[\[?[^\[\],]+\]\]?\s*(#.*)?\s*$`)
 	ownHeader = regexp.MustCompile(`^\s*\[\s*["']?` + tomlTable + `["']?\s*\.\s*["']?` + EntryName + `["']?\s*([.\]])`)
-	ownKey    = regexp.MustCompile(`^\s*(command|args)\s*=`)
+	anyKey    = regexp.MustCompile(`^\s*["']?(\w+)["']?\s*=`)
 )
 
 // editTOML edits Codex's config as lines, since no Go library writes TOML back
 // with its comments. The result is parsed, to be sure that nothing else changed.
-func editTOML(text []byte, entry *Entry) (edited []byte, old *Entry, err error) {
+func editTOML(text []byte, fields []field) (edited []byte, old *oldEntry, err error) {
 	before, own, err := splitTOML(text)
-	if err != nil || entry == nil && own == nil {
+	if err != nil || fields == nil && own == nil {
 		return text, nil, err
 	}
 	if own != nil {
 		asJSON, _ := json.Marshal(own)
-		old = entryOf(asJSON)
+		old = readEntry(asJSON)
 	}
 	var kept []string
 	at, inOwn, inSubtable := -1, false, false
@@ -46,26 +46,31 @@ func editTOML(text []byte, entry *Entry) (edited []byte, old *Entry, err error) 
 		switch trimmed := strings.TrimSpace(line); {
 		case !inOwn || trimmed == "" || trimmed[0] == '#':
 			kept = append(kept, lines[:n]...)
-		case entry != nil && (inSubtable || !ownKey.MatchString(line)):
+		case fields != nil && (inSubtable || !setsOneOf(fields, line)):
 			if kept = append(kept, lines[:n]...); at < 0 && !inSubtable {
 				at = len(kept)
 			}
-		case entry == nil && anyHeader.MatchString(line) && len(kept) > 0 && strings.TrimSpace(kept[len(kept)-1]) == "":
+		case fields == nil && anyHeader.MatchString(line) && len(kept) > 0 && strings.TrimSpace(kept[len(kept)-1]) == "":
 			kept = kept[:len(kept)-1]
 		}
 		lines = lines[n:]
 	}
-	if entry != nil {
-		kept = insertEntry(kept, at, entry)
+	if fields != nil {
+		kept = insertEntry(kept, at, fields)
 	}
 	edited = []byte(strings.Join(kept, ""))
 	after, own, err := splitTOML(edited)
-	if err != nil || !reflect.DeepEqual(before, after) || (entry == nil) != (own == nil) ||
-		entry != nil && own["command"] != entry.Command {
+	if err != nil || !reflect.DeepEqual(before, after) || (fields == nil) != (own == nil) ||
+		fields != nil && own[fields[0].name] != fields[0].value {
 		return nil, nil, fmt.Errorf("%s is written in a way that cannot be edited safely; edit it yourself, with --print as a guide",
 			tomlTable)
 	}
 	return edited, old, nil
+}
+
+func setsOneOf(fields []field, line string) bool {
+	key := anyKey.FindStringSubmatch(line)
+	return key != nil && slices.ContainsFunc(fields, func(f field) bool { return f.name == key[1] })
 }
 
 // statementLength counts the lines of the key and value that lines start with.
@@ -79,7 +84,7 @@ func statementLength(lines []string) int {
 	return 1
 }
 
-func insertEntry(lines []string, at int, entry *Entry) []string {
+func insertEntry(lines []string, at int, fields []field) []string {
 	if n := len(lines); n > 0 && !strings.HasSuffix(lines[n-1], "\n") {
 		lines[n-1] += "\n"
 	}
@@ -90,12 +95,23 @@ func insertEntry(lines []string, at int, entry *Entry) []string {
 		lines = append(lines, fmt.Sprintf("[%s.%s]\n", tomlTable, EntryName))
 		at = len(lines)
 	}
-	// A JSON string is a TOML string too.
-	args := make([]string, len(entry.Args))
-	for i, arg := range entry.Args {
-		args[i] = string(jsondoc.Marshal(arg))
+	var text strings.Builder
+	for _, f := range fields {
+		fmt.Fprintf(&text, "%s = %s\n", f.name, tomlValue(f.value))
 	}
-	return slices.Insert(lines, at, fmt.Sprintf("command = %s\nargs = [%s]\n", jsondoc.Marshal(entry.Command), strings.Join(args, ", ")))
+	return slices.Insert(lines, at, text.String())
+}
+
+func tomlValue(value any) string {
+	list, ok := value.([]string)
+	if !ok {
+		return string(jsondoc.Marshal(value)) // a JSON string is a TOML string too
+	}
+	items := make([]string, len(list))
+	for i, item := range list {
+		items[i] = tomlValue(item)
+	}
+	return "[" + strings.Join(items, ", ") + "]"
 }
 
 // splitTOML parses a config into the bridge's entry, and everything else.

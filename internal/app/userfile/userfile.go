@@ -3,6 +3,7 @@ package userfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,18 +12,19 @@ import (
 	"github.com/natefinch/atomic"
 )
 
-const bom = "\ufeff"
+const (
+	bom      = "\ufeff"
+	maxLinks = 40 // a loop of links is then left for the read to refuse
+)
 
-// Edit replaces a file's text, atomically, with what change makes of it. A file
+// Edit replaces a file's text with what change makes of it. A file
 // that is missing reads as empty. change sees no byte order mark and no CRLF;
-// the file keeps them, and its permissions, and stays a link if it is one.
+// the file keeps them, and its permissions, owner and links.
 //
 // If backup is set, the old file is first copied to that path. If change returns
 // an error or the same text, nothing is written.
 func Edit(path, backup string, change func(text []byte) ([]byte, error)) (changed bool, err error) {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
+	path = resolve(path, maxLinks)
 	old, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, err
@@ -46,10 +48,51 @@ func Edit(path, backup string, change func(text []byte) ([]byte, error)) (change
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return false, err
 	}
-	if backup != "" && old != nil {
+	info, _ := os.Stat(path) // nil for a new file
+	if backup != "" && info != nil {
 		if err := atomic.WriteFile(backup, bytes.NewReader(old)); err != nil {
 			return false, err
 		}
+		_ = copyOwner(backup, info) // else the copy belongs to whoever ran the command, who could read the file
 	}
-	return true, atomic.WriteFile(path, bytes.NewReader(edited))
+	if info == nil {
+		return true, atomic.WriteFile(path, bytes.NewReader(edited))
+	}
+	return true, rewrite(path, edited, info)
+}
+
+// resolve follows symbolic links, also to a file or folder that does not exist yet.
+func resolve(path string, links int) string {
+	dir := filepath.Dir(path)
+	if dir == path || links == 0 {
+		return path
+	}
+	dir = resolve(dir, links)
+	path = filepath.Join(dir, filepath.Base(path))
+	target, err := os.Readlink(path)
+	if err != nil {
+		return path
+	} else if !filepath.IsAbs(target) {
+		target = filepath.Join(dir, target)
+	}
+	return resolve(target, links-1)
+}
+
+// rewrite replaces a file atomically, unless a new file could not have its owner or its hard links.
+func rewrite(path string, data []byte, info fs.FileInfo) error {
+	next, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(next.Name()) }()
+	// This also shows that the disk has room, before the file itself is touched.
+	_, err = next.Write(data)
+	if err = cmp.Or(err, next.Chmod(info.Mode()), next.Sync(), next.Close()); err != nil {
+		return err
+	}
+	if !hasHardLinks(info) && copyOwner(next.Name(), info) == nil {
+		return atomic.ReplaceFile(next.Name(), path)
+	}
+	_ = os.Remove(next.Name())
+	return os.WriteFile(path, data, info.Mode())
 }
