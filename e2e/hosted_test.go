@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"strings"
 	"syscall"
@@ -42,5 +43,42 @@ func TestSIGTERMFinishesTheCallAndTheSignInOutlastsTheServer(t *testing.T) {
 			_, url = host(t, home)
 			Equal(t, string(Dial(t, url, SSE, "her-key", nil).OK("n_whoami", "{}").Data), `"ann"`)
 		})
+	}
+}
+
+func TestAKeyIsRevokedWithNoRestartEvenIfASiteIsWrong(t *testing.T) {
+	t.Parallel()
+	home, site := t.TempDir(), NewNotebook(t, "cookie")
+	const settings = "sites: {n: {url: %q, headers: {X-Key: mine}%s}}\nserver: {api_keys: {%s}}"
+	writeConfig(t, home, settings, site.URL, "", "ann: her-key")
+	p, url := host(t, home)
+	_, stream := Open(t, "GET", url+"/sse", "", "Authorization", "Bearer her-key")
+
+	writeConfig(t, home, settings, site.URL, ", token: the-owners", "bob: his-key")
+	_, err := io.ReadAll(stream)
+	Must(t, err)
+	Equal(t, Fetch(t, "GET", url+"/sse", "", "Authorization", "Bearer her-key").Status, 401)
+	Dial(t, url, Route(Modern), "his-key", nil).OK("n_browse", "{}")
+	Equal(t, site.Hits("/browse")[0].Header.Get("Authorization"), "")
+	Contains(t, &p.log, "say `shared: true`")
+	Equal(t, strings.Count(p.log.String(), `"settings":["headers.X-Key"]`), 1)
+	Lacks(t, &p.log, "takes a restart")
+}
+
+func TestWhatCannotServeSeveralUsersStopsTheStart(t *testing.T) {
+	t.Parallel()
+	redis := NewRedis(t)
+	redis.Do("acl", "setuser", "bridge", "on", ">its-password", "~*", "+@all", "resetchannels")
+	for _, c := range []struct{ site, server, want string }{
+		{"basic: {user: me, password: mine}", "", "say `shared: true`"},
+		{"shared: true, files: .", "", "sites.n has files"},
+		{"", `secret: a secret for the test, redis: "redis://bridge:its-password@` + redis.Address + `"`, "the channel &aura-mcp:changed"},
+	} {
+		home := t.TempDir()
+		writeConfig(t, home, "sites: {n: {url: %q, %s}}\nserver: {api_keys: {ann: her-key}, %s}", NewSite(t, "").URL, c.site, c.server)
+		p := start(t, home, nil, "serve", "--listen", FreeAddress(t))
+		Contains(t, p.Wait(), "exit status 2")
+		Contains(t, &p.log, c.want)
+		Lacks(t, &p.log, "its-password")
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"reflect"
-	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -19,17 +18,9 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 )
 
-// The live heap is so small that the collector would run every few dozen calls.
-// A ballast that is never touched spaces the runs out at a fixed cost in memory,
-// where a higher GOGC would multiply a large heap too.
-const (
-	stdioBallast  = 2 << 20
-	hostedBallast = 24 << 20
-)
-
 type serveFlags struct {
-	demo, readOnly bool
-	tools, listen  string
+	demo, readOnly, oneCopy bool
+	tools, listen           string
 }
 
 // serving is one run of serve.
@@ -65,6 +56,7 @@ are, and changes to them and to the API keys take effect while the bridge runs.`
 	flags.BoolVar(&s.demo, "demo", false, "serve the built-in demo site")
 	flags.StringVar(&s.tools, "tools", "", "which capabilities to list: `state` (default), all or search")
 	flags.BoolVar(&s.readOnly, "read-only", false, "keep only reads, the sign-in and the sign-out")
+	flags.BoolVar(&s.oneCopy, "one-copy", false, "send each result as text only, for a host that would show its model two copies")
 	flags.StringVar(&s.listen, "listen", "", "serve HTTP on `ADDR`, such as 127.0.0.1:8080")
 	_ = command.RegisterFlagCompletionFunc("tools",
 		cobra.FixedCompletions([]string{"state", "all", "search"}, cobra.ShellCompDirectiveNoFileComp))
@@ -78,11 +70,9 @@ func (s *serving) run(ctx context.Context, args []string) error {
 	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
 	s.log = s.logger(slog.LevelInfo)
-	ballast := stdioBallast
 	if s.listen != "" {
-		s.log, ballast = slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: s.level(slog.LevelInfo)})), hostedBallast
+		s.log = slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: s.level(slog.LevelInfo)}))
 	}
-	defer runtime.KeepAlive(make([]byte, ballast))
 	if err := s.gather(lasting, args); err != nil {
 		return err
 	}
@@ -90,7 +80,7 @@ func (s *serving) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	opts.Tools = cmp.Or(bridge.ToolMode(s.tools), opts.Tools)
+	opts.Tools, opts.OneCopy = cmp.Or(bridge.ToolMode(s.tools), opts.Tools), s.oneCopy
 	if opts.Sites, err = s.sites(s.config); err != nil {
 		return err
 	}
@@ -149,7 +139,7 @@ func (s *serving) gather(ctx context.Context, args []string) (err error) {
 	return nil
 }
 
-// borrowSession gives a bare URL the sign-in of the configured site there, and with it that site's restrictions.
+// borrowSession gives a bare URL the sign-in of the configured site there, and with it all of that site's settings.
 func (s *serving) borrowSession(site bridge.Site) bridge.Site {
 	name := s.nameAt(site)
 	if name == "" {
@@ -161,8 +151,8 @@ func (s *serving) borrowSession(site bridge.Site) bridge.Site {
 		return site
 	}
 	own := c.Sites[0]
-	site.Session, site.Allow, site.Deny, site.Confirm, site.ReadOnly = name, own.Allow, own.Deny, own.Confirm, own.ReadOnly
-	return site
+	own.Name, own.Session = site.Name, name
+	return own
 }
 
 // sites is a config's sites and those given, under the flags.
@@ -171,19 +161,24 @@ func (s *serving) sites(c *config.Config) ([]bridge.Site, error) {
 	sites := slices.Concat(c.Sites, s.given)
 	for i, site := range sites {
 		sites[i].ReadOnly = site.ReadOnly || s.readOnly
-		if s.hasUsers && !site.Shared {
-			if err := s.checkUnshared(site); err != nil {
-				return nil, err
-			}
+		if err := s.checkForUsers(site); err != nil {
+			return nil, err
 		}
 	}
 	return sites, nil
 }
 
-// checkUnshared looks for the owner's credentials in a site where each user is meant to have their own.
-func (s *serving) checkUnshared(site bridge.Site) error {
-	if site.Token != "" || site.Login.Arguments != nil {
-		return usagef("%s: sites.%s has a token or login.arguments, which every user would act with; "+
+// checkForUsers looks for what is the owner's own in a site that several users will use.
+func (s *serving) checkForUsers(site bridge.Site) error {
+	switch {
+	case !s.hasUsers:
+		return nil
+	case site.Files != "":
+		return usagef("%s: sites.%s has files, which is one folder for one person; remove it on a server with users", s.path, site.Name)
+	case site.Shared:
+		return nil
+	case site.HasCredentials():
+		return usagef("%s: sites.%s has a token, basic, login.arguments or client_credentials, which every user would act with; "+
 			"say `shared: true` if that is meant, or remove them", s.path, site.Name)
 	}
 	var settings []string

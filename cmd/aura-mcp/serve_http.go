@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -20,10 +21,16 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
-const defaultSessionTTL = 720 * time.Hour
+const (
+	defaultSessionTTL = 720 * time.Hour
+	// The live heap is so small that the collector would run every few dozen calls. A ballast that is never
+	// touched spaces the runs out at a fixed cost in memory, where a higher GOGC would multiply a large heap too.
+	ballast = 24 << 20
+)
 
 // serveHTTP is serve --listen.
 func (s *serving) serveHTTP(ctx context.Context, opts bridge.Options) error {
+	defer runtime.KeepAlive(make([]byte, ballast))
 	settings := s.config.Server
 	address, host, err := listenAddress(s.listen)
 	if err != nil {

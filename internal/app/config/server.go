@@ -29,6 +29,8 @@ type OAuth struct {
 	Issuer   string
 	Audience string
 	Scopes   []string
+	// ClientID and ClientSecret let a visitor of the pages prove who they are through the issuer.
+	ClientID, ClientSecret string
 }
 
 // HasUsers reports whether the server tells its clients apart.
@@ -53,9 +55,11 @@ func (s *Server) read(v value) error {
 		}),
 		"oauth": func(v value) error {
 			err := v.fields(fields{
-				"issuer":   checked(&s.OAuth.Issuer, checkIssuer),
-				"audience": text(&s.OAuth.Audience),
-				"scopes":   list(&s.OAuth.Scopes, checkScope),
+				"issuer":        checked(&s.OAuth.Issuer, checkIssuer),
+				"audience":      text(&s.OAuth.Audience),
+				"scopes":        list(&s.OAuth.Scopes, checkScope),
+				"client_id":     text(&s.OAuth.ClientID),
+				"client_secret": text(&s.OAuth.ClientSecret),
 			})
 			if err == nil && (s.OAuth.Issuer == "" || s.OAuth.Audience == "") {
 				return v.fail(errors.New("needs an issuer and an audience"))
