@@ -23,20 +23,15 @@ func (s *Snapshot) Begin() *Exchange { return &Exchange{from: s, sent: time.Now(
 
 // Prepare adds the session's cookies to a request that is about to be sent.
 func (e *Exchange) Prepare(r *http.Request) {
-	switch stored := e.from.record.Cookies; {
-	case e.cookies != nil: // set on the way through a redirect
-		cookies, _ := withCookies(stored, e.cookies)
-		addCookies(r, newJar(cookies, r.URL).Cookies(r.URL), e.from.session.opts.Site)
-	case len(stored) > 0:
-		addCookies(r, e.from.jar(r.URL).Cookies(r.URL), e.from.session.opts.Site)
-	}
+	jar, _ := withCookies(e.from.record.Cookies, e.cookies) // a redirect may have set some
+	addCookies(r, cookiesFor(jar, r.URL), e.from.session.opts.Site)
 }
 
 // Receive takes note of the cookies that a response to r sets.
 func (e *Exchange) Receive(r *http.Request, response *http.Response) {
-	for _, c := range response.Cookies() {
-		if len(e.cookies) < 4*maxCookies {
-			e.cookies = append(e.cookies, newCookie(r.URL, c))
+	for _, header := range response.Header["Set-Cookie"] {
+		if c, ok := parseCookie(header, r.URL); ok && len(e.cookies) < 4*maxCookies {
+			e.cookies = append(e.cookies, c)
 		}
 	}
 }
@@ -82,11 +77,25 @@ type Outcome struct {
 //
 // Replies can come out of order. One to a request that was sent before the state
 // last changed does not set the state, and none undoes a later sign-in or sign-out.
+//
+// If the store fails, Finish returns the session with the error. The [Session] then holds
+// the change in memory, where [Session.Load] finds it, until it is stored; see [Session.Save].
 func (e *Exchange) Finish(ctx context.Context, o Outcome) (*Snapshot, error) {
+	s, change := e.from.session, func(r *record) bool { return e.apply(r, o) }
+	if o.Event == SignedOut {
+		return s.signOut(ctx, change)
+	}
 	if preview := e.from.record; !e.apply(&preview, o) {
+		if s.unsaved.Load() != nil && !s.saving.Load() {
+			_ = s.flush(ctx) // the exchange that made the change has reported the failure
+		}
 		return e.from, nil
 	}
-	return e.from.session.update(ctx, func(r *record) bool { return e.apply(r, o) })
+	after, err := s.update(ctx, change)
+	if err != nil {
+		after = s.keep(change)
+	}
+	return after, err
 }
 
 // deliberate reports whether an event is a sign-in or a sign-out on purpose.

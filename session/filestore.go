@@ -171,6 +171,25 @@ func (s *fileStore) Update(ctx context.Context, key string, ttl time.Duration,
 	return atomic.WriteFile(path, bytes.NewReader(append(data, '\n')))
 }
 
+// erase removes what a killed writer, damage or another release has left of a key. Only a newer release's own file stays.
+func (s *fileStore) erase(ctx context.Context, key string, all bool) error {
+	if unlock, err := s.lock(ctx, s.path(key)); err == nil { // a lock that cannot be had must not keep credentials on disk
+		defer unlock()
+	}
+	_, own, _ := s.read(key)
+	names, err := fs.Glob(os.DirFS(s.dir), strings.TrimSuffix(filepath.Base(s.path(key)), "json")+"*")
+	for _, name := range names {
+		path := filepath.Join(s.dir, name)
+		if _, readErr := readEnvelope(path); name == filepath.Base(own) && !all || errors.Is(readErr, errNewer) && filepath.Ext(name) == ".json" {
+			continue
+		}
+		if os.Remove(path) != nil { // a folder that cannot be changed may still let a file be emptied
+			err = errors.Join(err, os.Truncate(path, 0))
+		}
+	}
+	return err
+}
+
 // lock excludes other writers of a file. The system frees it if the process dies.
 func (s *fileStore) lock(ctx context.Context, path string) (unlock func(), err error) {
 	digit := filepath.Base(path)[:1]

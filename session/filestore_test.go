@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -91,4 +92,43 @@ func TestLeftoversAreSwept(t *testing.T) {
 		left, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "*.json*"))
 		Equal(t, left, []string{path, path + ".damaged"})
 	})
+}
+
+func TestASignOutLeavesNoCopy(t *testing.T) {
+	const newer = `{"version":2}`
+	for _, besideNewer := range []bool{false, true} {
+		opts, dir := options(), t.TempDir()
+		opts.Store = openFiles(t, dir, new(Buffer))
+		s := session.New(opts)
+		Must(t, s.Reset(t.Context(), session.SignedIn, "the-token"))
+		paths, _ := filepath.Glob(filepath.Join(dir, "*.json"))
+		stem := strings.TrimSuffix(paths[0], ".json")
+		for _, end := range []string{".json123", ".json.damaged", ".v1.json", ".v1.json456", ".v1.json.damaged"} {
+			WriteText(t, stem+end, ReadText(t, paths[0]))
+		}
+		if besideNewer {
+			WriteText(t, paths[0], newer)
+			paths = append(paths, stem+".v1.json")
+		}
+		put(t, opts.Store, "another", "1", 0)
+		finish(t, load(t, s).Begin(), session.Outcome{Event: session.SignedOut})
+		left, _ := filepath.Glob(stem + "*")
+		Equal(t, left, paths)
+		for _, path := range left {
+			Lacks(t, ReadText(t, path), "the-token")
+		}
+		Equal(t, ReadText(t, paths[0]) == newer, besideNewer)
+		Equal(t, get(t, opts.Store, "another"), "1")
+	}
+}
+
+func TestASignOutNeedsNoLock(t *testing.T) {
+	opts, dir := options(), t.TempDir()
+	opts.Store = openFiles(t, dir, new(Buffer))
+	Must(t, session.New(opts).Reset(t.Context(), session.SignedIn, "the-token"))
+	locks, _ := filepath.Glob(filepath.Join(dir, "lock-*"))
+	Must(t, os.Remove(locks[0]))
+	Must(t, os.Symlink(filepath.Join("no", "such"), locks[0]))
+	Must(t, session.New(opts).Reset(t.Context(), session.SignedOut, ""))
+	Equal(t, load(t, session.New(opts)).Anonymous(), true)
 }

@@ -53,6 +53,8 @@ type Session struct {
 	configured string
 	latest     atomic.Pointer[Snapshot] // spares decoding the same record again
 	signIns    singleflight.Group
+	unsaved    atomic.Pointer[unsaved] // nil unless a write has failed
+	saving     atomic.Bool             // a Save is at work
 }
 
 // record is the stored format.
@@ -97,6 +99,9 @@ func (s *Session) Key() string { return s.key }
 // long as nothing changes.
 func (s *Session) Load(ctx context.Context) (*Snapshot, error) {
 	data, err := s.opts.Store.Load(ctx, s.key)
+	if err == nil {
+		data, err = s.withUnsaved(data)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -134,16 +139,23 @@ func (s *Session) decode(data json.RawMessage) (record, error) {
 	return r, nil
 }
 
-// update changes the record in the store, unless change returns false.
+// update changes the record in the store, unless change returns false. It also stores whatever is unsaved.
 func (s *Session) update(ctx context.Context, change func(r *record) bool) (*Snapshot, error) {
 	var data json.RawMessage
+	u := s.unsaved.Load()
 	err := s.opts.Store.Update(ctx, s.key, s.opts.TTL, func(old json.RawMessage) (json.RawMessage, error) {
 		r, err := s.decode(old)
 		if errors.Is(err, errDamaged) { // so that Reset repairs it
 			r, err = s.decode(nil)
 		}
-		if data = old; err != nil || !change(&r) {
+		if data = old; err != nil {
 			return old, err
+		}
+		if u != nil {
+			u.merge(&r)
+		}
+		if !change(&r) && u == nil {
+			return old, nil
 		}
 		r.Used = time.Now().UTC()
 		data, err = json.Marshal(r)
@@ -151,6 +163,9 @@ func (s *Session) update(ctx context.Context, change func(r *record) bool) (*Sna
 	})
 	if err != nil {
 		return nil, err
+	}
+	if u != nil {
+		s.saved(u)
 	}
 	return s.snapshot(data)
 }

@@ -146,8 +146,13 @@ func (s *Session) underLease(ctx context.Context, signIn func(context.Context) e
 
 // Reset forgets the session's cookies and state. With [SignedIn] it then holds
 // token, or falls back to Options.Token if that is empty; with [SignedOut], nothing.
+// A sign-out leaves no copy in the store, and deletes the session if the store cannot be written.
 func (s *Session) Reset(ctx context.Context, event Event, token string) error {
-	_, err := s.update(ctx, func(r *record) bool {
+	write := s.update
+	if event == SignedOut {
+		write = s.signOut
+	}
+	_, err := write(ctx, func(r *record) bool {
 		*r = record{
 			Version: recordVersion, States: r.States + 1, Epoch: r.Epoch + 1, Decided: time.Now().UTC(),
 			Token: token, SignedIn: event != SignedOut, Held: event == SignedOut, Configured: s.configured,

@@ -2,9 +2,6 @@ package session
 
 import (
 	"encoding/json"
-	"net/http/cookiejar"
-	"net/url"
-	"sync"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 )
@@ -14,9 +11,6 @@ type Snapshot struct {
 	session *Session
 	data    json.RawMessage
 	record  record
-
-	mu   sync.Mutex
-	jars map[string]*cookiejar.Jar // by origin
 }
 
 // Token returns the token to send, or "".
@@ -49,17 +43,3 @@ func (s *Snapshot) State(digest string) (state *aura.State, fresh bool) {
 }
 
 func (s *Session) stateOf(digest string) string { return digest + "/" + s.configured }
-
-func (s *Snapshot) jar(to *url.URL) *cookiejar.Jar {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	jar := s.jars[origin(to)]
-	if jar == nil {
-		if s.jars == nil {
-			s.jars = map[string]*cookiejar.Jar{}
-		}
-		jar = newJar(s.record.Cookies, to)
-		s.jars[origin(to)] = jar
-	}
-	return jar
-}
