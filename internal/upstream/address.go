@@ -6,11 +6,9 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
-	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 // ParseURL reads a site's address as people type it. With no scheme it is
@@ -65,13 +63,4 @@ func Name(u *url.URL) string {
 		name = name[:strings.LastIndexByte(name, '.')]
 	}
 	return strings.Trim(strings.NewReplacer(".", "_", ":", "_").Replace(name)+"_"+u.Port(), "_")
-}
-
-// IsSignInPath reports whether a URL's path has a segment such as login, sign_in or signin.php.
-func IsSignInPath(u *url.URL) bool {
-	return slices.ContainsFunc(strings.Split(u.Path, "/"), func(segment string) bool {
-		segment, _, _ = strings.Cut(segment, ".")
-		word := strings.Join(text.Words(segment), "")
-		return word == "login" || word == "signin"
-	})
 }

@@ -1,7 +1,7 @@
 package upstream
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
@@ -11,15 +11,11 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"strconv"
-	"time"
+	"slices"
+	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
-)
-
-const (
-	maxRedirects  = 5
-	maxReplyBytes = 32 << 20
+	"github.com/aura-mcp/aura-mcp/internal/base/progress"
 )
 
 // Jar sees each request of a call and each response, redirects included.
@@ -28,16 +24,30 @@ type Jar interface {
 	Receive(r *http.Request, response *http.Response)
 }
 
+// SaveFunc sees a reply's status, headers and first bytes. It returns where to stream the body, or nil.
+// A body of up to 4 MiB is read into memory all the same, so the caller must look at [Reply.Saved].
+type SaveFunc func(reply *Reply, head []byte) io.Writer
+
 // Call is one request to a site.
 type Call struct {
 	Request *aura.Request
 	// Base is the site's URL. Its origin and the API origins are the only ones allowed.
 	Base *url.URL
 	ID   string
+	// User is the one whose share of memory the reply takes.
+	User string
 	// Jar is nil for a call without cookies.
 	Jar Jar
 	// Follow lets a GET follow redirects, and a write follow 307 and 308.
 	Follow bool
+
+	// Files has the content of each of Request.Files. While they are sent, and while a reply is
+	// saved, the timeout bounds a stall and not the whole call.
+	Files []*io.SectionReader
+	// Save is nil for a reply that is always read into memory.
+	Save SaveFunc
+	// After is the page before this one, or nil. All pages count as one reply.
+	After *Reply
 }
 
 // NewRequestID returns a value for X-Request-Id.
@@ -48,73 +58,57 @@ func NewRequestID() string {
 	return hex.EncodeToString(id[:])
 }
 
-// Reply is the last response of a call. Its body counts against the bytes in
-// flight until Release is called.
-type Reply struct {
-	Status int
-	Header http.Header
-	Body   []byte
-	// Redirect is where a redirect that was not followed leads, or nil.
-	Redirect *url.URL
-	// State is the last AURA-State that did not come from a shared cache.
-	State string
-
-	held int64
-}
-
-// Release ends the use of the reply's body.
-func (r *Reply) Release() {
-	inFlight.Add(-r.held)
-	r.Body, r.held = nil, 0
-}
-
-// RetryAfter returns how long the site asks to be left alone, if it does.
-func (r *Reply) RetryAfter() (time.Duration, bool) {
-	const longest = 24 * time.Hour
-	value := r.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, longest.Seconds()) * float64(time.Second)), true
-	}
-	when, err := http.ParseTime(value)
-	return min(max(time.Until(when), 0), longest), err == nil
-}
-
 // Do makes a call. An error is an *[Error]. If only the body failed, the reply comes with it.
+// A large reply may wait for memory, so the caller should release one reply before it asks for another.
 func (c *Client) Do(ctx context.Context, call Call) (*Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	target, state := call.Request.URL, ""
-	if !c.Allows(call.Base, target) {
-		return nil, &Error{Cause: fmt.Errorf("%s is not among the site's origins", Origin(target))}
+	ctx, timer := c.startTimer(ctx)
+	defer timer.stop()
+	request, err := c.NewRequest(ctx, call)
+	if err != nil {
+		return nil, &Error{Cause: err}
 	}
-	for hop := 0; ; hop++ {
-		request := c.newRequest(ctx, call, target)
-		response, sent, err := c.roundTrip(request, abort)
+	for hop, state := 0, ""; ; hop++ {
+		if len(call.Files) > 0 && request.Body != nil {
+			request.Body = io.NopCloser(moving{request.Body, timer, progress.NewMeter(ctx, "Uploading", request.ContentLength)})
+		}
+		response, sent, err := c.roundTrip(request, timer.abort)
 		if err != nil {
 			return nil, c.fault(ctx, sent || hop > 0, err)
 		}
 		if call.Jar != nil {
 			call.Jar.Receive(request, response)
 		}
-		if own := stateOf(response.Header); own != "" {
-			state = own
-		}
-		reply := &Reply{Status: response.StatusCode, Header: response.Header, State: state, Redirect: redirectOf(target, response)}
-		if hop < maxRedirects && c.follows(call, target, reply) {
+		state = cmp.Or(stateOf(response.Header), state)
+		reply := &Reply{URL: request.URL, Status: response.StatusCode, Header: response.Header, State: state}
+		reply.Redirect = redirectOf(reply.URL, response)
+		reply.ToSignIn = leadsToSignIn(reply.URL, reply.Redirect, reply.Status)
+		if hop < maxRedirects && c.follows(&call, reply) {
 			discard(response)
-			target = reply.Redirect
+			request = c.newRequest(ctx, &call, reply.Redirect)
 			continue
 		}
-		if reply.Body, reply.held, err = readBody(response, maxReplyBytes); err != nil {
-			return reply, c.fault(ctx, true, err)
+		if err := reply.read(ctx, &call, response, timer); err != nil {
+			if call.After == nil {
+				reply.Release()
+			}
+			return reply, c.bodyFault(ctx, reply, err)
 		}
 		return reply, nil
 	}
 }
 
-func (c *Client) newRequest(ctx context.Context, call Call, target *url.URL) *http.Request {
+// NewRequest returns the request that Do would send first, and sends nothing.
+func (c *Client) NewRequest(ctx context.Context, call Call) (*http.Request, error) {
+	switch {
+	case !c.Allows(call.Base, call.Request.URL):
+		return nil, fmt.Errorf("%s is not among the site's origins", Origin(call.Request.URL))
+	case len(call.Files) != len(call.Request.Files):
+		return nil, fmt.Errorf("the request names %d files, and %d are open", len(call.Request.Files), len(call.Files))
+	}
+	return c.newRequest(ctx, &call, call.Request.URL), nil
+}
+
+func (c *Client) newRequest(ctx context.Context, call *Call, target *url.URL) *http.Request {
 	u := *target
 	u.Host = host(target)
 	header := make(http.Header, len(call.Request.Header)+len(c.headers)+4)
@@ -124,47 +118,22 @@ func (c *Client) newRequest(ctx context.Context, call Call, target *url.URL) *ht
 	if own := call.Request.Header["Authorization"]; own != nil { // a user who has a token acts as no one else
 		header["Authorization"] = own
 	}
+	if own := call.Request.Header["Cookie"]; own != nil {
+		header["Cookie"] = []string{strings.Join(slices.Concat(own, c.headers["Cookie"]), "; ")}
+	}
+	if own := call.Request.Header["Content-Type"]; own != nil && own[0] != "application/json" { // only JSON goes by many names
+		header["Content-Type"] = own
+	}
 	if call.ID != "" {
 		header["X-Request-Id"] = []string{call.ID}
 	}
-	request := (&http.Request{Method: call.Request.Method, URL: &u, Header: header}).WithContext(ctx)
-	if body := call.Request.Body; body != nil {
-		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	request := (&http.Request{Method: call.Request.Method, URL: &u, Header: header, ContentLength: call.bodySize()}).WithContext(ctx)
+	if request.ContentLength > 0 {
+		request.Body = io.NopCloser(call.body())
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(call.body()), nil }
 	}
 	if call.Jar != nil {
 		call.Jar.Prepare(request)
 	}
 	return request
-}
-
-// stateOf returns a response's AURA-State. One from a shared cache is someone else's.
-func stateOf(header http.Header) string {
-	if values := header[aura.StateHeader]; values != nil && header["Age"] == nil {
-		return values[len(values)-1]
-	}
-	return ""
-}
-
-func redirectOf(from *url.URL, response *http.Response) *url.URL {
-	switch response.StatusCode {
-	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
-		if location := response.Header.Get("Location"); location != "" {
-			to, _ := from.Parse(location)
-			return to
-		}
-	}
-	return nil
-}
-
-func (c *Client) follows(call Call, from *url.URL, reply *Reply) bool {
-	if !call.Follow || reply.Redirect == nil || !c.Allows(call.Base, reply.Redirect) {
-		return false
-	}
-	moved := reply.Status == http.StatusTemporaryRedirect || reply.Status == http.StatusPermanentRedirect
-	// A sign-in page is no answer to a call. But the sign-in endpoint itself may have moved.
-	if IsSignInPath(reply.Redirect) && (!moved || !IsSignInPath(from)) {
-		return false
-	}
-	return moved || call.Request.Method == http.MethodGet
 }

@@ -1,19 +1,21 @@
 package upstream
 
 import (
-	"compress/gzip"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/aura"
@@ -28,20 +30,58 @@ func newClient(t *testing.T, opts Options) *Client {
 	return c
 }
 
-func do(t *testing.T, c *Client, method, address string) (*Reply, *Error) {
-	t.Helper()
+func newCall(method, address string) Call {
 	u, _ := url.Parse(address)
 	request := &aura.Request{Method: method, URL: u, Header: http.Header{"Idempotency-Key": {"1"}}}
 	if method != http.MethodGet {
 		request.Body = []byte("{}")
 	}
-	reply, err := c.Do(t.Context(), Call{Request: request, Base: u, Follow: true})
+	return Call{Request: request, Base: u, Follow: true}
+}
+
+func send(ctx context.Context, t *testing.T, c *Client, call Call) (*Reply, *Error) {
+	t.Helper()
+	reply, err := c.Do(ctx, call)
 	if reply != nil {
 		t.Cleanup(reply.Release)
 	}
 	fault, _ := errors.AsType[*Error](err)
 	return reply, fault
 }
+
+func do(t *testing.T, c *Client, method, address string) (*Reply, *Error) {
+	t.Helper()
+	return send(t.Context(), t, c, newCall(method, address))
+}
+
+// pipeClient returns a client whose every request reaches handler with no socket, so that it can run on synctest's clock.
+func pipeClient(t *testing.T, handler http.HandlerFunc) *Client {
+	c, listener := newClient(t, Options{}), make(pipeListener)
+	c.transport.Proxy = nil
+	c.transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
+		near, far := net.Pipe()
+		listener <- far
+		return near, nil
+	}
+	server := &http.Server{Handler: handler}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { _ = server.Close() })
+	return c
+}
+
+type pipeListener chan net.Conn
+
+func (l pipeListener) Addr() net.Addr { return new(net.TCPAddr) }
+func (l pipeListener) Close() error   { close(l); return nil }
+
+func (l pipeListener) Accept() (net.Conn, error) {
+	if conn, ok := <-l; ok {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+const piped = "http://localhost/"
 
 func TestAddressesAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string]string{
@@ -109,43 +149,91 @@ func TestFaultsSayWhetherTheSiteCanHaveSeenTheRequest(t *testing.T) {
 	Contains(t, fault, "timeout of 500ms")
 }
 
-func TestEndlessAndInflatingBodiesAreCutOff(t *testing.T) {
+func TestWhoseTimeRanOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := pipeClient(t, Stall)
+		for deadline, want := range map[time.Duration]error{time.Second: context.DeadlineExceeded, time.Hour: ErrTimeout} {
+			ctx, cancel := context.WithTimeout(t.Context(), deadline)
+			_, fault := send(ctx, t, c, newCall("GET", piped))
+			cancel()
+			Equal(t, errors.Is(fault, want), true)
+			Equal(t, strings.Contains(fault.Error(), "timeout of 30s"), deadline == time.Hour)
+		}
+	})
+}
+
+func TestLocationsAsSitesWriteThem(t *testing.T) {
 	site, c := NewSite(t, ""), newClient(t, Options{})
-	flood := func(w io.Writer) {
-		for chunk, err := make([]byte, 1<<20), error(nil); err == nil; {
-			_, err = w.Write(chunk)
+	for location, want := range map[string]string{
+		"/a b?q=two words": "/a%20b?q=two%20words", "/é?q=é&r=%C3%A9": "/%C3%A9?q=%C3%A9&r=%C3%A9",
+		"/100%?x=5%2": "/100%25?x=5%252", "/a%2Fb c": "/a%2Fb%20c", "end?a[]=1": "/end?a[]=1",
+	} {
+		site.Handle("/start", Respond(302, "", "Location", location))
+		reply, _ := do(t, c, "GET", site.URL+"/start")
+		Equal(t, []string{reply.URL.String(), site.Hits("")[len(site.Hits(""))-1].URI}, []string{site.URL + want, want})
+	}
+}
+
+func TestAMovedPageIsNoSignInPage(t *testing.T) {
+	for _, c := range []struct {
+		from, to string
+		status   int
+		signIn   bool
+	}{
+		{"/login/history", "/login/history/", 301, false}, {"/login/history", "/v2/login/history", 302, false},
+		{"/history", "/login/log", 301, false}, {"/login", "/login/", 301, false}, {"/login", "/v2/sign-in", 307, false},
+		{"/login/history", "/login", 302, true}, {"/login/history", "/login", 307, true}, {"/login/history", "/login/sso", 302, true},
+		{"/me", "/login", 301, true}, {"/me", "/login/oauth/authorize", 307, true}, {"/login", "/login", 303, true},
+	} {
+		if leadsToSignIn(&url.URL{Path: c.from}, &url.URL{Path: c.to}, c.status) != c.signIn {
+			t.Errorf("%+v is wrong", c)
 		}
 	}
-	site.Handle("/endless", func(w http.ResponseWriter, _ *http.Request) { flood(w) })
-	site.Handle("/declared", Respond(200, "", "Content-Length", "99999999999"))
-	site.Handle("/inflating", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Encoding", "gzip")
-		packer, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
-		flood(packer)
-	})
-	for _, path := range []string{"/endless", "/declared", "/inflating"} {
-		_, fault := do(t, c, "GET", site.URL+path)
-		Contains(t, fault, "limit of 32 MiB")
-		Equal(t, inFlight.Load(), 0)
+}
+
+func TestOnlyStateFromASharedCacheIsIgnored(t *testing.T) {
+	site, c := NewSite(t, ""), newClient(t, Options{})
+	for headers, want := range map[string]string{
+		"Age|0": "mine", "Age|0|X-Cache|Miss from cloudfront": "mine", "Age|10": "", "Age|0|Cache-Status|cdn; hit": "",
+	} {
+		site.Handle("/", Respond(200, "", append(strings.Split(headers, "|"), aura.StateHeader, "mine")...))
+		reply, _ := do(t, c, "GET", site.URL)
+		Equal(t, reply.State, want)
 	}
 }
 
-func TestLargeRepliesShareOneBudgetThatSmallOnesDoNotNeed(t *testing.T) {
-	site, c := NewSite(t, ""), newClient(t, Options{})
-	site.Handle("/large", Respond(200, strings.Repeat("x", 1<<20)))
-	inFlight.Add(maxInFlight)
-	defer inFlight.Add(-maxInFlight)
-	_, fault := do(t, c, "GET", site.URL+"/large")
-	Contains(t, fault, "512 MiB in all")
-	_, fault = do(t, c, "GET", site.URL+"/small")
-	Equal(t, fault, nil)
+func TestNewRequestIsWhatDoSends(t *testing.T) {
+	site := NewSite(t, "")
+	c := newClient(t, Options{UserAgent: "test", Headers: map[string]string{"Cookie": "b=2", "Content-Type": "application/vnd.api+json"}})
+	call := newCall("POST", site.URL)
+	call.Request.Header = http.Header{"Cookie": {"a=1"}, "Content-Type": {"text/csv"}}
+	request, err := c.NewRequest(t.Context(), call)
+	Must(t, err)
+	Equal(t, request.Header, http.Header{"Cookie": {"a=1; b=2"}, "Content-Type": {"text/csv"}, "User-Agent": {"test"}})
+	Equal(t, len(site.Hits("")), 0)
+	_, _ = send(t.Context(), t, c, call)
+	for name, want := range request.Header {
+		Equal(t, site.Hits("")[0].Header[name], want)
+	}
 }
 
-func TestStateFromASharedCacheIsIgnored(t *testing.T) {
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestMiddlewareWrapsEachHop(t *testing.T) {
 	site := NewSite(t, "")
-	site.Handle("/", Respond(200, "", aura.StateHeader, "someone else's", "Age", "0"))
-	reply, _ := do(t, newClient(t, Options{}), "GET", site.URL)
-	Equal(t, reply.State, "")
+	site.Handle("/start", Respond(302, "", "Location", "/end"))
+	ctx := WithMiddleware(t.Context(), func(next http.RoundTripper) http.RoundTripper {
+		return roundTripFunc(func(r *http.Request) (*http.Response, error) {
+			r.Header.Add("Traceparent", r.URL.Path)
+			return next.RoundTrip(r)
+		})
+	})
+	_, _ = send(ctx, t, newClient(t, Options{}), newCall("GET", site.URL+"/start"))
+	for _, path := range []string{"/start", "/end"} {
+		Equal(t, site.Hits(path)[0].Header["Traceparent"], []string{path})
+	}
 }
 
 func TestTLS(t *testing.T) {
@@ -161,7 +249,7 @@ func TestTLS(t *testing.T) {
 	cert, key := save("CERTIFICATE", site.Certificate().Raw), save("PRIVATE KEY", private)
 
 	_, fault := do(t, newClient(t, Options{}), "GET", site.URL)
-	Contains(t, fault, "certificate")
+	Contains(t, fault, "certificate", "tls.ca")
 	Equal(t, fault.Lost, false)
 	_, fault = do(t, newClient(t, Options{CA: cert}), "GET", site.URL)
 	Equal(t, fault != nil, true)

@@ -7,9 +7,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -29,16 +27,13 @@ const (
 	idleTimeout = 4 * time.Second
 )
 
-// errResend stops the transport from sending a request a second time.
-var errResend = errors.New("the connection closed before a reply came")
-
 // Options are a site's settings for HTTP.
 type Options struct {
 	// Headers go with every request to an allowed origin.
 	Headers map[string]string
 	// APIOrigins are allowed beside the site's own.
 	APIOrigins []string
-	// Timeout bounds a request, with its redirects and its body. Zero is 30 s.
+	// Timeout bounds a request, with its redirects and its body. For a file it bounds a stall. Zero is 30 s.
 	Timeout time.Duration
 	// CA, Cert and Key are paths of PEM files, or empty.
 	CA, Cert, Key string
@@ -112,6 +107,9 @@ func tlsConfig(opts Options) (*tls.Config, error) {
 // Close drops idle connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
+// Transport has the site's TLS and proxy settings. It adds none of the site's headers, and checks no origin.
+func (c *Client) Transport() http.RoundTripper { return c.transport }
+
 // Allows reports whether a request may go to u, for a site at base.
 func (c *Client) Allows(base, u *url.URL) bool {
 	return u.User == nil && (u.Scheme == base.Scheme && host(u) == host(base) || slices.Contains(c.apiOrigins, Origin(u)))
@@ -143,37 +141,20 @@ func (c *Client) roundTrip(r *http.Request, abort context.CancelCauseFunc) (resp
 			}
 		},
 	}
-	response, err = c.transport.RoundTrip(r.WithContext(httptrace.WithClientTrace(context.WithValue(r.Context(), sentKey{}, wrote), trace)))
+	ctx, transport := httptrace.WithClientTrace(context.WithValue(r.Context(), sentKey{}, wrote), trace), c.Transport()
+	if wrap, ok := ctx.Value(middlewareKey{}).(Middleware); ok {
+		transport = wrap(transport)
+	}
+	response, err = transport.RoundTrip(r.WithContext(ctx))
 	return response, err == nil || wrote.Load(), err
 }
 
-// Error is a request that got no whole reply.
-type Error struct {
-	// Sent is false only if the site cannot have seen the request.
-	Sent bool
-	// Lost is set if the connection failed, so that another try might do better.
-	Lost  bool
-	Cause error
-}
+// Middleware wraps a round trip. It may change the request's headers in place, and must pass on a context made from the request's.
+type Middleware func(next http.RoundTripper) http.RoundTripper
 
-func (e *Error) Error() string { return e.Cause.Error() }
-func (e *Error) Unwrap() error { return e.Cause }
+type middlewareKey struct{}
 
-func (c *Client) fault(ctx context.Context, sent bool, err error) *Error {
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	record, _ := errors.AsType[tls.RecordHeaderError](err)
-	notTLS := string(record.RecordHeader[:]) == "HTTP/" && !sent
-	switch {
-	case errors.Is(context.Cause(ctx), errResend):
-		err = errResend
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return &Error{Sent: sent, Cause: fmt.Errorf("no reply within the timeout of %v", c.timeout)}
-	case ctx.Err() != nil:
-		return &Error{Sent: sent, Cause: errors.New("the call was cancelled")}
-	case notTLS:
-		return &Error{Cause: errors.New("the server does not speak https; if it is meant not to, start its URL with http://")}
-	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		err = errResend
-	}
-	return &Error{Sent: sent, Lost: !untrusted && !errors.Is(err, ErrTooLarge), Cause: err}
+// WithMiddleware returns a context in which each round trip of [Client.Do], redirects included, goes through wrap.
+func WithMiddleware(ctx context.Context, wrap Middleware) context.Context {
+	return context.WithValue(ctx, middlewareKey{}, wrap)
 }

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/progress"
 )
 
 const slots = 64
@@ -74,6 +76,7 @@ func Wait(ctx context.Context, a, b Limit) error {
 		if now.Add(refusal.Wait).After(deadline) {
 			return refusal
 		}
+		progress.Report(ctx, progress.Step{Message: fmt.Sprintf("Waiting %v for the rate limit", refusal.Wait.Round(time.Millisecond))})
 		if err := Sleep(ctx, refusal.Wait); err != nil {
 			return err
 		}
