@@ -1,8 +1,11 @@
 package site
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
+	"mime"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
@@ -36,6 +39,27 @@ type Request struct {
 	// Masked is the arguments with their Passwords hidden.
 	Masked    json.RawMessage
 	Passwords []string
+
+	// Uploads has the content of each of Files. Digests has their SHA-256, in hex, if the request needs consent.
+	Uploads []*io.SectionReader
+	Digests []string
+	// Save and After are as in [upstream.Call].
+	Save  upstream.SaveFunc
+	After *upstream.Reply
+}
+
+// Call returns the request as upstream takes it, with no user and no credentials yet.
+func (r *Request) Call() upstream.Call {
+	return upstream.Call{Request: r.Request, Base: r.Catalog.Base, ID: r.ID, Files: r.Uploads, Save: r.Save, After: r.After}
+}
+
+// Fingerprint is the same for two requests only if they would send the same, files included. It is what a user consents to.
+func (r *Request) Fingerprint() []byte {
+	described := fmt.Appendf(nil, "%q %q %q %q %#v %q", r.Method, r.URL, r.Header, r.Body, r.Files, r.Digests)
+	if _, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); params["boundary"] != "" { // it is new each time
+		described = bytes.ReplaceAll(described, []byte(params["boundary"]), []byte{0})
+	}
+	return described
 }
 
 // ReadOnly reports whether the request may be sent again without asking anyone.
