@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/go-openapi/jsonpointer"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/schema"
@@ -17,8 +14,6 @@ import (
 
 // MaxArgumentBytes is the size of JSON past which a call is refused.
 const MaxArgumentBytes = 4 << 20
-
-const maxProblems = 20
 
 // hostArguments are added by some hosts to every call, and mean nothing to a site.
 var hostArguments = []string{"toolCallId", "wait_for_previous"}
@@ -37,50 +32,70 @@ func (t *Tool) Check(arguments json.RawMessage) (Input, error) {
 	if len(arguments) > MaxArgumentBytes {
 		return Input{}, Fail(TooLarge, "The arguments are larger than the limit of %d MiB. Send less.", MaxArgumentBytes>>20)
 	}
-	t.compileOnce.Do(func() { t.validator, t.compileErr = schema.Compile(t.capability.Parameters) })
+	t.compileOnce.Do(func() { t.validator, t.compileErr = schema.Compile(jsondoc.Marshal(t.parameters(true))) })
 	if t.compileErr != nil {
 		return Input{}, Fail(SiteError, "The site's schema for %s does not compile, so it cannot be called: %s.",
 			t.opts.Name, text.Line(t.compileErr.Error(), 300))
 	}
-	object, err := readArguments(arguments)
+	object, err := t.readArguments(arguments)
 	if err != nil {
 		return Input{}, err
 	}
 	l := t.listing()
-	object = l.restoreAll(object)
+	object = l.aliases.restore(object)
+	unknown := t.dropUndeclared(object)
+	fill(object, parseObject(t.opts.Preset))
+	unknown = append(unknown, impose(object, t.fixed(), "")...)
 
-	var input Input
-	var problems []string
-	if unknown := l.dropUndeclared(object); unknown != nil {
-		known := cmp.Or(text.List(l.names, 50), "none")
-		if t.capability.Method == http.MethodGet {
-			input.Note = fmt.Sprintf("Not sent, as %s has no such argument: %s. Its arguments: %s.",
-				t.opts.Name, text.List(unknown, maxProblems), known)
+	mended, err := t.validator.Mend(object, len(arguments), t.mayDrop)
+	if err != nil {
+		return Input{}, t.refuse(err)
+	}
+	var notes, problems []string
+	if unknown != nil {
+		given, known := text.List(unknown, maxProblems), cmp.Or(text.List(l.names, 50), "none")
+		if t.reads() {
+			notes = append(notes, fmt.Sprintf("Not sent, as %s has no such argument: %s. Its arguments: %s.", t.opts.Name, given, known))
 		} else {
-			problems = []string{fmt.Sprintf("it has no argument %s (its arguments: %s)", text.List(unknown, maxProblems), known)}
+			problems = append(problems, fmt.Sprintf("it has no argument %s (its arguments: %s)", given, known))
 		}
 	}
-	fill(object, parseObject(t.opts.Preset))
-
-	violations, err := t.validate(object, len(arguments))
-	if err != nil {
-		return Input{}, Fail(InvalidArguments, "The arguments for %s were refused: %v. Nothing was sent.", t.opts.Name, err)
-	}
-	if problems = append(problems, l.explain(violations)...); problems != nil {
+	if problems = append(problems, t.explain(mended)...); problems != nil {
 		return Input{}, Fail(InvalidArguments, "Wrong arguments for %s: %s. Nothing was sent; correct them and call again.",
 			t.opts.Name, strings.Join(problems, "; "))
 	}
-	input.Arguments = jsondoc.Marshal(object)
+	if mended.Dropped != nil && !t.reads() {
+		notes = append(notes, t.explainDropped(mended.Dropped))
+	}
+	input := Input{Arguments: jsondoc.Marshal(mended.Value), Note: strings.Join(notes, " ")}
+	if err := schema.CheckNesting(input.Arguments); err != nil { // mending may have opened strings
+		return Input{}, t.refuse(err)
+	}
 	return input, nil
 }
 
-func readArguments(arguments json.RawMessage) (*jsondoc.Object, error) {
+func (t *Tool) refuse(cause error) error {
+	return Fail(InvalidArguments, "The arguments for %s were refused: %s. Nothing was sent.", t.opts.Name, text.Line(cause.Error(), 400))
+}
+
+// mayDrop reports whether a null or "" that the schema refuses may be read as leaving a value out.
+// In an update it may be meant to clear a field, and to drop it would report a change that was not made.
+func (t *Tool) mayDrop(argument string) bool {
+	_, query, _ := strings.Cut(t.capability.Template, "{?")
+	return !t.replaces() ||
+		slices.Contains(strings.FieldsFunc(query, func(r rune) bool { return strings.ContainsRune(",*{}&", r) }), argument)
+}
+
+func (t *Tool) readArguments(arguments json.RawMessage) (*jsondoc.Object, error) {
 	if len(arguments) == 0 {
 		return new(jsondoc.Object), nil
 	}
+	if err := schema.CheckNesting(arguments); err != nil {
+		return nil, t.refuse(err)
+	}
 	value, err := jsondoc.Parse(arguments)
 	if s, ok := value.(string); ok {
-		value, err = jsondoc.Parse([]byte(cmp.Or(s, "{}")))
+		return t.readArguments(json.RawMessage(s))
 	}
 	switch object := jsondoc.AsObject(value); {
 	case err != nil:
@@ -93,22 +108,46 @@ func readArguments(arguments json.RawMessage) (*jsondoc.Object, error) {
 	return nil, Fail(InvalidArguments, "The arguments must be a JSON object, not a %s.", jsondoc.TypeOf(value))
 }
 
-func (l *listing) restoreAll(object *jsondoc.Object) *jsondoc.Object {
-	if l.tree == nil {
-		return object
-	}
-	return jsondoc.AsObject(l.restore(object, []*jsondoc.Object{l.tree}))
-}
-
-// dropUndeclared removes the arguments that the capability does not declare, and names those that matter.
-func (l *listing) dropUndeclared(object *jsondoc.Object) (unknown []string) {
+// dropUndeclared removes the arguments that a caller may not give, and names those that matter.
+func (t *Tool) dropUndeclared(object *jsondoc.Object) (unknown []string) {
 	object.DeleteFunc(func(name string, _ any) bool {
-		if !l.declared[name] && !slices.Contains(hostArguments, name) {
-			unknown = append(unknown, text.Line(name, maxPropertyName))
+		open, declared := t.listing().declared[name]
+		switch {
+		case open:
+			return false
+		case !declared && slices.Contains(hostArguments, name):
+			return true
+		case !declared && t.capability.Dictionary:
+			return false
 		}
-		return !l.declared[name]
+		unknown = append(unknown, text.Line(name, maxPropertyName))
+		return true
 	})
 	return unknown
+}
+
+// fixed returns the fixed arguments that the capability takes. One glob in a config can give them to many capabilities.
+func (t *Tool) fixed() *jsondoc.Object {
+	fixed := parseObject(t.opts.Fixed)
+	fixed.DeleteFunc(func(name string, _ any) bool {
+		_, declared := t.listing().declared[name]
+		return !declared && !t.capability.Dictionary
+	})
+	return fixed
+}
+
+// impose sets the members of fixed in object, at any depth, and names the caller's values that it replaced.
+func impose(object, fixed *jsondoc.Object, path string) (replaced []string) {
+	for name, value := range fixed.All() {
+		given := unquoted(object.Get(name))
+		if inner, nested := jsondoc.AsObject(given), jsondoc.AsObject(value); inner != nil && nested != nil {
+			replaced, value = append(replaced, impose(inner, nested, path+name+".")...), inner
+		} else if given != nil {
+			replaced = append(replaced, path+name)
+		}
+		object.Set(name, value)
+	}
+	return replaced
 }
 
 // fill adds to object the members of preset that it lacks, at any depth.
@@ -120,32 +159,4 @@ func fill(object, preset *jsondoc.Object) {
 			fill(nested, jsondoc.AsObject(value))
 		}
 	}
-}
-
-// explain words each violation for a model, with the names that it was shown.
-func (l *listing) explain(violations []schema.Violation) []string {
-	// Where no branch of a choice fits, meeting any one of them would do.
-	choices := map[string][]string{}
-	var problems []string
-	for _, v := range violations[:min(len(violations), 50*maxProblems)] {
-		var path []string
-		for _, token := range strings.Split(v.Pointer, "/")[1:] {
-			path = append(path, l.alias(jsonpointer.Unescape(token)))
-		}
-		problem := text.Line(cmp.Or(strings.Join(path, "."), "the arguments:"), 200) + " " + text.Line(v.Message, 400)
-		if v.Choice == "" {
-			problems = append(problems, problem)
-		} else if !slices.Contains(choices[v.Choice], problem) && len(choices[v.Choice]) < maxProblems {
-			choices[v.Choice] = append(choices[v.Choice], problem)
-		}
-	}
-	for _, options := range choices {
-		slices.Sort(options)
-		problems = append(problems, strings.Join(options, ", or else "))
-	}
-	slices.Sort(problems)
-	if problems = slices.Compact(problems); len(problems) > maxProblems {
-		problems = append(problems[:maxProblems], "and more")
-	}
-	return problems
 }

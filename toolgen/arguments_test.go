@@ -3,6 +3,7 @@ package toolgen_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -114,4 +115,129 @@ func TestMendingSpoilsNothingForTheSakeOfAnotherBranch(t *testing.T) {
 		Must(t, err)
 		Equal(t, string(input.Arguments), want)
 	}
+}
+
+func check(tool *toolgen.Tool, arguments string) string {
+	input, err := tool.Check(json.RawMessage(arguments))
+	if err != nil {
+		return err.Error()
+	}
+	return strings.TrimSpace(string(input.Arguments) + " " + input.Note)
+}
+
+func TestANullThatClearsAFieldIsSent(t *testing.T) {
+	for _, due := range []string{
+		`{"type":"string","enum":["today"],"nullable":true}`, `{"type":"string","x-nullable":true}`, `{"const":"today","nullable":true}`,
+		`{"allOf":[{"$ref":"#/$defs/day"}],"nullable":true}`, `{"$ref":"#/$defs/day","nullable":true}`, `{"$ref":"#/$defs/maybe"}`,
+		`{"allOf":[{"$ref":"#/$defs/day"},{"nullable":true}]}`, `{"oneOf":[{"$ref":"#/$defs/maybe"},{"type":"integer","nullable":true}]}`,
+		`{"type":["string","null"],"enum":["today"]}`, `{"type":"string","enum":["today",null]}`,
+	} {
+		tool := newTool(t, "POST", `{"properties":{"due":`+due+`,"n":{"type":"integer"}},
+			"$defs":{"day":{"type":"string"},"maybe":{"type":"string","nullable":true}}}`, toolgen.Options{})
+		Equal(t, check(tool, `{"due":null,"n":"1"}`), `{"due":null,"n":1}`)
+		Contains(t, check(tool, `{"due":true}`), "Wrong arguments for it: due ")
+	}
+}
+
+func TestAWriteNeverDropsABlankUnnoticed(t *testing.T) {
+	for _, blank := range []string{`null`, `""`} {
+		arguments := `{"s":"x","date":` + blank + `}`
+		Equal(t, check(newTool(t, "GET", everyType, toolgen.Options{}), arguments), `{"s":"x"}`)
+		Contains(t, check(newTool(t, "POST", everyType, toolgen.Options{}), arguments), `{"s":"x"} Not sent, and so not cleared`, ": date.")
+		for _, method := range []string{"PUT", "PATCH"} {
+			Contains(t, check(newTool(t, method, everyType, toolgen.Options{}), arguments),
+				"date must", "cannot be cleared", "Nothing was sent")
+		}
+	}
+	update := toolgen.New(&aura.Capability{Method: "PUT", Template: "/it{?b,n}", Parameters: []byte(everyType)}, toolgen.Options{})
+	Contains(t, check(update, `{"s":"x","n":null}`), `{"s":"x"} Not sent`)
+}
+
+func TestFixedArguments(t *testing.T) {
+	const parameters = `{"required":["owner","q"],"properties":{"owner":{"type":"string"},"q":{},
+		"filter":{"type":"object","properties":{"team":{},"state":{}}},"labels":{"type":"object"}}}`
+	opts := toolgen.Options{Fixed: json.RawMessage(`{"owner":7,"filter":{"team":"ours"},"labels":{"by":"bot"},"elsewhere":1}`)}
+	const fixed = `"owner":"7","filter":{"team":"ours"},"labels":{"by":"bot"}}`
+	read, write := newTool(t, "GET", parameters, opts), newTool(t, "POST", parameters, opts)
+	Lacks(t, read.Definition().RawInputSchema, "owner", "team", "labels")
+	Equal(t, check(write, `{"q":1}`), `{"q":1,`+fixed)
+	Contains(t, check(write, `{"q":1,"filter":"{\"state\":1}"}`), `"filter":{"state":1,"team":"ours"}`)
+	for _, attempt := range []string{`"owner":"x"`, `"filter":{"team":"x"}`,
+		`"filter":"{\"team\":\"x\"}"`, `"filter":[]`, `"labels":{"a":1}`} {
+		Contains(t, check(write, `{"q":1,`+attempt+`}`), "has no argument", "Nothing was sent")
+		Contains(t, check(read, `{"q":1,`+attempt+`}`), `"owner":"7"`, `"filter":{"team":"ours"}`, `"labels":{"by":"bot"}`, "Not sent")
+	}
+}
+
+func TestAFileIsAnObject(t *testing.T) {
+	tool := newTool(t, "POST", `{"properties":{"logo":{"type":"string","format":"binary","maxLength":1,"nullable":true},
+		"all":{"type":"array","items":{"$ref":"#/$defs/f"}}},"$defs":{"f":{"format":"binary"}}}`, toolgen.Options{})
+	Contains(t, tool.Definition().RawInputSchema, `"base64"`, "A file: give")
+	Lacks(t, tool.Definition().RawInputSchema, "binary", "maxLength")
+	for _, file := range []string{`{"name":"a","text":""}`, `{"name":"a","base64":"AA=="}`, `{"path":"a"}`} {
+		arguments := `{"logo":` + file + `,"all":[` + file + `]}`
+		Equal(t, check(tool, arguments), arguments)
+		Equal(t, check(tool, `{"logo":`+Quote(file)+`}`), `{"logo":`+file+`}`)
+	}
+	Equal(t, check(tool, `{"logo":null}`), `{"logo":null}`)
+	Contains(t, check(tool, `{"logo":"a.png"}`), "logo must be of type object")
+	Contains(t, check(tool, `{"logo":{"name":"a"}}`), "logo.base64 is required, or else logo.path is required")
+	Contains(t, check(tool, `{"logo":{"path":"a","text":"b"}}`), "logo must fit only one")
+}
+
+func TestADictionaryKeepsItsMembers(t *testing.T) {
+	capability := &aura.Capability{Method: "POST", Dictionary: true, Parameters: []byte(`{"additionalProperties":{"type":"string"}}`)}
+	tool := toolgen.New(capability, toolgen.Options{})
+	Equal(t, check(tool, `{"colour":"red","size":9,"toolCallId":"z"}`), `{"colour":"red","size":"9"}`)
+	Contains(t, check(tool, `{"colour":[]}`), "colour must be of type string")
+}
+
+func TestAWriteDoesNotDemandWhatIsReadOnly(t *testing.T) {
+	const parameters = `{"allOf":[{"properties":{"id":{"$ref":"#/$defs/id"},"title":{}}},{"required":["id","title"]}],
+		"properties":{"author":{"properties":{"id":{"readOnly":true}},"required":["id"]}},"$defs":{"id":{"readOnly":true}}}`
+	write := newTool(t, "POST", parameters, toolgen.Options{})
+	Equal(t, check(write, `{"title":1,"author":{}}`), `{"title":1,"author":{}}`)
+	Contains(t, write.Definition().RawInputSchema, `"required":["title"]`)
+	Contains(t, check(newTool(t, "GET", parameters, toolgen.Options{}), `{"title":1}`), "id is required")
+}
+
+func TestAnAliasIsMappedBackWhereItWasListed(t *testing.T) {
+	tool := newTool(t, "POST", `{"properties":{"free":{"type":"object"},"o":{"type":"object","required":["a[]"]}}}`, toolgen.Options{})
+	Equal(t, check(tool, `{"free":{"a":1},"o":"{\"a\":1}"}`), `{"free":{"a":1},"o":{"a[]":1}}`)
+}
+
+func TestLimitsOnArguments(t *testing.T) {
+	for _, c := range worstArguments {
+		if c.outcome == "" {
+			Lacks(t, check(toolFor(t, c.schema), `{"v":`+c.value(20_000)+`}`), "Nothing was sent")
+		}
+	}
+	nested := func(levels int) string { return strings.Repeat("[", levels) + strings.Repeat("]", levels) }
+	lists := toolFor(t, `{"$ref":"#/$defs/list"}`)
+	Equal(t, check(lists, `{"v":`+nested(127)+`}`), `{"v":`+nested(127)+`}`)
+	for _, value := range []string{nested(128), nested(20_000), Quote(nested(128)), Quote(nested(5000))} {
+		Contains(t, check(lists, `{"v":`+value+`}`), "limit of 128 levels")
+	}
+	Contains(t, check(toolFor(t, `{"$ref":"#/$defs/fork"}`), `{"v":`+nested(100)+`}`), "limit of work")
+}
+
+func TestACheckStopsAtTheFirstFewFaults(t *testing.T) {
+	tool := toolFor(t, `{"items":{"required":["a","b","c","d","e"]}}`)
+	allocations := func(items int) float64 {
+		arguments := `{"v":[` + strings.Repeat("{},", items) + `{}]}`
+		return testing.AllocsPerRun(1, func() { Contains(t, check(tool, arguments), "v.0.a is required", "and more") })
+	}
+	if each := (allocations(20_000) - allocations(10_000)) / 10_000; each > 8 {
+		t.Errorf("each further item takes %.0f allocations, so it was checked", each)
+	}
+}
+
+func TestChecksAtOnceKeepTheirOwnState(t *testing.T) {
+	tool := toolFor(t, `{"items":{"type":"string"}}`)
+	Together(8, func(i int) {
+		for range 50 {
+			Contains(t, check(tool, `{"v":[`+strings.Repeat("1,", i)+`true]}`),
+				fmt.Sprintf("it: v.%d must be of type string, not boolean. ", i))
+		}
+	})
 }

@@ -69,9 +69,11 @@ func Names(prefix string, ids, others []string) []string {
 // simplify keeps ASCII letters, digits and the marks given. Each run of
 // anything else becomes one underscore, or nothing at either end.
 func simplify(s, marks string) string {
-	return strings.Join(strings.FieldsFunc(s, func(r rune) bool {
-		return !isLetter(r) && (r < '0' || r > '9') && !strings.ContainsRune(marks, r)
-	}), "_")
+	return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return !isPlain(r, marks) }), "_")
+}
+
+func isPlain(r rune, marks string) bool {
+	return isLetter(r) || '0' <= r && r <= '9' || strings.ContainsRune(marks, r)
 }
 
 func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }

@@ -4,6 +4,7 @@
 package toolgen
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"net/http"
@@ -34,6 +35,13 @@ type Options struct {
 	// Preset is a JSON object of arguments that the tool does not ask for, and
 	// uses where the caller gives none.
 	Preset json.RawMessage
+	// Description replaces the capability's own, unless it is empty.
+	Description string
+	// Fixed is a JSON object of arguments that are always sent. They are not listed,
+	// and a caller cannot change them. Those that the capability does not take are ignored.
+	Fixed json.RawMessage
+	// Reads says that the capability changes nothing, whatever its method.
+	Reads bool
 }
 
 // Tool is a capability as a model sees it. Its schema is prepared when it is
@@ -56,28 +64,53 @@ func New(c *aura.Capability, opts Options) *Tool { return &Tool{capability: c, o
 
 // ReadOnly reports whether the tool may be run, and run again, without asking anyone.
 func (t *Tool) ReadOnly() bool {
-	return t.capability.Method == http.MethodGet && !t.opts.NeedsConsent && !t.opts.SignsOut
+	return t.reads() && !t.opts.NeedsConsent && !t.opts.SignsOut
+}
+
+func (t *Tool) reads() bool { return t.opts.Reads || t.capability.Method == http.MethodGet }
+
+// replaces reports whether the tool overwrites what the site has stored.
+func (t *Tool) replaces() bool {
+	return !t.reads() && (t.capability.Method == http.MethodPut || t.capability.Method == http.MethodPatch)
 }
 
 // Definition returns the tool as it is listed.
 func (t *Tool) Definition() mcp.Tool {
-	c := t.capability
-	description := text.Clean(cmp.Or(strings.TrimSpace(c.Description), c.Method+" "+c.Template), maxDescription)
+	c, l := t.capability, t.listing()
+	description := text.Clean(cmp.Or(t.opts.Description, strings.TrimSpace(c.Description), c.Method+" "+c.Template), maxDescription)
 	if len(t.opts.Requires) > 0 {
 		description += "\nCall first: " + text.List(t.opts.Requires, 10) + "."
 	}
-	tool := mcp.NewToolWithRawSchema(t.opts.Name, description, t.listing().schema)
+	if l.rules != "" {
+		description += "\nArguments: " + l.rules + "."
+	}
+	tool := mcp.NewToolWithRawSchema(t.opts.Name, description, l.schema)
 	tool.Annotations = mcp.ToolAnnotation{
 		ReadOnlyHint:    new(t.ReadOnly()),
-		DestructiveHint: new(t.opts.NeedsConsent || c.Method == http.MethodPut || c.Method == http.MethodPatch),
-		IdempotentHint:  new(c.Method == http.MethodGet || c.Method == http.MethodPut || c.Method == http.MethodDelete),
+		DestructiveHint: new(t.opts.NeedsConsent || t.replaces()),
+		IdempotentHint:  new(t.reads() || c.Method == http.MethodPut || c.Method == http.MethodDelete),
 	}
 	return tool
 }
 
 func (t *Tool) listing() *listing {
-	t.listOnce.Do(func() { t.listed = newListing(parseObject(t.capability.Parameters), parseObject(t.opts.Preset)) })
+	t.listOnce.Do(func() {
+		t.listed = newListing(t.parameters(false), parseObject(t.opts.Preset), parseObject(t.opts.Fixed))
+	})
 	return &t.listed
+}
+
+// parameters returns a new copy of the capability's schema, as it applies to a caller.
+func (t *Tool) parameters(forChecking bool) *jsondoc.Object {
+	document := t.capability.Parameters
+	root := cmp.Or(parseObject(document), new(jsondoc.Object))
+	if t.capability.Method != http.MethodGet && bytes.Contains(document, []byte(`"readOnly"`)) {
+		schema.ExcuseReadOnly(root, func(name string) bool { return strings.Contains(t.capability.Template, "{"+name+"}") })
+	}
+	if bytes.Contains(document, []byte(`"binary"`)) {
+		takeFiles(root, forChecking)
+	}
+	return root
 }
 
 // parseObject reads JSON that is known to be an object or absent.

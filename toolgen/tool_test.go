@@ -58,6 +58,8 @@ func TestAnnotations(t *testing.T) {
 		{"GET", toolgen.Options{SignsOut: true}, "idempotent"},
 		{"GET", toolgen.Options{NeedsConsent: true}, "destructive idempotent"},
 		{"POST", toolgen.Options{}, ""},
+		{"POST", toolgen.Options{Reads: true}, "read-only idempotent"},
+		{"PUT", toolgen.Options{Reads: true}, "read-only idempotent"},
 		{"PUT", toolgen.Options{}, "destructive idempotent"},
 		{"PATCH", toolgen.Options{}, "destructive"},
 	} {
@@ -88,4 +90,11 @@ func TestAnyPropertyNameIsListedSafelyAndMappedBack(t *testing.T) {
 			Equal(t, string(input.Arguments), `{`+name+`:[{`+name+`:1}]}`)
 		}
 	})
+}
+
+func TestTheDescriptionRestatesWhatSomeHostsDrop(t *testing.T) {
+	tool := newTool(t, "GET", `{"properties":{"limit":{"type":"integer","format":"int32","default":10,"maximum":100},
+		"q":{"type":"string","minLength":1},"tags[]":{"items":{"pattern":"^(?!x)"}},"at":{"allOf":[{"format":"date"}],"nullable":true}}}`,
+		toolgen.Options{Description: "Ours."})
+	Equal(t, tool.Definition().Description, "Ours.\nArguments: limit: default 10, max 100; tags[]: pattern ^(?!x); at: format date.")
 }

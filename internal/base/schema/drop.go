@@ -20,9 +20,17 @@ func DropProperty(node *jsondoc.Object, path []string) {
 	} else if len(child.Texts("required")) > 0 {
 		return
 	}
-	if required := slices.DeleteFunc(node.Texts("required"), func(s string) bool { return s == name }); len(required) > 0 {
-		node.Set("required", jsondoc.List(required))
-	} else {
+	keepRequired(node, func(other string) bool { return other != name })
+}
+
+// keepRequired filters a node's required names. Draft 4 allows no empty list of them.
+func keepRequired(node *jsondoc.Object, keep func(name string) bool) {
+	names := node.Texts("required")
+	count := len(names)
+	switch names = slices.DeleteFunc(names, func(name string) bool { return !keep(name) }); {
+	case len(names) == 0:
 		node.Delete("required")
+	case len(names) < count:
+		node.Set("required", jsondoc.List(names))
 	}
 }

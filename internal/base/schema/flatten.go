@@ -3,10 +3,8 @@ package schema
 import (
 	"bytes"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
@@ -17,6 +15,8 @@ const (
 	maxDepth = 64
 	maxNodes = 10_000
 	maxBytes = 8 << 20
+
+	maxAddress = 2000 // bytes in the URL of an $id
 
 	nodeCost = 16 // what a node counts for in bytes, beside its keywords
 )
@@ -29,8 +29,8 @@ var (
 
 // Flatten copies a normalized schema as one object schema with no references.
 // The root always has properties, and never oneOf, anyOf or allOf: it takes
-// the properties of all their branches. A recursive reference becomes a plain
-// object. size is about the bytes of work done, even when there is an error.
+// the properties of all their branches, and declares each name that it requires.
+// A recursive reference keeps only its type. size is about the bytes of work done, even when there is an error.
 func Flatten(root *jsondoc.Object) (flat *jsondoc.Object, size int, err *Error) {
 	f := flattener{root: root}
 	expanded, err := f.expand(root)
@@ -38,10 +38,11 @@ func Flatten(root *jsondoc.Object) (flat *jsondoc.Object, size int, err *Error) 
 		return nil, f.size, err
 	}
 	flat = jsondoc.AsObject(expanded)
-	if flat == nil || flat.Has("type") && flat.Get("type") != "object" && !slices.Contains(flat.Texts("type"), "object") {
+	if flat == nil || !hasType(typesOf(flat), flat) {
 		return nil, f.size, &Error{"/type", "must be object, as a tool takes named arguments"}
 	}
 	mergeBranches(flat)
+	declareRequired(flat)
 	flat.Set("type", "object")
 	if !flat.Has("properties") {
 		flat.Set("properties", new(jsondoc.Object))
@@ -51,9 +52,7 @@ func Flatten(root *jsondoc.Object) (flat *jsondoc.Object, size int, err *Error) 
 
 type flattener struct {
 	root    *jsondoc.Object
-	anchors map[string]*jsondoc.Object
-	normal  map[*jsondoc.Object]bool // the nodes that Normalize has seen
-	path    []*jsondoc.Object        // the nodes being expanded, outermost first
+	path    []*jsondoc.Object // the nodes being expanded, outermost first
 	nodes   int
 	size    int
 	scratch []byte
@@ -73,16 +72,15 @@ func (f *flattener) expand(v any) (any, *Error) {
 	case len(f.path) >= maxDepth:
 		return nil, errTooDeep
 	}
-	out := new(jsondoc.Object)
 	if slices.Contains(f.path, node) {
-		out.Set("type", "object")
-		return out, nil
+		return outline(node), nil
 	}
+	out := new(jsondoc.Object)
 	f.path = append(f.path, node)
 	defer func() { f.path = f.path[:len(f.path)-1] }()
 
 	for keyword, value := range node.All() {
-		if keyword == "$ref" || keyword == "$anchor" || keyword == "$defs" || keyword == "definitions" {
+		if keyword == "$ref" || keyword == "$defs" || keyword == "definitions" {
 			continue
 		}
 		expanded, err := f.expandKeyword(keyword, value)
@@ -97,10 +95,11 @@ func (f *flattener) expand(v any) (any, *Error) {
 	if !node.Has("$ref") {
 		return out, nil
 	}
-	target, err := f.resolve(node.Text("$ref"))
-	if err == nil {
-		target, err = f.expand(target)
+	target := follow(f.root, node.Text("$ref"))
+	if target == nil {
+		return nil, &Error{"/$ref", "points to no schema"}
 	}
+	target, err := f.expand(target)
 	if err != nil {
 		return nil, &Error{"/$ref", err.Cause}
 	}
@@ -144,113 +143,13 @@ func (f *flattener) expandKeyword(keyword string, value any) (any, *Error) {
 	}
 }
 
-// resolve finds a reference's target, which must be in the same schema.
-func (f *flattener) resolve(ref string) (any, *Error) {
-	fragment, local := strings.CutPrefix(ref, "#")
-	if !local {
-		return nil, &Error{Cause: "points outside the schema, and no file or URL is ever read for one"}
+// outline stands in for a schema where it would repeat itself. It keeps only the type.
+func outline(node *jsondoc.Object) *jsondoc.Object {
+	switch {
+	case node.Has("type"):
+		return object("type", node.Get("type"))
+	case node.Has("properties"):
+		return object("type", "object")
 	}
-	if f.anchors == nil {
-		f.anchors, f.normal = map[string]*jsondoc.Object{}, map[*jsondoc.Object]bool{}
-		Walk(f.root, func(node *jsondoc.Object) { f.anchors[node.Text("$anchor")], f.normal[node] = node, true })
-		f.anchors[""] = f.root
-	}
-	if target, ok := f.anchors[fragment]; ok {
-		return target, nil
-	}
-	if pointer, err := url.PathUnescape(fragment); err == nil {
-		if target, ok := jsondoc.Find(f.root, pointer); ok && oneSchema.fits(target) {
-			if node := jsondoc.AsObject(target); node != nil && !f.normal[node] {
-				f.normal[node] = true // it lies under a key of the site's own, such as "components"
-				return target, normalize(node, "", 1)
-			}
-			return target, nil
-		}
-	}
-	return nil, &Error{Cause: fmt.Sprintf("points to %q, which is no schema", ref)}
-}
-
-// merge adds to node what other also demands. Where both have a keyword, node's stands.
-func merge(node, other *jsondoc.Object) {
-	for keyword, value := range other.All() {
-		switch {
-		case !node.Has(keyword):
-			node.Set(keyword, value)
-		case keyword == "required":
-			node.Set(keyword, jsondoc.List(distinct(append(node.Texts(keyword), other.Texts(keyword)...))))
-		case keyword == "properties":
-			addProperties(node, other, func(own, more any) any {
-				if own := jsondoc.AsObject(own); own != nil {
-					merge(own, jsondoc.AsObject(more))
-					return own
-				}
-				return more
-			})
-		}
-	}
-}
-
-// mergeBranches folds a node's allOf, anyOf, oneOf and conditions into its properties.
-func mergeBranches(node *jsondoc.Object) {
-	all := node.Array("allOf")
-	choices := slices.Concat(node.Array("anyOf"), node.Array("oneOf"))
-	conditions := []any{node.Get("then"), node.Get("else")}
-	for _, dependent := range node.Object("dependentSchemas").All() {
-		conditions = append(conditions, dependent)
-	}
-	node.Delete("allOf", "anyOf", "oneOf", "not", "enum", "const", "if", "then", "else", "dependentSchemas")
-
-	for _, branch := range objects(all) {
-		mergeBranches(branch)
-		merge(node, branch)
-	}
-	var optional jsondoc.Object
-	for _, branch := range objects(choices) {
-		mergeBranches(branch)
-		addProperties(&optional, branch, either)
-	}
-	keep := func(own, _ any) any { return own }
-	for _, branch := range objects(conditions) {
-		mergeBranches(branch)
-		addProperties(&optional, branch, keep)
-	}
-	addProperties(node, &optional, keep)
-}
-
-// addProperties gives node the properties of other. both settles those that each has.
-func addProperties(node, other *jsondoc.Object, both func(own, more any) any) {
-	for name, property := range other.Object("properties").All() {
-		if node.Object("properties") == nil {
-			node.Set("properties", new(jsondoc.Object))
-		}
-		properties := node.Object("properties")
-		if properties.Has(name) {
-			property = both(properties.Get(name), property)
-		}
-		properties.Set(name, property)
-	}
-}
-
-// either is the schema that takes what a or b takes.
-func either(a, b any) any {
-	choices := []any{a}
-	if o := jsondoc.AsObject(a); o.Len() == 1 && o.Has("anyOf") {
-		choices = o.Array("anyOf")
-	}
-	if len(choices) > 0 && bytes.Equal(jsondoc.Marshal(choices[len(choices)-1]), jsondoc.Marshal(b)) {
-		return a
-	}
-	union := new(jsondoc.Object)
-	union.Set("anyOf", append(choices, b))
-	return union
-}
-
-func objects(values []any) []*jsondoc.Object {
-	var found []*jsondoc.Object
-	for _, v := range values {
-		if o := jsondoc.AsObject(v); o != nil {
-			found = append(found, o)
-		}
-	}
-	return found
+	return new(jsondoc.Object)
 }

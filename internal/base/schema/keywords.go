@@ -36,8 +36,8 @@ var keywords = map[string]shape{
 	"not": oneSchema, "if": oneSchema, "then": oneSchema, "else": oneSchema,
 	"allOf": schemaList, "anyOf": schemaList, "oneOf": schemaList, "prefixItems": schemaList,
 	"properties": schemaMap, "patternProperties": schemaMap, "dependentSchemas": schemaMap,
-	"$defs": schemaMap, "definitions": schemaMap,
-	"type": typeNames, "required": nameList, "enum": anyList,
+	"$defs": schemaMap,
+	"type":  typeNames, "required": nameList, "enum": anyList,
 	"minimum": aNumber, "maximum": aNumber, "exclusiveMinimum": aNumber, "exclusiveMaximum": aNumber,
 	"minLength": aCount, "maxLength": aCount, "minItems": aCount, "maxItems": aCount,
 	"minProperties": aCount, "maxProperties": aCount, "minContains": aCount, "maxContains": aCount,
@@ -55,6 +55,30 @@ var types = []string{"string", "number", "integer", "boolean", "object", "array"
 // Constrains reports whether a keyword bears on what is valid, as opposed to describing it.
 func Constrains(keyword string) bool {
 	return keywords[keyword] != "" || keyword == "const" || keyword == "dependentRequired"
+}
+
+// typesOf lists the types that a node names, or nil if it names none.
+func typesOf(node *jsondoc.Object) []string {
+	if name := node.Text("type"); name != "" {
+		return []string{name}
+	}
+	return node.Texts("type")
+}
+
+// hasType reports whether a value is of one of the types, or there are none.
+// Any number counts as an integer.
+func hasType(types []string, value any) bool {
+	name := jsondoc.TypeOf(value)
+	return len(types) == 0 || slices.Contains(types, name) || name == "number" && slices.Contains(types, "integer")
+}
+
+// object builds a JSON object from names and values in turn.
+func object(pairs ...any) *jsondoc.Object {
+	o := new(jsondoc.Object)
+	for pair := range slices.Chunk(pairs, 2) {
+		o.Set(pair[0].(string), pair[1])
+	}
+	return o
 }
 
 // Error is a flaw in a schema, at a JSON Pointer into it.

@@ -1,7 +1,10 @@
 package schema
 
 import (
+	"encoding/json"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
@@ -10,62 +13,130 @@ import (
 // Normalize rewrites a schema of any draft, in place, as draft 2020-12 with
 // the same meaning, and checks the shape of each keyword. That is a small part
 // of the cost of compiling, and catches what would make a host refuse the tool.
+//
+// Afterwards each reference points to the root or into the root's $defs, which
+// holds nothing else.
 func Normalize(root *jsondoc.Object) *Error {
 	if pointer, err := jsondoc.CheckNumbers(root); err != nil {
 		return &Error{pointer, err.Error()}
 	}
-	return normalize(root, root.Text("$id"), 1)
+	n := normalizer{root: root, loneRefs: strings.Contains(root.Text("$schema"), "/draft-0")}
+	if refers(root) {
+		n.targets = newAddresses(root).targets()
+		n.links, n.done = map[any]string{root: "#"}, map[*jsondoc.Object]bool{}
+	}
+	if err := n.normalize(root, 1); err != nil {
+		return err
+	}
+	for i := 0; i < len(n.pending); i++ {
+		if err := n.normalize(n.pending[i].target, 1); err != nil {
+			if _, pointer, _ := strings.Cut(n.pending[i].ref, "#"); strings.HasPrefix(pointer, "/") {
+				return &Error{pointer + err.Pointer, err.Cause}
+			}
+			return &Error{Cause: fmt.Sprintf("refers to %q, where %v", n.pending[i].ref, err)}
+		}
+	}
+	if n.defs.Len() > 0 {
+		root.Set("$defs", new(n.defs))
+	}
+	return nil
 }
 
-func normalize(v any, id string, depth int) *Error {
+type normalizer struct {
+	root     *jsondoc.Object
+	loneRefs bool // as up to draft 7, where the keywords beside a $ref do not count
+
+	targets map[*jsondoc.Object]any // of the nodes that have a reference
+	links   map[any]string          // the new reference to each target
+	defs    jsondoc.Object
+	pending []reference
+	done    map[*jsondoc.Object]bool
+}
+
+type reference struct {
+	ref    string // as it was written
+	target any
+}
+
+// refers reports whether there is a reference anywhere under v.
+func refers(v any) bool {
+	for name, member := range jsondoc.AsObject(v).All() {
+		if name == "$ref" || name == "$dynamicRef" || name == "$recursiveRef" || refers(member) {
+			return true
+		}
+	}
+	items, _ := v.([]any)
+	return slices.ContainsFunc(items, refers)
+}
+
+func (n *normalizer) normalize(v any, depth int) *Error {
 	node := jsondoc.AsObject(v)
 	switch {
 	case !oneSchema.fits(v):
 		return &Error{Cause: "must be " + string(oneSchema)}
-	case node == nil:
+	case node == nil || n.done[node]:
 		return nil
 	case depth > maxDepth:
 		return errTooDeep
+	case n.done != nil:
+		n.done[node] = true
+	}
+	target, hasRef := n.targets[node]
+	if hasRef {
+		ref := refOf(node)
+		// The root's own keywords stay, as they declare the tool's arguments.
+		node.DeleteFunc(func(keyword string, _ any) bool { return n.loneRefs && node != n.root && Constrains(keyword) })
+		node.Set("$ref", ref)
 	}
 	upgrade(node)
-	if ref := node.Text("$ref"); id != "" && (ref == id || strings.HasPrefix(ref, id+"#")) {
-		node.Set("$ref", "#"+strings.TrimPrefix(ref[len(id):], "#"))
-	}
-	node.DeleteFunc(func(keyword string, value any) bool {
-		want, ok := annotations[keyword]
-		return ok && !want.fits(value)
-	})
 	for keyword, value := range node.All() {
 		if want, ok := keywords[keyword]; ok && !want.fits(value) {
 			return &Error{jsondoc.Join("", keyword), fmt.Sprintf("must be %s", want)}
 		}
 	}
-	return eachChild(node, func(child any) *Error { return normalize(child, id, depth+1) })
+	if hasRef {
+		if err := n.link(node, target); err != nil {
+			return err
+		}
+	} else {
+		node.Delete("$ref") // an empty one
+	}
+	if err := eachChild(node, func(child any) *Error { return n.normalize(child, depth+1) }); err != nil {
+		return err
+	}
+	if n.meansNullable(node) {
+		allowNull(node, node == n.root)
+	}
+	return nil
 }
 
-// upgrade respells one node's keywords from older drafts and from OpenAPI.
+// upgrade respells one node's keywords from older drafts, and drops those that no longer say anything.
 func upgrade(node *jsondoc.Object) {
-	if anchor, ok := strings.CutPrefix(node.Text("$id"), "#"); ok {
-		node.Set("$anchor", anchor)
-	}
-	for _, keyword := range []string{"$recursiveRef", "$dynamicRef"} {
-		if node.Has(keyword) {
-			node.Set("$ref", node.Get(keyword))
-		}
-	}
-	if node.Has("$dynamicAnchor") {
-		node.Set("$anchor", node.Get("$dynamicAnchor"))
-	}
-	// regexProperties is the validator's own keyword, and a wrong value panics it.
-	node.Delete("$schema", "$id", "$vocabulary", "$recursiveRef", "$recursiveAnchor", "$dynamicRef", "$dynamicAnchor", "regexProperties")
-
 	upgradeRequired(node)
 	upgradeBound(node, "exclusiveMinimum", "minimum")
 	upgradeBound(node, "exclusiveMaximum", "maximum")
 	upgradeTuple(node)
 	upgradeDependencies(node)
-	if name := node.Text("type"); name != "" && name != "null" && node.Get("nullable") == true {
-		node.Set("type", []any{name, "null"})
+	node.DeleteFunc(func(keyword string, value any) bool {
+		switch keyword {
+		case "$schema", "$id", "$vocabulary", "$anchor", "$recursiveRef", "$recursiveAnchor", "$dynamicRef", "$dynamicAnchor",
+			"$defs", "definitions":
+			return true
+		case "regexProperties": // the validator's own keyword, where a wrong value panics it
+			return true
+		case "maxLength", "maxItems", "maxProperties", "maxContains": // generators write "no limit" as a number that overflows
+			number, _ := value.(json.Number)
+			limit, _ := number.Float64()
+			return limit >= math.MaxInt32
+		case "enum", "allOf", "anyOf", "oneOf":
+			items, isList := value.([]any)
+			return isList && len(items) == 0
+		}
+		want, ok := annotations[keyword]
+		return ok && !want.fits(value)
+	})
+	if names := node.Texts("type"); len(names) > 1 && typeNames.fits(node.Get("type")) {
+		node.Set("type", jsondoc.List(distinct(names)))
 	}
 }
 

@@ -2,9 +2,12 @@ package schema
 
 import (
 	"regexp"
+	"regexp/syntax"
 	"strings"
+	"sync"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 // spaces is what \s means in a JSON Schema pattern. Go's is ASCII only.
@@ -85,3 +88,29 @@ func widenSpaces(pattern string) string {
 	}
 	return b.String()
 }
+
+// portablePattern reports whether a pattern is read alike by RE2, Python and JavaScript in its
+// strict Unicode mode. Hosts and model APIs compile listed patterns with one or another of them.
+func portablePattern(pattern string) bool {
+	if strings.ContainsFunc(pattern, text.Invisible) || !portableSyntax().MatchString(pattern) {
+		return false
+	}
+	_, err := syntax.Parse(pattern, syntax.Perl)
+	return err == nil
+}
+
+// portableSyntax lists the tokens that the dialects share. Go's parser checks how they are put together.
+var portableSyntax = sync.OnceValue(func() *regexp.Regexp {
+	const (
+		escaped = `\\[\^$\\.*+?()\[\]{}|/fnrtv]|\\x[0-9A-Fa-f]{2}`
+		set     = `\\[dDsSwW]`
+		member  = `(?:[^\\\[\]-]|\\-|` + escaped + `)`
+		first   = `(?:[^\\\[\]^-]|\\-|` + escaped + `)`
+		members = `(?:` + member + `(?:-` + member + `)?|` + set + `)*`
+		class   = `\[(?:\^(?:-|` + member + `(?:-` + member + `)?|` + set + `)|-|` +
+			first + `(?:-` + member + `)?|` + set + `)` + members + `-?\]`
+		atom   = `[^\\\[\]{}()*+?|^$]|\)|` + escaped + `|` + set + `|` + class
+		repeat = `(?:[*+?]|\{\d+(?:,\d*)?\})\??`
+	)
+	return regexp.MustCompile(`^(?:(?:` + atom + `)(?:` + repeat + `)?|\((?:\?:)?|[|^$]|\\[bB])*$`)
+})

@@ -64,6 +64,24 @@ func TestValidate(t *testing.T) {
 		{"also under not", `{"not":{"pattern":"^(?=a)"}}`, `"b"`, ""},
 		{"also under oneOf", `{"oneOf":[{"pattern":"^(?=a)"},{"pattern":"^b"}]}`, `"b"`, ""},
 		{"also as a key", `{"patternProperties":{"^(?=a)":{}},"additionalProperties":false}`, `{"a":1}`, ""},
+		{"a reference to an item of a tuple", `{"items":[{"type":"null"},{"$ref":"#/items/0"}]}`, `[null,1]`,
+			"/1 must be of type null, not number"},
+		{"a reference to an $id", `{"$id":"https://a.invalid/s/","$ref":"n","$defs":{"n":{"$id":"/s/n","$ref":"#/$defs/n",
+			"$defs":{"n":{"type":"null"}}}}}`, `1`, "must be of type null, not number"},
+		{"a reference to a draft 4 id", `{"items":{"$ref":"#n"},"definitions":{"n":{"id":"#n","maximum":0}}}`, `[1]`, "/0 must be <= 0"},
+		{"a reference with escapes", `{"$ref":"#/a%20b/c~1d","a b":{"c/d":{"maximum":0}}}`, `1`, "must be <= 0"},
+		{"a reference into a nullable", `{"prefixItems":[{"nullable":true,"allOf":[{"maximum":0}]},{"$ref":"#/prefixItems/0/allOf/0"}]}`,
+			`[null,1]`, "/1 must be <= 0"},
+		{"keywords beside a reference", `{"items":{"$ref":"#/$defs/a","maximum":0},"$defs":{"a":{}}}`, `[1]`, "/0 must be <= 0"},
+		{"and in draft 7", `{"$schema":"http://json-schema.org/draft-07/schema#","items":{"$ref":"#/definitions/a","maximum":0},
+			"definitions":{"a":{"minimum":1}}}`, `[1,0]`, "/1 must be >= 1"},
+		{"a limit that stands for none", `{"maxLength":18446744073709551615}`, `"a"`, ""},
+		{"equal items, spelled otherwise", `{"uniqueItems":true}`, `[{"a":1,"b":[]},{"a":-1,"b":[]},{"b":[],"a":1.0}]`,
+			"items at index 0 and 2 are equal"},
+		{"a branch for another type says nothing", `{"anyOf":[{"type":"null"},{"required":["a"]}]}`, `{}`, "/a is required"},
+		{"a long list", `{"items":{"items":{"maximum":0}}}`, "[[" + strings.Repeat("0,", 2000) + "1]]", "/0/2000 must be <= 0"},
+		{"its length", `{"allOf":[{"maxItems":2000}]}`, "[" + strings.Repeat("0,", 2000) + "1]", "maximum 2000 items required"},
+		{"and its items compared", `{"not":{"const":[0]}}`, "[" + strings.Repeat("0,", 2000) + "1]", ""},
 		{"the keyword that panics the library", `{"regexProperties":1}`, `{}`, ""},
 		{"exponential work", `{"anyOf":[{"items":{"$ref":"#"},"maxItems":0},{"items":{"$ref":"#"},"maxItems":0}]}`,
 			strings.Repeat("[", 60) + strings.Repeat("]", 60), schema.ErrTooCostly.Error()},
@@ -87,6 +105,12 @@ func TestFlatten(t *testing.T) {
 			`{"properties":{"a":{"$ref":"#/definitions/s","title":"A"}},"definitions":{"s":{"type":"string","title":"S"}}}`,
 			`{"properties":{"a":{"title":"A","type":"string"}},"type":"object"}`},
 		{"recursion", `{"properties":{"next":{"$ref":"#"}}}`, `{"properties":{"next":{"type":"object"}},"type":"object"}`},
+		{"recursion in a list", `{"properties":{"a":{"type":"array","items":{"$ref":"#/properties/a"}}}}`,
+			`{"properties":{"a":{"type":"array","items":{"type":"array"}}},"type":"object"}`},
+		{"a nullable root", `{"$ref":"#/$defs/a","$defs":{"a":{"nullable":true,"allOf":[{"required":["a"]}]}}}`,
+			`{"nullable":true,"required":["a"],"properties":{"a":{}},"type":"object"}`},
+		{"a flaw in a definition", `{"$ref":"#/definitions/a","definitions":{"a":{"required":1}}}`,
+			"/definitions/a/required must be a list of names"},
 		{"allOf", `{"allOf":[{"properties":{"a":{}},"required":["a"]},{"properties":{"b":{}},"required":["b"]}]}`,
 			`{"properties":{"a":{},"b":{}},"required":["a","b"],"type":"object"}`},
 		{"oneOf", `{"oneOf":[{"properties":{"k":{"const":1}},"required":["k"]},{"properties":{"k":{"const":2}}}]}`,
@@ -117,4 +141,8 @@ func TestNoReferenceStaysUnderAKeyOfTheSitesOwn(t *testing.T) {
 	Equal(t, flatten(t,
 		`{"properties":{"a":{"$ref":"#/components/A"}},"components":{"A":{"items":{"$ref":"#/components/B"}},"B":{"type":"string"}}}`),
 		`{"properties":{"a":{"items":{"type":"string"}}},"type":"object"}`)
+}
+
+func TestValidateFindsEveryViolation(t *testing.T) {
+	Equal(t, strings.Count(check(t, `{"items":{"type":"null"}}`, "["+strings.Repeat("0,", 4999)+"0]"), "must be"), 5000)
 }
