@@ -42,6 +42,8 @@ type Options struct {
 	Fixed json.RawMessage
 	// Reads says that the capability changes nothing, whatever its method.
 	Reads bool
+	// Writes says that it changes something, even if it is a GET.
+	Writes bool
 }
 
 // Tool is a capability as a model sees it. Its schema is prepared when it is
@@ -67,7 +69,9 @@ func (t *Tool) ReadOnly() bool {
 	return t.reads() && !t.opts.NeedsConsent && !t.opts.SignsOut
 }
 
-func (t *Tool) reads() bool { return t.opts.Reads || t.capability.Method == http.MethodGet }
+func (t *Tool) reads() bool {
+	return !t.opts.Writes && (t.opts.Reads || t.capability.Method == http.MethodGet)
+}
 
 // replaces reports whether the tool overwrites what the site has stored.
 func (t *Tool) replaces() bool {

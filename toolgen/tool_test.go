@@ -57,6 +57,7 @@ func TestAnnotations(t *testing.T) {
 		{"GET", toolgen.Options{}, "read-only idempotent"},
 		{"GET", toolgen.Options{SignsOut: true}, "idempotent"},
 		{"GET", toolgen.Options{NeedsConsent: true}, "destructive idempotent"},
+		{"GET", toolgen.Options{Writes: true}, ""},
 		{"POST", toolgen.Options{}, ""},
 		{"POST", toolgen.Options{Reads: true}, "read-only idempotent"},
 		{"PUT", toolgen.Options{Reads: true}, "read-only idempotent"},
