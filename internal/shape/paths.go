@@ -11,6 +11,8 @@ import (
 const (
 	maxMissingNoted = 5
 	maxNamesNoted   = 50
+	// A path is cut at maxPath characters, as each of its prefixes is kept.
+	maxPath = 500
 )
 
 // paths matches dotted paths against the names on the way into a value. It joins the names rather
@@ -32,8 +34,9 @@ type step struct {
 }
 
 func newPaths(given []string) *paths {
-	p := &paths{given: given, steps: map[string]*step{}}
+	p := &paths{steps: map[string]*step{}}
 	for _, path := range given {
+		p.given = append(p.given, text.Prefix(path, maxPath))
 		key := keyOf(path)
 		for end := 1; end < len(key); end++ {
 			if key[end] == '.' {
@@ -46,7 +49,7 @@ func newPaths(given []string) *paths {
 }
 
 func keyOf(path string) string {
-	quoted := jsondoc.Quote([]byte(path))
+	quoted := jsondoc.Quote([]byte(text.Prefix(path, maxPath)))
 	return "." + string(quoted[1:len(quoted)-1])
 }
 

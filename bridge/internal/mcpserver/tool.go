@@ -5,18 +5,40 @@ import (
 	"encoding/json"
 
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/call"
+	"github.com/aura-mcp/aura-mcp/internal/base/progress"
+	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
 func (s *Server) callTool(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	arguments, e := request.Params.RawArguments, &elicitor{server: s, request: &request}
-	if quoted, ok := request.Params.Arguments.(string); ok { // by a host, or by the stdio loop
+	if quoted, ok := request.Params.Arguments.(string); ok { // by a host, or by package rpc
 		arguments = json.RawMessage(quoted)
+	}
+	if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil {
+		r := &reporter{server: s.MCP, ctx: ctx, token: meta.ProgressToken}
+		defer r.stop()
+		ctx = progress.With(ctx, r.report)
 	}
 	result := s.Tools.Run(ctx, call.Request{Name: request.Params.Name, Arguments: arguments, Consent: e.consent(ctx), ForModel: true})
 	if result == nil {
 		return e.question, nil
 	}
-	return result.MCP(), nil
+	return s.forClient(ctx, result), nil
+}
+
+// forClient leaves out of a result what its client would count twice, or cannot read.
+func (s *Server) forClient(ctx context.Context, r *toolgen.Result) *mcp.CallToolResult {
+	result := r.MCP()
+	if s.OneCopy {
+		result.RawStructuredContent = nil
+	}
+	for i, block := range result.Content {
+		if audio, ok := block.(mcp.AudioContent); ok && server.RequestProtocolVersion(ctx) == mcp.ProtocolVersion20241105 {
+			result.Content[i] = mcp.NewEmbeddedResource(mcp.BlobResourceContents{URI: "aura:reply", MIMEType: audio.MIMEType, Blob: audio.Data})
+		}
+	}
+	return result
 }

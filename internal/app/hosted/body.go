@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/aura-mcp/aura-mcp/internal/base/rpc"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
@@ -142,5 +143,6 @@ func readBody(r *http.Request, held *charge) (body []byte, err error) {
 	} else if len(body) > maxBodyBytes {
 		return nil, errTooLarge
 	}
+	body = rpc.QuoteHardArguments(body, toolgen.MaxArgumentBytes)
 	return body, held.resize(weight(body))
 }

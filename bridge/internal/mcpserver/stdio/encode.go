@@ -1,6 +1,7 @@
 package stdio
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 
@@ -24,17 +25,32 @@ func (c *conn) send(message mcp.JSONRPCMessage) {
 }
 
 func (c *conn) sendLocked(message mcp.JSONRPCMessage) {
+	if c.abandoned.Load() {
+		return
+	}
 	line, err := appendMessage(c.buffer[:0], message)
 	if err != nil {
 		c.Log.Error("a message cannot be encoded", "error", err)
 		return
 	}
-	if line = append(line, '\n'); cap(line) <= maxKeptBuffer {
+	if line = append(escapeLineBreaks(line), '\n'); cap(line) <= maxKeptBuffer {
 		c.buffer = line
 	}
+	c.writes.Add(1)
+	defer c.writes.Add(1)
 	if _, err := c.out.Write(line); err != nil {
 		c.end(fmt.Errorf("writing to the client: %w", err))
 	}
+}
+
+// escapeLineBreaks escapes the characters that JSON allows in a string, but at which some clients split lines.
+func escapeLineBreaks(line []byte) []byte {
+	for _, pair := range [...][2]string{{"\u2028", `\u2028`}, {"\u2029", `\u2029`}, {"\u0085", `\u0085`}} {
+		if bytes.Contains(line, []byte(pair[0])) {
+			line = bytes.ReplaceAll(line, []byte(pair[0]), []byte(pair[1]))
+		}
+	}
+	return line
 }
 
 // appendMessage encodes a message as json.Marshal would. Lists and the usual tool

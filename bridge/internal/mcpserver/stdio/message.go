@@ -11,7 +11,9 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/rpc"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
+	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
 // envelope is as much of a message as the transport needs.
@@ -27,6 +29,7 @@ type envelope struct {
 func (c *conn) next() func() {
 	for c.open.Err() == nil {
 		line, err := c.readLine()
+		line = rpc.QuoteHardArguments(line, toolgen.MaxArgumentBytes)
 		var message envelope
 		switch {
 		case errors.Is(err, errLongLine):
@@ -100,8 +103,6 @@ func (c *conn) start(message envelope, line []byte) func() {
 		case repeated:
 			c.send(mcp.NewJSONRPCError(mcp.NewRequestId(nil), mcp.INVALID_REQUEST, "a running request has the same id", nil))
 			return
-		case message.Method == mcp.MethodToolsCall:
-			response = c.handle(ctx, quoteHardArguments(line))
 		case message.Method == mcp.MethodSubscriptionsListen:
 			response = c.subscribe(ctx, line)
 		default:
@@ -110,7 +111,11 @@ func (c *conn) start(message envelope, line []byte) func() {
 		c.mu.Lock()
 		delete(c.cancels, id)
 		c.mu.Unlock()
-		if ctx.Err() == nil { // a cancelled request gets no response
+		switch {
+		case ctx.Err() != nil: // a cancelled request gets no response
+		case bytes.Contains(line, []byte(`"progressToken"`)): // no progress may follow the response
+			c.afterQueue <- response
+		default:
 			c.send(response)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -31,6 +32,7 @@ const (
 	maxWorkers       = 256
 	maxIdleWorkers   = 4
 	maxSubscriptions = 16
+	writePatience    = 2 * time.Second
 )
 
 var errLongLine = fmt.Errorf("a message is longer than the limit of %d MiB", maxLineBytes>>20)
@@ -45,35 +47,71 @@ type Options struct {
 }
 
 // Serve handles messages until in or ctx ends, or out fails, and then finishes running calls.
+// Once ctx has ended, it does not wait for a client that has stopped reading.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	c := &conn{Options: opts, in: bufio.NewReaderSize(in, 64<<10), out: out, turn: make(chan struct{})}
-	c.queue, c.cancels, c.questions = make(chan mcp.JSONRPCNotification, 64), map[string]context.CancelFunc{}, map[string]chan envelope{}
+	c.queue, c.afterQueue = make(chan mcp.JSONRPCNotification, 64), make(chan mcp.JSONRPCMessage)
+	c.cancels, c.questions = map[string]context.CancelFunc{}, map[string]chan envelope{}
 	c.open, c.end = context.WithCancelCause(ctx)
 	c.base = opts.Server.WithContext(context.WithoutCancel(ctx), c)
 	c.id = rand.Text()
 	tasks.Go(c.Log, c.work)
-	for {
-		select {
-		case n := <-c.queue:
-			c.send(n)
-		case <-c.open.Done():
-			c.finish()
-			if err := context.Cause(c.open); !errors.Is(err, io.EOF) && ctx.Err() == nil {
-				return err
-			}
-			return nil
-		}
+	finished := tasks.Go(c.Log, c.finish)
+	written := tasks.Go(c.Log, func() { c.writeQueue(finished) })
+	select {
+	case <-written:
+	case <-ctx.Done():
+		c.awaitUnlessStuck(written)
 	}
+	if err := context.Cause(c.open); !errors.Is(err, io.EOF) && ctx.Err() == nil {
+		return err
+	}
+	return nil
 }
 
-// finish waits for running requests, and writes the notifications that they left.
+// finish waits for the input to end, and then for running requests.
 func (c *conn) finish() {
+	<-c.open.Done()
 	c.mu.Lock()
 	c.finishing = true
 	c.mu.Unlock()
 	c.running.Wait()
-	for len(c.queue) > 0 {
-		c.send(<-c.queue)
+}
+
+// writeQueue writes notifications, and the messages that must not overtake them, until no request can leave another.
+func (c *conn) writeQueue(finished <-chan struct{}) {
+	drain := func() {
+		for range len(c.queue) {
+			c.send(<-c.queue)
+		}
+	}
+	for {
+		select {
+		case n := <-c.queue:
+			c.send(n)
+		case message := <-c.afterQueue:
+			drain()
+			c.send(message)
+		case <-finished:
+			drain()
+			return
+		}
+	}
+}
+
+// awaitUnlessStuck gives up when one write has lasted for all of writePatience. Nothing more is written then.
+func (c *conn) awaitUnlessStuck(written <-chan struct{}) {
+	for {
+		before := c.writes.Load()
+		select {
+		case <-written:
+			return
+		case <-time.After(writePatience):
+			if before%2 == 1 && c.writes.Load() == before {
+				c.abandoned.Store(true)
+				return
+			}
+		}
 	}
 }
 
@@ -95,6 +133,10 @@ type conn struct {
 	finishing bool
 	cancels   map[string]context.CancelFunc // by request id
 	questions map[string]chan envelope      // by the id of a request to the client
+
+	afterQueue chan mcp.JSONRPCMessage // for writeQueue
+	writes     atomic.Int64            // counts the start and the end of each, so it is odd during one
+	abandoned  atomic.Bool
 
 	writing sync.Mutex
 	out     io.Writer

@@ -15,8 +15,9 @@ import (
 )
 
 var (
-	_ server.SessionWithClientInfo  = (*conn)(nil)
-	_ server.SessionWithElicitation = (*conn)(nil)
+	_ server.SessionWithClientInfo      = (*conn)(nil)
+	_ server.SessionWithElicitation     = (*conn)(nil)
+	_ server.SessionWithProtocolVersion = (*conn)(nil)
 )
 
 // client is what mcp-go keeps in a session.
@@ -25,6 +26,7 @@ type client struct {
 	queue        chan mcp.JSONRPCNotification
 	initialized  atomic.Bool
 	capabilities atomic.Pointer[mcp.ClientCapabilities]
+	version      atomic.Value // the string that initialize agreed on
 	asked        atomic.Int64
 }
 
@@ -35,6 +37,12 @@ func (c *client) NotificationChannel() chan<- mcp.JSONRPCNotification { return c
 func (c *client) GetClientInfo() mcp.Implementation                   { return mcp.Implementation{} }
 func (c *client) SetClientInfo(mcp.Implementation)                    {}
 func (c *client) SetClientCapabilities(caps mcp.ClientCapabilities)   { c.capabilities.Store(&caps) }
+func (c *client) SetProtocolVersion(version string)                   { c.version.Store(version) }
+
+func (c *client) ProtocolVersion() string {
+	version, _ := c.version.Load().(string)
+	return version
+}
 
 func (c *client) GetClientCapabilities() mcp.ClientCapabilities {
 	if caps := c.capabilities.Load(); caps != nil {
@@ -55,7 +63,7 @@ func (c *conn) RequestElicitation(ctx context.Context, request mcp.ElicitationRe
 		defer c.mu.Unlock()
 		delete(c.questions, key)
 	}()
-	c.send(mcp.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(id),
+	c.post(mcp.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(id),
 		Request: mcp.Request{Method: string(mcp.MethodElicitationCreate)}, Params: request.Params})
 	select {
 	case message := <-answer:
@@ -67,10 +75,18 @@ func (c *conn) RequestElicitation(ctx context.Context, request mcp.ElicitationRe
 	case <-ctx.Done():
 		withdrawal := mcp.Notification{Method: string(mcp.MethodNotificationCancelled),
 			Params: mcp.NotificationParams{AdditionalFields: map[string]any{"requestId": id}}}
-		c.send(mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: withdrawal})
+		c.post(mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: withdrawal})
 		return nil, ctx.Err()
 	case <-c.open.Done():
 		return nil, errors.New("the client has gone")
+	}
+}
+
+// post is send for the middle of a call, which must be able to end even if the client has stopped reading.
+func (c *conn) post(message mcp.JSONRPCMessage) {
+	select {
+	case c.afterQueue <- message:
+	case <-c.open.Done():
 	}
 }
 

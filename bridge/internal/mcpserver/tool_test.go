@@ -1,0 +1,63 @@
+package mcpserver_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/aura-mcp/aura-mcp/bridge"
+	. "github.com/aura-mcp/aura-mcp/bridge/internal/rig"
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+)
+
+const callRead = `{"name":"read"}`
+
+func answering(t *testing.T, opts bridge.Options, reply http.HandlerFunc) *Rig {
+	site := NewSite(t, Manifest("", ReadAndWrite...))
+	site.Handle("/it", reply)
+	opts.Sites = []bridge.Site{{URL: site.URL}}
+	return ServeWith(t, opts)
+}
+
+func TestOneCopy(t *testing.T) {
+	result := answering(t, bridge.Options{OneCopy: true}, Respond(200, `["once"]`)).Wire("").Ask("tools/call", callRead)
+	Equal(t, strings.Count(result, "once"), 1)
+	Lacks(t, result, "structuredContent")
+}
+
+func TestAudioIsAResourceForAClientThatHasNoAudio(t *testing.T) {
+	r := answering(t, bridge.Options{}, Respond(200, "\x00\x01\x02", "Content-Type", "audio/ogg"))
+	for version, block := range map[string]string{"2024-11-05": "resource", "2025-03-26": "audio"} {
+		w := r.Wire("")
+		w.Ask("initialize", strings.Replace(InitializeParams, "2025-06-18", version, 1))
+		Contains(t, w.Ask("tools/call", callRead), `"type":"`+block+`"`, `"AAEC"`)
+	}
+}
+
+func TestNoCharacterOfAResultSplitsItsLine(t *testing.T) {
+	result := answering(t, bridge.Options{}, Respond(200, "[\"a\u2028b\u2029c\u0085d\"]")).Wire("").Ask("tools/call", callRead)
+	Equal(t, strings.Count(result, `a\u2028b\u2029c\u0085d`), 2)
+}
+
+func TestArgumentsTooDeepToDecodeAreRefusedByTheirID(t *testing.T) {
+	w := answering(t, bridge.Options{}, Respond(200, "1")).Wire("")
+	w.Send(Message(7, "tools/call", `{"name":"write","arguments":{"text":`+strings.Repeat("[", 10_001)+strings.Repeat("]", 10_001)+"}}"))
+	Contains(t, w.Next(), `"id":7,`, `"isError":true`)
+}
+
+func TestABridgeThatIsToldToEndLeavesAClientThatDoesNotRead(t *testing.T) {
+	t.Parallel()
+	r := answering(t, bridge.Options{}, Respond(200, "1"))
+	ctx, cancel := context.WithCancel(t.Context())
+	unread, out := io.Pipe()
+	defer func() { _ = unread.Close() }()
+	ended := make(chan error)
+	go func() {
+		ended <- r.ServeStdio(ctx, strings.NewReader(Message(1, "tools/call", `{"name":"write"}`)), out)
+	}()
+	Eventually(t, "the audit record", func() bool { return len(r.Audited()) == 1 })
+	cancel()
+	Must(t, <-ended)
+}
