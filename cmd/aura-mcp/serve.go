@@ -15,6 +15,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/app/demo"
+	"github.com/aura-mcp/aura-mcp/internal/app/telemetry"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 )
 
@@ -90,7 +91,7 @@ func (s *serving) run(ctx context.Context, args []string) error {
 	if s.listen != "" {
 		return s.serveHTTP(ctx, opts)
 	}
-	b, stop, err := s.open(s.config, opts)
+	b, stop, err := s.openTraced(ctx, opts)
 	if err != nil {
 		return err
 	}
@@ -100,6 +101,23 @@ func (s *serving) run(ctx context.Context, args []string) error {
 		s.log.Info("waiting for an MCP client on standard input; `aura-mcp install` connects an assistant")
 	}
 	return b.ServeStdio(ctx, os.Stdin, os.Stdout)
+}
+
+// openTraced opens the bridge, with traces if the environment asks for them. stop ends both.
+func (s *serving) openTraced(ctx context.Context, opts bridge.Options) (b *bridge.Bridge, stop func(), err error) {
+	b, closeBridge, err := s.open(s.config, opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	tracer, err := telemetry.FromEnvironment(ctx, opts.Version, s.log)
+	if err != nil { // the variables may be the host's own, so they do not stop the start
+		s.log.Warn("traces are off", "error", err)
+	}
+	if tracer == nil {
+		return b, closeBridge, nil
+	}
+	tracer.Instrument(b.MCPServer())
+	return b, func() { closeBridge(); tracer.Close() }, nil
 }
 
 // gather reads the sites on the command line, and the config if it applies.

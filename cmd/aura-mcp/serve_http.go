@@ -75,7 +75,7 @@ func (s *serving) serveHTTP(ctx context.Context, opts bridge.Options) error {
 			return fmt.Errorf("server.metrics_listen: %w", err)
 		}
 	}
-	b, stop, err := s.open(s.config, opts)
+	b, stop, err := s.openTraced(ctx, opts)
 	if err != nil {
 		return err
 	}

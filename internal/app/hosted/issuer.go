@@ -91,29 +91,41 @@ func (i *issuer) replaceKeys(ctx context.Context) {
 	}
 }
 
-// fetchKeys discovers the issuer as OpenID Connect does, or else as RFC 8414 does.
-func (i *issuer) fetchKeys(ctx context.Context) (keys jose.JSONWebKeySet, err error) {
+// metadata is what an issuer publishes about itself.
+type metadata struct {
+	Issuer    string `json:"issuer"`
+	Keys      string `json:"jwks_uri"`
+	Authorize string `json:"authorization_endpoint"`
+	Token     string `json:"token_endpoint"`
+}
+
+// discover finds the issuer's metadata as OpenID Connect does, or else as RFC 8414 does.
+func (i *issuer) discover(ctx context.Context) (found metadata, err error) {
 	base, err := url.Parse(strings.TrimSuffix(i.Issuer, "/"))
 	if err != nil {
-		return keys, err
+		return found, err
 	}
-	var metadata struct {
-		Issuer string `json:"issuer"`
-		Keys   string `json:"jwks_uri"`
-	}
-	if err := i.getJSON(ctx, base.String()+"/.well-known/openid-configuration", &metadata); err != nil {
-		if other := i.getJSON(ctx, base.Scheme+"://"+base.Host+"/.well-known/oauth-authorization-server"+base.EscapedPath(),
-			&metadata); other != nil {
-			return keys, errors.Join(err, other)
+	if err := i.getJSON(ctx, base.String()+"/.well-known/openid-configuration", &found); err != nil {
+		address := base.Scheme + "://" + base.Host + "/.well-known/oauth-authorization-server" + base.EscapedPath()
+		if other := i.getJSON(ctx, address, &found); other != nil {
+			return found, errors.Join(err, other)
 		}
 	}
-	if metadata.Issuer != i.Issuer {
-		return keys, fmt.Errorf("it calls itself %q, and the config says %q", metadata.Issuer, i.Issuer)
+	if found.Issuer != i.Issuer {
+		return found, fmt.Errorf("it calls itself %q, and the config says %q", found.Issuer, i.Issuer)
+	}
+	return found, nil
+}
+
+func (i *issuer) fetchKeys(ctx context.Context) (keys jose.JSONWebKeySet, err error) {
+	found, err := i.discover(ctx)
+	if err != nil {
+		return keys, err
 	}
 	var published struct {
 		Keys []json.RawMessage `json:"keys"`
 	}
-	if err := i.getJSON(ctx, metadata.Keys, &published); err != nil {
+	if err := i.getJSON(ctx, found.Keys, &published); err != nil {
 		return keys, err
 	}
 	for _, raw := range published.Keys {
