@@ -7,8 +7,10 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"os/signal"
 	"reflect"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -100,6 +102,7 @@ func (s *serving) run(ctx context.Context, args []string) error {
 	if isTerminal(os.Stdin) {
 		s.log.Info("waiting for an MCP client on standard input; `aura-mcp install` connects an assistant")
 	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or a closed stdout would kill the process in the middle of a write to a site
 	return b.ServeStdio(ctx, os.Stdin, os.Stdout)
 }
 
