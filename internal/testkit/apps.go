@@ -1,0 +1,166 @@
+package testkit
+
+import (
+	"embed"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// AppUser and AppPassword are the administrator of each Gitea and Django that a test starts.
+const (
+	AppUser     = "ann"
+	AppPassword = "a-long-pass-phrase-42"
+)
+
+//go:embed django/*.py
+var djangoProject embed.FS
+
+// App is a real web application on loopback, which runs until the test ends.
+type App struct {
+	URL string
+	// Token is an API token with every right.
+	Token string
+	// Dir is its working folder.
+	Dir string
+
+	t          testing.TB
+	host, port string
+}
+
+// Gitea is an App that can also act as an OAuth issuer.
+type Gitea struct{ *App }
+
+// NewGitea starts a Gitea with one user and no repositories. Its sign-in form is at /user/login.
+func NewGitea(t testing.TB) Gitea {
+	t.Helper()
+	app := newApp(t, "gitea")
+	app.write("app.ini", fmt.Appendf(nil, `WORK_PATH = %s
+[server]
+HTTP_ADDR = %s
+HTTP_PORT = %s
+ROOT_URL = %s/
+OFFLINE_MODE = true
+DISABLE_SSH = true
+[database]
+DB_TYPE = sqlite3
+[security]
+INSTALL_LOCK = true
+[oauth2]
+JWT_SIGNING_ALGORITHM = ES256
+[cron.update_checker]
+ENABLED = false
+`, app.Dir, app.host, app.port, app.URL))
+	gitea := "gitea --config ./app.ini --work-path " + app.Dir + " "
+	app.run(gitea + "migrate")
+	created := app.run(gitea + "admin user create --admin --email ann@example.com --must-change-password=false --access-token " +
+		"--access-token-scopes all --username " + AppUser + " --password " + AppPassword)
+	_, token, _ := strings.Cut(created, "Access token was successfully created... ")
+	app.Token, _, _ = strings.Cut(token, "\n")
+	app.start(gitea + "web")
+	return Gitea{app}
+}
+
+// RegisterClient registers an OAuth application. The issuer is g.URL.
+// A client that is not confidential uses PKCE, and may return to any port of a loopback address.
+func (g Gitea) RegisterClient(confidential bool, redirectURIs ...string) (id, secret string) {
+	g.t.Helper()
+	body, _ := json.Marshal(map[string]any{"name": "aura-mcp", "confidential_client": confidential, "redirect_uris": redirectURIs})
+	reply := Fetch(g.t, http.MethodPost, g.URL+"/api/v1/user/applications/oauth2", string(body), "Authorization", "Bearer "+g.Token)
+	var client struct {
+		ID     string `json:"client_id"`
+		Secret string `json:"client_secret"`
+	}
+	if json.Unmarshal([]byte(reply.Body), &client) != nil || client.ID == "" {
+		g.t.Fatalf("Gitea answered %d: %s", reply.Status, reply.Body)
+	}
+	return client.ID, client.Secret
+}
+
+// NewJupyter starts a Jupyter Server on the files in Dir. Its form at /login takes Token as the password.
+func NewJupyter(t testing.TB) *App {
+	t.Helper()
+	app := newApp(t, "jupyter-server")
+	app.Token = "jupyter-token-0123456789"
+	app.start(fmt.Sprintf("jupyter-server --ip=%s --port=%s --IdentityProvider.token=%s", app.host, app.port, app.Token))
+	return app
+}
+
+// NewDjango starts the project in the folder django: the admin site at /admin/, and Django REST
+// framework at /api/groups/, two to a page, with its document at /openapi. The token's scheme is "Token".
+func NewDjango(t testing.TB) *App {
+	t.Helper()
+	app := newApp(t, "django-admin")
+	files, _ := fs.Glob(djangoProject, "django/*")
+	for _, name := range files {
+		data, _ := djangoProject.ReadFile(name)
+		app.write(filepath.Base(name), data)
+	}
+	const project = " --settings=settings --pythonpath=."
+	if app.command("django-admin shell -c __import__('rest_framework')").Run() != nil {
+		Need(t, "djangorestframework")
+	}
+	app.Token = app.run("django-admin shell -c __import__('setup').run('" + AppUser + "','" + AppPassword + "')" + project)
+	app.start("django-admin runserver --noreload " + net.JoinHostPort(app.host, app.port) + project)
+	return app
+}
+
+func newApp(t testing.TB, program string) *App {
+	t.Helper()
+	Need(t, program)
+	dir, err := os.MkdirTemp("", "aura-mcp-app") //nolint:usetesting // only its owner can enter t.TempDir
+	Must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	Must(t, os.Chmod(dir, 0o777))
+	address := FreeAddress(t)
+	app := &App{URL: "http://" + address, Dir: dir, t: t}
+	app.host, app.port, _ = net.SplitHostPort(address)
+	return app
+}
+
+func (a *App) write(name string, data []byte) {
+	path := WriteText(a.t, filepath.Join(a.Dir, name), string(data))
+	Must(a.t, os.Chmod(path, 0o666))
+}
+
+// command splits line at its spaces.
+func (a *App) command(line string) *exec.Cmd {
+	words := strings.Fields(line)
+	command := exec.CommandContext(a.t.Context(), words[0], words[1:]...)
+	command.Dir, command.Env = a.Dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + a.Dir, "LANG=C.UTF-8"}
+	command.SysProcAttr = unprivileged()
+	return command
+}
+
+func (a *App) run(line string) string {
+	a.t.Helper()
+	output, err := a.command(line).CombinedOutput()
+	if err != nil {
+		a.t.Fatalf("%s: %v\n%s", line, err, output)
+	}
+	return strings.TrimSpace(string(output))
+}
+
+func (a *App) start(line string) {
+	a.t.Helper()
+	log, err := os.Create(filepath.Join(a.Dir, ".log"))
+	Must(a.t, err)
+	server := a.command(line)
+	server.Stdout, server.Stderr = log, log
+	Must(a.t, server.Start())
+	a.t.Cleanup(func() {
+		_ = server.Wait() // the test's context has killed it
+		if _ = log.Close(); a.t.Failed() {
+			output := ReadText(a.t, log.Name())
+			a.t.Logf("%s:\n%s", line, output[max(0, len(output)-4000):])
+		}
+	})
+	Eventually(a.t, line, func() bool { return Listening(net.JoinHostPort(a.host, a.port)) })
+}
