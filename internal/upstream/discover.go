@@ -17,6 +17,29 @@ var (
 	errNotModified = errors.New("not modified")
 )
 
+// statusError is a reply that is not the document that was asked for.
+type statusError struct{ Reply }
+
+func (e *statusError) Error() string {
+	status := fmt.Sprintf("HTTP %d %s", e.Status, http.StatusText(e.Status))
+	switch {
+	case e.denied():
+		return status + ": it needs credentials, which the site's headers in the config can supply"
+	case e.Is(errAbsent):
+		return status + ": " + errAbsent.Error()
+	}
+	return status
+}
+
+func (e *statusError) denied() bool {
+	return e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden
+}
+
+// Is makes a refusal count as absence, so that the next place is tried: object stores answer 403 for a missing file.
+func (e *statusError) Is(target error) bool {
+	return target == errAbsent && e.Status < 500 && e.Status != http.StatusTooManyRequests
+}
+
 // Place says where a site's manifest is looked for.
 type Place struct {
 	Site *url.URL
@@ -145,10 +168,8 @@ func (c *Client) get(ctx context.Context, site, target *url.URL, etag string, ma
 		switch status, to := response.StatusCode, redirectOf(target, response); {
 		case status == http.StatusNotModified:
 			return got, errNotModified
-		case status >= 500 || status == http.StatusTooManyRequests:
-			return got, fmt.Errorf("HTTP %d %s", status, http.StatusText(status))
 		case to == nil:
-			return got, fmt.Errorf("HTTP %d %s: %w", status, http.StatusText(status), errAbsent)
+			return got, &statusError{Reply{Status: status, Header: response.Header}}
 		case hop == maxRedirects:
 			return got, fmt.Errorf("more than %d redirects: %w", maxRedirects, errAbsent)
 		case to.User != nil || !mayRedirect(target, to):

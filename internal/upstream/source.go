@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -19,10 +17,6 @@ import (
 )
 
 const (
-	shortestAge = 5 * time.Second
-	usualAge    = 5 * time.Minute
-	longestAge  = time.Hour
-
 	firstBackoff   = 250 * time.Millisecond
 	longestBackoff = 30 * time.Second
 
@@ -30,8 +24,6 @@ const (
 	// copy. Hosts that list once would otherwise always be one start behind.
 	grace = 300 * time.Millisecond
 )
-
-var maxAge = regexp.MustCompile(`(?i)(?:^|[, ])(?:max-age="?(\d+)|no-cache|no-store)`)
 
 // Edition is one version of a site's manifest. It does not change.
 type Edition struct {
@@ -112,10 +104,14 @@ func (s *Source) Run(ctx context.Context) {
 		} else {
 			wait, backoff = max(wait, backoff), min(2*backoff, longestBackoff)
 		}
+		hold := retryAfter(err) // not even a request for a refresh shortens it
+		if pace.Sleep(ctx, hold) != nil {
+			return
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(wait):
+		case <-time.After(wait - hold):
 		case <-s.requests:
 			if pace.Sleep(ctx, shortestAge-time.Since(requested)) != nil {
 				return
@@ -178,7 +174,7 @@ func (s *Source) refresh(ctx context.Context, stored *Document) (time.Duration, 
 		if err := s.adopt(ctx, d, last); err != nil {
 			return err
 		}
-		wait = age(d)
+		wait = freshFor(d.Header)
 		return nil
 	})
 	s.mu.Lock()
@@ -188,18 +184,6 @@ func (s *Source) refresh(ctx context.Context, stored *Document) (time.Duration, 
 	}
 	s.err = err
 	return wait, err
-}
-
-func age(d *Document) time.Duration {
-	if d.Header == nil {
-		return shortestAge // a file is cheap to read, and likely being edited
-	}
-	match := maxAge.FindStringSubmatch(strings.Join(d.Header.Values("Cache-Control"), ","))
-	if match == nil {
-		return usualAge
-	}
-	seconds, _ := strconv.ParseFloat(match[1], 64)
-	return max(shortestAge, time.Duration(min(seconds, longestAge.Seconds()))*time.Second)
 }
 
 // adopt makes a fetched document the one in service, if it is fit for that.

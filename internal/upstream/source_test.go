@@ -106,11 +106,13 @@ func TestFindingTheManifest(t *testing.T) {
 func TestFailuresNameTheURLAndTheCause(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		for want, handler := range map[string]http.HandlerFunc{
-			"HTTP 404":                  http.NotFound,
-			"an HTML page":              Respond(200, "<html>"),
-			"broken JSON: line 2":       Respond(200, "{\n,"),
-			"redirects to another site": Respond(302, "", "Location", "http://other.test/"),
-			"limit of 8 MiB":            Respond(200, "", "Content-Length", "9000000"),
+			"HTTP 404":                               http.NotFound,
+			"401 Unauthorized: it needs credentials": Respond(401, ""),
+			"403 Forbidden: it needs credentials":    Respond(403, ""),
+			"an HTML page":                           Respond(200, "<html>"),
+			"broken JSON: line 2":                    Respond(200, "{\n,"),
+			"redirects to another site":              Respond(302, "", "Location", "http://other.test/"),
+			"limit of 8 MiB":                         Respond(200, "", "Content-Length", "9000000"),
 		} {
 			w.Handle(aura.WellKnownPath, handler)
 			w.start("http://site.test", "")
@@ -140,7 +142,40 @@ func TestRevalidation(t *testing.T) {
 	}
 }
 
-func TestNudgesFetchAtMostOnceInFiveSeconds(t *testing.T) {
+func TestFreshnessCountsAgeAndNoCache(t *testing.T) {
+	for _, c := range []struct {
+		cacheControl, age string
+		want              time.Duration
+	}{
+		{"max-age=600", "0", 10 * time.Minute},
+		{"max-age=600", "540", time.Minute},
+		{"max-age=600", "540, 3", time.Minute},
+		{"max-age=600", "99999999999999999999", shortestAge},
+		{"max-age=600", "-5", 10 * time.Minute},
+		{"max-age=86400", "7200", time.Hour},
+		{"", "240", time.Minute},
+		{"max-age=600, no-cache", "", shortestAge},
+		{`Max-Age="600",NO-STORE`, "", shortestAge},
+		{`no-cache="Set-Cookie", s-maxage=9, max-age="600"`, "", 10 * time.Minute},
+	} {
+		Equal(t, freshFor(http.Header{"Cache-Control": {c.cacheControl}, "Age": {c.age}}), c.want)
+	}
+}
+
+func TestRetryAfterHoldsBackEveryFetch(t *testing.T) {
+	for _, status := range []int{429, 503} {
+		inWorld(t, func(t *testing.T, w *world) {
+			w.Handle(aura.WellKnownPath, Respond(status, "", "Retry-After", "90"))
+			w.start("http://site.test", "")
+			w.Handle(aura.WellKnownPath, nil)
+			w.source.RequestRefresh()
+			Equal(t, w.after(89*time.Second), "nothing")
+			Equal(t, w.after(time.Second), "one")
+		})
+	}
+}
+
+func TestRequestedRefreshesFetchAtMostOnceInFiveSeconds(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.start("http://site.test", "")
 		for range 90 {
