@@ -1,0 +1,246 @@
+package openapi
+
+import (
+	"cmp"
+	"mime"
+	"net/http"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+)
+
+const (
+	jsonType      = "application/json"
+	formType      = "application/x-www-form-urlencoded"
+	multipartType = "multipart/form-data"
+
+	// maxFlatMembers is the most properties that stand beside the parameters.
+	maxFlatMembers = 1000
+)
+
+// media is one way to send a body.
+type media struct {
+	written string // the media type as the document has it
+	kind    string // in lower case, without parameters
+	entry   *jsondoc.Object
+}
+
+// rank orders the kinds of body, best first.
+func (m media) rank() int {
+	return slices.Index([]bool{
+		m.kind == jsonType,
+		m.kind == "application/merge-patch+json",
+		m.isJSON(),
+		m.kind == "*/*" || m.kind == "application/*",
+		m.kind == formType,
+		m.kind == multipartType,
+		m.isText(),
+		true,
+	}, true)
+}
+
+func (m media) isJSON() bool {
+	return strings.HasSuffix(m.kind, "+json") || strings.HasSuffix(m.kind, "/json")
+}
+
+func (m media) isText() bool {
+	return strings.HasPrefix(m.kind, "text/") ||
+		slices.ContainsFunc([]string{"/xml", "+xml", "yaml", "ndjson", "jsonl", "sql", "graphql", "/sdp", "/jwt", "toml"},
+			func(suffix string) bool { return strings.HasSuffix(m.kind, suffix) })
+}
+
+// readBody adds the body's arguments: its properties if it has fixed ones that collide with no parameter, or else "body".
+func (c *converter) readBody(op *operation) error {
+	body, err := c.requestBody(op)
+	if err != nil || body.Object("content").Len() == 0 {
+		return err
+	}
+	m, n, err := c.chooseMedia(body.Object("content"))
+	switch {
+	case op.method == http.MethodGet:
+		if err == nil && (len(c.members(n)) > 0 || !n.closed()) {
+			op.note("its body is not sent, as a GET has none")
+		}
+		return nil
+	case err != nil:
+		return err
+	}
+	op.encoding, op.contentType = c.encodingOf(m, n)
+	if op.encoding == "raw" {
+		op.addBody(rawSchema(m, n, body), body.Get("required") != false)
+		return nil
+	}
+	if op.encoding != "json" {
+		c.readFieldStyles(op, m, n)
+	}
+	members := c.members(n)
+	c.items += min(len(members), maxFlatMembers)
+	if !c.isFlat(n) || len(members) > maxFlatMembers ||
+		slices.ContainsFunc(members, func(m member) bool { return op.names[m.name] > 0 || op.wires[m.name] > 0 }) {
+		source := described(m.entry.Get("schema"), body)
+		if op.encoding != "json" {
+			source.Set("type", "object")
+		}
+		op.addBody(source, isRequired(body) || !body.Has("required") && n.required.Len() > 0)
+		return nil
+	}
+	// Most documents that leave "required" out do need their body, so only a plain false makes it optional.
+	op.bodyOptional = body.Get("required") == false && n.required.Len() > 0
+	if more := n.children.Get("additionalProperties"); more != false {
+		op.moreMembers = more
+	}
+	for _, m := range members {
+		op.add(argument{name: m.name, wire: m.name, location: "body", source: m.source, required: m.required && !op.bodyOptional})
+	}
+	return nil
+}
+
+// requestBody returns the body in OpenAPI 3's form, which it makes of Swagger's parameters if need be.
+func (c *converter) requestBody(op *operation) (*jsondoc.Object, error) {
+	if op.Has("requestBody") {
+		return c.follow(op.Get("requestBody"))
+	}
+	consumes, content, fields := c.inherited(op, "consumes"), new(jsondoc.Object), new(jsondoc.Object)
+	c.items += len(consumes)
+	kind := formType
+	if slices.Contains(consumes, multipartType) && !slices.Contains(consumes, formType) {
+		kind = multipartType
+	}
+	for _, parameter := range op.parameters {
+		switch p := placeOf(parameter); {
+		case p.in == "body":
+			if consumes == nil {
+				consumes = []string{jsonType}
+			}
+			for _, kind := range consumes {
+				content.Set(kind, object("schema", parameter.Get("schema")))
+			}
+			// Generators write "required": false for every body, so it says nothing here.
+			return object("content", content, "description", parameter.Get("description"), "required", onlyTrue(isRequired(parameter))), nil
+		case p.in == "formdata" && !c.credentials[p] && op.method != http.MethodGet:
+			fields.Set(p.name, parameter)
+			if c.takesFiles(parameter) {
+				kind = multipartType
+			}
+		}
+	}
+	if fields.Len() > 0 {
+		content.Set(kind, object("schema", object("type", "object", "properties", fields), "encoding", fields))
+	}
+	return object("content", content), nil
+}
+
+func onlyTrue(b bool) any {
+	if b {
+		return true
+	}
+	return nil
+}
+
+// chooseMedia picks JSON where it can. JSON cannot carry a file, so a schema with one goes as multipart if that is offered.
+func (c *converter) chooseMedia(content *jsondoc.Object) (media, *node, error) {
+	var offered []media
+	c.items += content.Len()
+	for written, entry := range content.All() {
+		kind, _, _ := mime.ParseMediaType(written)
+		if !strings.Contains(kind, "/") || len(written) > maxID || !httpguts.ValidHeaderFieldValue(written) {
+			written, kind = "*/*", "*/*"
+		}
+		offered = append(offered, media{written, kind, jsondoc.AsObject(entry)})
+	}
+	best := slices.MinFunc(offered, func(a, b media) int { return cmp.Compare(a.rank(), b.rank()) })
+	n, err := c.schema(best.entry.Get("schema"))
+	if i := slices.IndexFunc(offered, func(m media) bool { return m.kind == multipartType }); i >= 0 && err == nil && c.hasFile(n) {
+		best = offered[i]
+		n, err = c.schema(best.entry.Get("schema"))
+	}
+	return best, n, err
+}
+
+func (c *converter) hasFile(n *node) bool {
+	c.items += len(c.members(n))
+	return slices.ContainsFunc(c.members(n), func(m member) bool { return c.takesFiles(m.source) })
+}
+
+// takesFiles reports whether a schema is for a file, or for a list of them.
+func (c *converter) takesFiles(source any) bool {
+	n, err := c.schema(source)
+	if err == nil && n.children.Has("items") {
+		n, err = c.schema(n.children.Get("items"))
+	}
+	return err == nil && n.isFile
+}
+
+// encodingOf returns AURA's encoding for a body, and its content type unless that is the encoding's own.
+func (c *converter) encodingOf(m media, n *node) (encoding, contentType string) {
+	isText := slices.Equal(n.types, []string{"string"})
+	anyType := m.kind == "*/*" || m.kind == "application/*"
+	switch {
+	case m.kind == formType && !isText:
+		return "form", ""
+	case m.kind == multipartType:
+		return "multipart", ""
+	case anyType && n.isFile:
+		return "raw", m.written
+	case isText && !n.isFile && (anyType || m.kind == "text/*"):
+		return "raw", "text/plain"
+	case n.isFile || !anyType && !m.isJSON():
+		return "raw", m.written
+	case strings.Contains(m.kind, "*") || m.kind == jsonType && !strings.Contains(strings.ToLower(m.written), "version"):
+		return "json", ""
+	}
+	return "json", m.written
+}
+
+// rawSchema is the schema of a body that is sent as it is given: text or a file.
+func rawSchema(m media, n *node, body *jsondoc.Object) *jsondoc.Object {
+	isText := slices.Equal(n.types, []string{"string"})
+	if isText && !n.isFile && (m.isText() || m.kind == formType || strings.HasSuffix(m.kind, "*/*") || m.kind == "application/*") {
+		return described(m.entry.Get("schema"), body)
+	}
+	source := object("type", "string", "description", cmp.Or(prose(body.Get("description")), "The request's body, as "+m.kind+"."))
+	if n.isFile || !m.isText() {
+		source.Set("format", "binary")
+	}
+	return source
+}
+
+// isFlat reports whether a body has fixed properties. A choice between branches that bring more of them has none.
+func (c *converter) isFlat(n *node) bool {
+	if len(n.types) > 0 && !slices.Contains(n.types, "object") || n.properties.Len() == 0 && !n.closed() {
+		return false
+	}
+	for _, choice := range slices.Concat(n.choices...) {
+		branch, err := c.schema(choice)
+		if err != nil || branch.choices != nil {
+			return false
+		}
+		c.items += 1 + branch.properties.Len()
+		if slices.ContainsFunc(branch.properties.Names(), func(name string) bool { return !n.properties.Has(name) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// readFieldStyles notes how the fields of a form are written.
+func (c *converter) readFieldStyles(op *operation, m media, n *node) {
+	op.fieldStyles = map[string]*jsondoc.Object{}
+	c.items += m.entry.Object("encoding").Len()
+	for name, value := range m.entry.Object("encoding").All() {
+		encoding := jsondoc.AsObject(value)
+		field, err := c.schema(n.properties.Get(name))
+		kind, _, _ := mime.ParseMediaType(encoding.Text("contentType")) // a list of types does not parse, and leaves the choice to the file
+		switch {
+		case err != nil || !n.properties.Has(name):
+		case (c.swagger || encoding.Has("style") || encoding.Has("explode")) &&
+			c.isCompound(field) && !c.takesFiles(n.properties.Get(name)):
+			op.fieldStyles[name] = c.styleOf(encoding, "body", field)
+		case kind == jsonType || op.encoding == "multipart" && strings.Contains(kind, "/") && !strings.Contains(kind, "*"):
+			op.fieldStyles[name] = object("contentType", kind)
+		}
+	}
+}

@@ -1,0 +1,234 @@
+package openapi
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+)
+
+var (
+	pathVariable = regexp.MustCompile(`\{[^{}]*\}`)
+	// routePart is a variable as OpenAPI or a router writes it, or a stray brace.
+	routePart   = regexp.MustCompile(`\{[^{}]*\}|/:\w+|/<[\w:]+>?|[{}]`)
+	oddInAName  = regexp.MustCompile(`^\W+|[^\w.-]+`)
+	pathEscaper = strings.NewReplacer("{", "%7B", "}", "%7D", ":", "%3A", "<", "%3C")
+
+	// ownHeaders are set by the bridge or the connection, whatever a document says.
+	ownHeaders = []string{
+		"Accept", "Accept-Encoding", "Authorization", "Connection", "Content-Length", "Content-Type", "Cookie",
+		"Expect", "Host", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
+	}
+	// collectionStyles gives the style for each of Swagger's collectionFormats but the default, commas.
+	collectionStyles = map[string]string{"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
+)
+
+// place is where a parameter goes. It is how OpenAPI tells parameters apart.
+type place struct{ in, name string }
+
+func placeOf(parameter *jsondoc.Object) place {
+	p := place{strings.ToLower(parameter.Text("in")), scalarText(parameter.Get("name"))}
+	if p.in == "header" {
+		p.name = http.CanonicalHeaderKey(p.name)
+	}
+	return p
+}
+
+// parameters returns those of the path and of the operation, which replace the path's.
+func (c *converter) parameters(op *operation) ([]*jsondoc.Object, error) {
+	var list []*jsondoc.Object
+	index := map[place]int{}
+	for _, value := range slices.Concat(op.item.Array("parameters"), op.Array("parameters")) {
+		c.items++
+		parameter, err := c.follow(value)
+		if err != nil {
+			return nil, err
+		}
+		p := placeOf(parameter)
+		switch i, replaces := index[p]; {
+		case p.in == "" || p.name == "" && p.in != "body" || len(p.name) > maxID:
+			return nil, faultAt(cmp.Or(parameter, op.Object), `a parameter needs an "in", and a "name" of at most %d bytes`, maxID)
+		case replaces:
+			list[i] = parameter
+		default:
+			index[p], list = len(list), append(list, parameter)
+		}
+	}
+	return list, nil
+}
+
+// readParameters makes the template, and an argument of each parameter in the path, the query and the headers.
+func (c *converter) readParameters(op *operation) error {
+	route, _, _ := strings.Cut(op.path, "#") // a fragment only tells two operations at one path apart
+	if len(route) > maxURL {
+		return faultAt(op.Object, "the path is longer than the limit of %d bytes", maxURL)
+	}
+	_, literalQuery, _ := strings.Cut(route, "?")
+	inRoute := map[string]*jsondoc.Object{}
+	var others []*jsondoc.Object
+	for _, parameter := range op.parameters {
+		p := placeOf(parameter)
+		if p.in == "formdata" && op.method == http.MethodGet {
+			p.in = "query"
+		}
+		switch {
+		case p.in == "path" || p.in == "query" && strings.Contains(literalQuery, "{"+p.name+"}"):
+			inRoute[p.name] = parameter
+		case p == place{"header", "Accept"}:
+			op.accept = c.onlyValue(parameter)
+		case c.credentials[p] || p.in == "header" && (slices.Contains(ownHeaders, p.name) || strings.HasPrefix(p.name, "Proxy-")):
+		case p.in == "cookie":
+			op.note("the cookie %q is not an argument; only the session's cookies are sent", p.name)
+		case p.in == "header" && !httpguts.ValidHeaderFieldName(p.name):
+			op.note("%q is not an argument, as no header can have that name", p.name)
+		case p.in == "query" && strings.Contains("&"+literalQuery, "&"+p.name+"="):
+		case p.in == "query":
+			op.wires.claim(p.name)
+			others = append(others, parameter)
+		case p.in == "header":
+			others = append(others, parameter)
+		case p.in != "body" && p.in != "formdata":
+			return faultAt(parameter, "the parameter %q is in %.40q, which is not a part of a request", p.name, p.in)
+		}
+	}
+	err := c.readRoute(op, route, inRoute)
+	for _, parameter := range others {
+		name, location := scalarText(parameter.Get("name")), "query"
+		wire := name
+		if placeOf(parameter).in == "header" {
+			if location = "header"; op.wires[wire] > 0 { // the mapping has one entry for a name, but a header's case is free
+				wire = cmp.Or(otherCase(name, op.wires), name)
+			}
+			op.wires.claim(wire)
+		}
+		_, bad := c.addParameter(op, parameter, argument{name: name, wire: wire, location: location, required: isRequired(parameter)})
+		err = cmp.Or(err, bad)
+	}
+	return err
+}
+
+func otherCase(name string, taken names) string {
+	for _, spelling := range []string{strings.ToUpper(name), strings.ToLower(name), http.CanonicalHeaderKey(name)} {
+		if taken[spelling] == 0 {
+			return spelling
+		}
+	}
+	return ""
+}
+
+func isRequired(o *jsondoc.Object) bool { return scalarText(o.Get("required")) == "true" }
+
+// onlyValue returns a parameter's default or its one allowed value, if it has either.
+func (c *converter) onlyValue(parameter *jsondoc.Object) string {
+	source, _ := c.follow(cmp.Or(parameter.Object("schema"), parameter))
+	if values := source.Texts("enum"); len(values) == 1 {
+		return prose(values[0])
+	}
+	return prose(source.Get("default"))
+}
+
+// readRoute turns a path into a template. A variable that the document does not declare takes any text.
+func (c *converter) readRoute(op *operation, route string, declared map[string]*jsondoc.Object) (err error) {
+	expressions := map[string]string{}
+	route = routePart.ReplaceAllStringFunc("/"+strings.TrimPrefix(strings.TrimSpace(route), "/"), func(part string) string {
+		name, slash, spansSegments := variableIn(part)
+		parameter := cmp.Or(declared[strings.Trim(part, "{}")], declared[name])
+		switch {
+		case strings.IndexAny(name, "?&") == 0: // a template's query, whose parameters are declared
+			return ""
+		case name == "" || slash != "" && parameter == nil:
+			return pathEscaper.Replace(part)
+		case expressions[name] != "":
+			return slash + expressions[name]
+		case parameter == nil:
+			parameter = object("type", "string")
+		}
+		wire := op.wires.claim(cmp.Or(oddInAName.ReplaceAllString(name, "_"), "_"))
+		n, bad := c.addParameter(op, parameter, argument{name: name, wire: wire, required: true})
+		err = cmp.Or(err, bad)
+		operator := map[string]string{"label": ".", "matrix": ";"}[parameter.Text("style")]
+		if spansSegments {
+			operator = "+"
+		}
+		if bad == nil && parameter.Get("explode") == true && c.isCompound(n) {
+			wire += "*"
+		}
+		expressions[name] = "{" + operator + wire + "}"
+		return slash + expressions[name]
+	})
+	op.template = strings.ReplaceAll(c.servers.prefix(op), "/:", "/%3A") + strings.TrimSpace(route)
+	return err
+}
+
+// variableIn reads {id}, and routers' forms: /:id, /<int:id>, {id:[0-9]+}, and {+key}, {key+}, {*key} or {name=shelves/*} for a subpath.
+func variableIn(part string) (name, slash string, spansSegments bool) {
+	if part[0] == '/' {
+		return strings.Trim(part[strings.LastIndexAny(part, ":<"):], ":<>"), "/", strings.HasPrefix(part, "/<path:")
+	}
+	name, pattern := strings.Trim(part, "{}"), ""
+	if i := strings.IndexAny(name, "=:"); i > 0 {
+		name, pattern = name[:i], name[i+1:]
+	}
+	bare := strings.Trim(name, "+*")
+	return bare, "", bare != name || strings.Contains(pattern, "/*") || slices.Contains([]string{"**", ".*", ".+", "path"}, pattern)
+}
+
+// addParameter completes an argument with a parameter's schema and style.
+func (c *converter) addParameter(op *operation, parameter *jsondoc.Object, a argument) (*node, error) {
+	a.source = parameter // Swagger writes a schema's keywords in the parameter itself
+	if schema := parameter.Object("schema"); schema != nil {
+		a.source = described(schema, parameter)
+	}
+	for kind, media := range parameter.Object("content").All() {
+		a.source = described(jsondoc.AsObject(media).Get("schema"), parameter)
+		if strings.Contains(kind, "json") {
+			a.style = object("contentType", jsonType)
+		}
+		break
+	}
+	n, err := c.schema(a.source)
+	if err != nil {
+		return nil, err
+	}
+	if a.style == nil && c.isCompound(n) {
+		a.style = c.styleOf(parameter, a.location, n)
+	}
+	if op.names[a.name] > 0 {
+		a.name += "_" + cmp.Or(a.location, "path")
+	}
+	op.add(a)
+	return n, nil
+}
+
+// described gives a schema the description of the parameter or the body that has it.
+func described(schema any, owner *jsondoc.Object) *jsondoc.Object {
+	return object("allOf", []any{schema}, "description", owner.Get("description"), "deprecated", owner.Get("deprecated"))
+}
+
+// styleOf says how a list or an object is written in a query, a header, the path (""), or a form ("body").
+// It is nil where AURA does the same by itself: a list repeats its key in a query or a form, and takes commas elsewhere.
+func (c *converter) styleOf(parameter *jsondoc.Object, location string, n *node) *jsondoc.Object {
+	style, explode := parameter.Text("style"), parameter.Get("explode") == true
+	if format := parameter.Text("collectionFormat"); c.swagger {
+		style, explode = collectionStyles[format], format == "multi"
+	} else if !parameter.Has("explode") {
+		explode = (style == "" || style == "form") && location != "header"
+	}
+	keyed := location == "query" || location == "body"
+	switch isObject := c.mayBe(n, "object"); {
+	case style == "deepObject" && keyed:
+		return object("style", style, "explode", true)
+	case strings.HasSuffix(style, "Delimited") && slices.Contains([]string{"space", "tab", "pipe"}, strings.TrimSuffix(style, "Delimited")):
+		return object("style", style, "explode", explode && keyed)
+	case keyed && (isObject || !explode):
+		return object("style", "form", "explode", explode)
+	case location == "header" && isObject:
+		return object("style", "simple", "explode", explode)
+	}
+	return nil
+}

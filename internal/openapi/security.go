@@ -1,0 +1,190 @@
+package openapi
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+)
+
+// SignIn is what a document says about credentials.
+type SignIn struct {
+	// Token is set if the API takes a token or a key, and SendToken says how. The zero SendToken is a bearer.
+	Token     bool
+	SendToken aura.SendToken
+	Basic     bool
+	OAuth     *OAuth
+}
+
+// OAuth is a scheme that the config's login.oauth can follow. It has an Issuer or a TokenURL.
+type OAuth struct {
+	Issuer, AuthorizeURL, TokenURL string
+	// Grant is "code" or "client_credentials".
+	Grant  string
+	Scopes []string
+}
+
+// way is one way to send a token.
+type way struct {
+	aura.SendToken
+	uses, rank int // the most used wins, and then the lowest rank
+}
+
+// The ranks of the ways. What a person can copy from a settings page comes before what takes an OAuth flow.
+const (
+	inAuthorization = iota
+	inOtherHeader
+	fromOAuth
+	inQuery
+	inCookie
+)
+
+// readSecurity reads the security schemes, and notes which parameters are credentials.
+func (c *converter) readSecurity(operations []*operation) SignIn {
+	var signIn SignIn
+	var ways []way
+	c.credentials = map[place]bool{}
+	uses := c.countUses(operations)
+	for name, value := range cmp.Or(c.root.Object("components").Object("securitySchemes"), c.root.Object("securityDefinitions")).All() {
+		scheme, _ := c.follow(value)
+		switch kind, httpScheme := strings.ToLower(scheme.Text("type")), strings.ToLower(scheme.Text("scheme")); {
+		case kind == "basic" || kind == "http" && httpScheme == "basic":
+			signIn.Basic = true
+		case kind == "http" && httpScheme == "bearer":
+			ways = append(ways, way{uses: uses[name]})
+		case kind == "http" && !slices.Contains([]string{"digest", "negotiate", "ntlm"}, httpScheme):
+			ways = append(ways, way{SendToken: aura.SendToken{Header: "Authorization", Prefix: scheme.Text("scheme")}, uses: uses[name]})
+		case kind == "oauth2" || kind == "openidconnect":
+			ways, signIn.OAuth = append(ways, way{uses: uses[name], rank: fromOAuth}), cmp.Or(signIn.OAuth, c.readOAuth(scheme))
+		case kind == "apikey":
+			c.credentials[placeOf(scheme)] = true
+			ways = append(ways, keyWay(scheme, name, uses[name]))
+		}
+	}
+	undeclared := c.findCredentials(operations)
+	if ways == nil {
+		ways = undeclared
+	}
+	ways = slices.DeleteFunc(ways, func(w way) bool { return w.SendToken != aura.SendToken{} && w.Check() != nil })
+	if signIn.Token = len(ways) > 0; signIn.Token {
+		signIn.SendToken = slices.MinFunc(ways, func(a, b way) int { return cmp.Or(b.uses-a.uses, a.rank-b.rank) }).SendToken
+	}
+	return signIn
+}
+
+// countUses counts the operations that accept each scheme.
+func (c *converter) countUses(operations []*operation) map[string]int {
+	uses, inheriting := map[string]int{}, 0
+	count := func(requirements []any, n int) {
+		for _, requirement := range requirements {
+			for name := range jsondoc.AsObject(requirement).All() {
+				uses[name] += n
+				c.items++
+			}
+		}
+	}
+	for _, op := range operations {
+		if !op.Has("security") {
+			inheriting++
+		} else if !c.exhausted() {
+			count(op.Array("security"), 1)
+		}
+	}
+	count(c.root.Array("security"), inheriting)
+	return uses
+}
+
+// keyWay reads a scheme of the type apiKey, or a parameter that serves as one.
+func keyWay(scheme *jsondoc.Object, schemeName string, uses int) way {
+	switch p := placeOf(scheme); {
+	case p.in == "query":
+		return way{aura.SendToken{Query: p.name}, uses, inQuery}
+	case p.in == "cookie":
+		return way{aura.SendToken{Cookie: p.name}, uses, inCookie}
+	case p.name == "Authorization":
+		return way{aura.SendToken{Header: p.name, Prefix: prefixIn(schemeName + " " + prose(scheme.Get("description")))},
+			uses, inAuthorization}
+	}
+	return way{aura.SendToken{Header: scheme.Text("name")}, uses, inOtherHeader}
+}
+
+// prefixIn finds the word that goes before a key in Authorization. A scheme has no field for it, so documents say it in prose.
+func prefixIn(description string) string {
+	for _, pattern := range []string{
+		"(?i)(?:prefix|prepend|preced)\\w*[^\"'`.]{0,30}[\"'`](\\w+) ?[\"'`]", // with required prefix "Token"
+		"(?:[\"'`]|Authorization: )([A-Z]\\w+|token) [<{$\\[]",                // `Key <your key>`
+	} {
+		if match := regexp.MustCompile(pattern).FindStringSubmatch(description); match != nil {
+			return match[1]
+		}
+	}
+	if strings.Contains(strings.ToLower(description), "bearer") {
+		return "Bearer"
+	}
+	return ""
+}
+
+// findCredentials notes the parameters that carry the API's token with no scheme to say so. A bare "token" counts
+// only if some operation has it as a header, since in a query it is as often a link's or a page's.
+func (c *converter) findCredentials(operations []*operation) (ways []way) {
+	isKey := regexp.MustCompile(`(?i)^(x[-_])?((auth|access|api|private)[-_]?token|api[-_]?key|authorization)$`)
+	for _, op := range operations {
+		for _, parameter := range op.parameters {
+			p := placeOf(parameter)
+			if c.credentials[p] || p.in != "header" && p.in != "query" {
+				continue
+			}
+			if p == (place{"header", "Token"}) {
+				c.credentials[place{"query", "token"}], c.credentials[place{"formdata", "token"}] = true, true
+			} else if !isKey.MatchString(p.name) ||
+				p.in == "query" && !strings.ContainsAny(p.name, "_-") && !strings.EqualFold(p.name, "apikey") {
+				continue
+			}
+			c.credentials[p], ways = true, append(ways, keyWay(parameter, "", 0))
+		}
+	}
+	return ways
+}
+
+// readOAuth returns nil for a scheme with no flow that the bridge can follow.
+func (c *converter) readOAuth(scheme *jsondoc.Object) *OAuth {
+	absolute := func(address string) string {
+		if u, err := url.Parse(address); err == nil && address != "" && c.opts.Site != nil {
+			return c.opts.Site.JoinPath(c.servers.main.path[overlap(c.servers.site.path, c.servers.main.path):],
+				"/").ResolveReference(u).String()
+		}
+		return address
+	}
+	if discovery := scheme.Text("openIdConnectUrl"); discovery != "" {
+		issuer, _, _ := strings.Cut(absolute(discovery), "/.well-known/")
+		return &OAuth{Issuer: issuer, Grant: "code"}
+	}
+	flows := cmp.Or(scheme.Object("flows"), object(scheme.Text("flow"), scheme))
+	flow, grant := cmp.Or(flows.Object("authorizationCode"), flows.Object("accessCode")), "code"
+	if flow == nil {
+		flow, grant = cmp.Or(flows.Object("clientCredentials"), flows.Object("application")), "client_credentials"
+	}
+	if flow.Text("tokenUrl") == "" {
+		return nil
+	}
+	return &OAuth{AuthorizeURL: absolute(flow.Text("authorizationUrl")), TokenURL: absolute(flow.Text("tokenUrl")),
+		Grant: grant, Scopes: flow.Object("scopes").Names()}
+}
+
+func (s SignIn) policy() *jsondoc.Object {
+	if !s.Token {
+		return nil
+	}
+	return object("authHint", "bearer")
+}
+
+func (s SignIn) sendToken() *jsondoc.Object {
+	if s.SendToken == (aura.SendToken{}) {
+		return nil
+	}
+	return object("header", s.SendToken.Header, "prefix", s.SendToken.Prefix, "query", s.SendToken.Query, "cookie", s.SendToken.Cookie)
+}
