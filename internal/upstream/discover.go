@@ -1,16 +1,23 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/openapi"
 )
+
+// acceptDocument takes any type, since a server that has only YAML would otherwise answer 406.
+const acceptDocument = "application/json, */*;q=0.8"
 
 var (
 	errAbsent      = errors.New("nothing is published there")
@@ -21,7 +28,7 @@ var (
 type statusError struct{ Reply }
 
 func (e *statusError) Error() string {
-	status := fmt.Sprintf("HTTP %d %s", e.Status, http.StatusText(e.Status))
+	status := e.statusLine()
 	switch {
 	case e.denied():
 		return status + ": it needs credentials, which the site's headers in the config can supply"
@@ -29,6 +36,10 @@ func (e *statusError) Error() string {
 		return status + ": " + errAbsent.Error()
 	}
 	return status
+}
+
+func (e *statusError) statusLine() string {
+	return fmt.Sprintf("HTTP %d %s", e.Status, http.StatusText(e.Status))
 }
 
 func (e *statusError) denied() bool {
@@ -55,18 +66,9 @@ func (c *Client) Find(ctx context.Context, place Place, read func(*Document) err
 
 // refind is Find for a manifest that may have been seen before.
 func (c *Client) refind(ctx context.Context, place Place, last *Document, read func(*Document) error) error {
-	if place.Manifest != "" && !IsURL(place.Manifest) {
-		data, err := ReadFile(place.Manifest)
-		if err != nil {
-			return err
-		}
-		return in(place.Manifest, read(&Document{Data: data, Source: place.Manifest, Base: place.Site}))
-	}
-	candidates := []string{place.Site.String() + aura.WellKnownPath}
-	if place.Manifest != "" {
-		candidates[0] = place.Manifest
-	} else if place.Site.Path != "" {
-		candidates = append(candidates, Origin(place.Site)+aura.WellKnownPath)
+	candidates := []string{place.Manifest}
+	if place.Manifest == "" {
+		candidates = wellKnown(place.Site)
 	}
 	// A site under a path must not turn into the one at its origin during an outage.
 	// The other way round, the path gets another chance at each start.
@@ -87,15 +89,31 @@ func (c *Client) refind(ctx context.Context, place Place, last *Document, read f
 	return errors.Join(failures...)
 }
 
-func in(place string, err error) error {
-	if err == nil {
-		return nil
-	}
-	place, _, _ = strings.Cut(place, "?") // the query of a signed URL is a secret
-	return fmt.Errorf("%s: %w", place, err)
+func wellKnown(site *url.URL) []string {
+	return slices.Compact([]string{site.String() + aura.WellKnownPath, Origin(site) + aura.WellKnownPath})
 }
 
+// in puts a document's path or URL before an error, unless the error has it already.
+func in(place string, err error) error {
+	_, located := errors.AsType[*openapi.Error](err)
+	if _, named := errors.AsType[*fs.PathError](err); err == nil || located || named {
+		return err
+	}
+	return fmt.Errorf("%s: %w", withoutQuery(place), err)
+}
+
+// withoutQuery is for messages, since the query of a signed URL is a secret.
+func withoutQuery(address string) string {
+	address, _, _ = strings.Cut(address, "?")
+	return address
+}
+
+// fetch reads a file or a URL.
 func (c *Client) fetch(ctx context.Context, place Place, address string, last *Document) (*Document, error) {
+	if !IsURL(address) {
+		data, err := ReadFile(address)
+		return &Document{Data: data, Source: address, Base: place.Site, asked: address}, err
+	}
 	target, err := url.Parse(address)
 	if err != nil {
 		return nil, errors.Unwrap(err)
@@ -104,7 +122,7 @@ func (c *Client) fetch(ctx context.Context, place Place, address string, last *D
 	if last != nil && last.asked == address {
 		etag = last.Header.Get("Etag")
 	}
-	got, err := c.get(ctx, place.Site, target, etag, sameSite)
+	got, err := c.get(ctx, cmp.Or(place.Site, target), target, etag, sameSite)
 	if errors.Is(err, errNotModified) && etag != "" {
 		header := last.Header.Clone()
 		header.Del("Age")
@@ -141,10 +159,10 @@ type fetched struct {
 
 // get fetches a public document, with no one's cookies or token.
 func (c *Client) get(ctx context.Context, site, target *url.URL, etag string, mayRedirect func(from, to *url.URL) bool) (fetched, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
+	ctx, timer := c.startTimer(ctx)
+	defer timer.stop()
 	for hop := 0; ; hop++ {
-		header := http.Header{"Accept": {"application/json"}, "User-Agent": c.userAgent, "X-Request-Id": {NewRequestID()}}
+		header := http.Header{"Accept": {acceptDocument}, "User-Agent": c.userAgent, "X-Request-Id": {NewRequestID()}}
 		if etag != "" {
 			header.Set("If-None-Match", etag)
 		}
@@ -157,11 +175,9 @@ func (c *Client) get(ctx context.Context, site, target *url.URL, etag string, ma
 		}
 		got := fetched{url: target, header: response.Header}
 		if response.StatusCode == http.StatusOK {
-			var held int64
-			if got.data, held, err = readBody(response, aura.MaxManifestBytes); err != nil {
+			if got.data, err = readDocument(response, aura.MaxExtendedBytes); err != nil {
 				return got, c.fault(ctx, true, err)
 			}
-			inFlight.Add(-held)
 			return got, nil
 		}
 		discard(response)

@@ -1,11 +1,14 @@
 package upstream
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"net/http"
 	"net/url"
@@ -17,6 +20,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/openapi"
 )
 
 // maxLinkedBytes bounds all the files that one manifest links to.
@@ -34,11 +38,13 @@ type Document struct {
 
 	asked    string // the URL that led to Source
 	restored bool   // from the last good copy
+	imported bool   // read as OpenAPI
 
 	mu      sync.Mutex
 	linked  map[string][]byte
 	size    int
-	missing error // why a linked file that might yet appear could not be had
+	absent  []string // the files that an OpenAPI document refers to in vain
+	missing error    // why a linked file that might yet appear could not be had
 }
 
 // Digest identifies the manifest together with the files that it links to.
@@ -60,12 +66,15 @@ func IsURL(place string) bool {
 
 // ReadFile reads a manifest from a file, but no more of it than could be one.
 func ReadFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
+	return readOpened(os.Open(path))
+}
+
+func readOpened(file *os.File, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, aura.MaxManifestBytes+1))
+	return io.ReadAll(io.LimitReader(file, aura.MaxExtendedBytes+1))
 }
 
 // Loader reads the files that a document links to, and keeps them with it.
@@ -90,6 +99,8 @@ func (c *Client) Loader(ctx context.Context, d *Document) aura.Loader {
 				d.linked = map[string][]byte{}
 			}
 			d.linked[href], d.size = data, d.size+len(data)
+		} else if d.imported && isAbsent(err) { // a reference to nothing costs only the operations that use it
+			d.absent = append(d.absent, href)
 		} else if !errors.Is(err, errElsewhere) {
 			d.missing = fmt.Errorf("%s: %w; a publish may be half done", href, err)
 		}
@@ -101,10 +112,14 @@ var errElsewhere = errors.New("it is not beside the manifest, and nothing is rea
 
 func (c *Client) loadLinked(ctx context.Context, d *Document, href string) ([]byte, error) {
 	if !IsURL(d.Source) {
-		if !filepath.IsLocal(href) || IsURL(href) {
+		name := href
+		if plain, err := url.PathUnescape(href); err == nil && d.imported {
+			name = plain
+		}
+		if !filepath.IsLocal(name) || strings.Contains(href, "://") {
 			return nil, errElsewhere
 		}
-		return ReadFile(filepath.Join(filepath.Dir(d.Source), href))
+		return readOpened(os.OpenInRoot(filepath.Dir(d.Source), name)) // no symbolic link leads out
 	}
 	index, err := url.Parse(d.Source)
 	if err != nil {
@@ -114,11 +129,76 @@ func (c *Client) loadLinked(ctx context.Context, d *Document, href string) ([]by
 	if err != nil || target.User != nil || Origin(target) != Origin(index) {
 		return nil, errElsewhere
 	}
-	got, err := c.get(ctx, d.Base, target, "", func(from, to *url.URL) bool { return Origin(from) == Origin(to) })
+	got, err := c.get(ctx, cmp.Or(d.Base, index), target, "", func(from, to *url.URL) bool { return Origin(from) == Origin(to) })
 	if err != nil {
 		return nil, err
 	}
+	if start := bytes.TrimSpace(got.data); d.imported && bytes.HasPrefix(start, []byte("<")) {
+		return nil, fmt.Errorf("it is an HTML page: %w", errAbsent)
+	} else if d.imported && !bytes.HasPrefix(start, []byte("{")) {
+		return got.data, nil // YAML
+	}
 	return got.data, wholeJSON(got.data)
+}
+
+// isAbsent tells a file that cannot be had from one that could not be fetched just now.
+func isAbsent(err error) bool {
+	_, local := errors.AsType[*fs.PathError](err)
+	return local || errors.Is(err, errAbsent)
+}
+
+// HasLinks reports whether other files were read along with the document.
+func (d *Document) HasLinks() bool { return len(d.linked) > 0 }
+
+// sameLinks reads an OpenAPI document's other files again, since they may change while it does not.
+// The files of an AURA index cannot, as they share its revision.
+func (c *Client) sameLinks(ctx context.Context, d, last *Document) bool {
+	if !last.imported {
+		d.linked = last.linked
+		return true
+	}
+	d.imported = true
+	load := c.Loader(ctx, d)
+	for _, href := range slices.Concat(slices.Sorted(maps.Keys(last.linked)), last.absent) {
+		if data, _ := load(href); !bytes.Equal(data, last.linked[href]) {
+			d.linked, d.size, d.absent, d.missing = nil, 0, nil, nil // the digest covers only the files that are still referred to
+			return false
+		}
+	}
+	return true
+}
+
+// parse reads a document as an AURA manifest or, if it was named in place, as OpenAPI.
+func (c *Client) parse(ctx context.Context, d *Document, place Place) (*aura.Manifest, *openapi.Result, error) {
+	if place.Manifest == "" || !openapi.Claims(d.Data) {
+		manifest, err := aura.Parse(d.Data, c.Loader(ctx, d))
+		return manifest, nil, err
+	}
+	result, err := c.convert(ctx, d, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	manifest, err := aura.Parse(result.Manifest, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	manifest.LeftOut = append(manifest.LeftOut, result.LeftOut...)
+	return manifest, result, nil
+}
+
+func (c *Client) convert(ctx context.Context, d *Document, keep func(id string, tags []string) bool) (*openapi.Result, error) {
+	d.imported = true
+	return openapi.Convert(d.Data, openapi.Options{Source: d.Source, Site: d.Base, Load: c.Loader(ctx, d), Keep: keep})
+}
+
+// Import converts the OpenAPI document that place names. Its Site may be nil.
+func (c *Client) Import(ctx context.Context, place Place, keep func(id string, tags []string) bool) (*openapi.Result, error) {
+	d, err := c.fetch(ctx, place, place.Manifest, nil)
+	if err != nil {
+		return nil, in(place.Manifest, err)
+	}
+	result, err := c.convert(ctx, d, keep)
+	return result, cmp.Or(err, d.missing)
 }
 
 // wholeJSON refuses a file cut short, and the page that some servers give for any path.

@@ -14,6 +14,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/openapi"
 )
 
 const lastGoodVersion = 1
@@ -48,7 +49,7 @@ func readLastGood(path string) (d *Document, writable bool) {
 	}
 	header := http.Header{"Etag": {stored.ETag}, aura.StateHeader: {stored.State}}
 	return &Document{Data: stored.Manifest, Source: stored.Source, Base: base, Header: header,
-		asked: stored.Asked, restored: true, linked: stored.Linked}, true
+		asked: stored.Asked, restored: true, imported: openapi.Claims(stored.Manifest), linked: stored.Linked}, true
 }
 
 func writeLastGood(path string, d *Document) error {

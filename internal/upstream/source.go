@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/aura"
@@ -34,6 +36,8 @@ type Edition struct {
 	Source string
 	// State is what the site tells a visitor with no credentials, or nil.
 	State *aura.State
+	// Imported is set if the manifest was made from OpenAPI. Its source then knows nothing of a user's state.
+	Imported bool
 }
 
 // SourceOptions configures a [Source].
@@ -58,6 +62,7 @@ type Source struct {
 	settled, tried chan struct{}
 	settle         func()
 	started        sync.Once
+	arrived        atomic.Bool // the site has answered with the document that is stored
 
 	mu       sync.Mutex
 	document *Document
@@ -137,23 +142,26 @@ func (s *Source) start(ctx context.Context) (time.Duration, error) {
 	if stored == nil {
 		return s.refresh(ctx, nil)
 	}
-	fallBack := func() {
+	fallBack := sync.OnceFunc(func() {
 		offline, cancel := context.WithCancel(ctx)
 		cancel()
 		if edition, err := s.read(offline, stored); err == nil {
 			s.publish(stored, edition, false)
 		}
-	}
+	})
 	wait, err := time.Duration(0), tasks.ErrPanic
 	fetched := tasks.Go(s.opts.Log, func() { wait, err = s.refresh(ctx, stored) })
 	select {
 	case <-fetched:
-		if err != nil {
+	case <-time.After(grace):
+		// Once a lone document has arrived, reading the copy would take just as long as reading that.
+		if !s.arrived.Load() || stored.HasLinks() {
 			fallBack()
 		}
-	case <-time.After(grace):
-		fallBack()
 		<-fetched
+	}
+	if err != nil {
+		fallBack()
 	}
 	return wait, err
 }
@@ -171,6 +179,7 @@ func (s *Source) refresh(ctx context.Context, stored *Document) (time.Duration, 
 		wait = shortestAge
 	}
 	err := s.client.refind(ctx, s.opts.Place, last, func(d *Document) error {
+		s.arrived.Store(stored != nil && bytes.Equal(d.Data, stored.Data))
 		if err := s.adopt(ctx, d, last); err != nil {
 			return err
 		}
@@ -188,10 +197,10 @@ func (s *Source) refresh(ctx context.Context, stored *Document) (time.Duration, 
 
 // adopt makes a fetched document the one in service, if it is fit for that.
 func (s *Source) adopt(ctx context.Context, d, last *Document) error {
-	same := last != nil && last.missing == nil && bytes.Equal(d.Data, last.Data) && *d.Base == *last.Base
-	if same {
-		d.linked = last.linked
-	}
+	ctx, cancel := context.WithTimeout(ctx, 4*s.client.timeout) // for all the linked files together
+	defer cancel()
+	same := last != nil && last.missing == nil && bytes.Equal(d.Data, last.Data) &&
+		*d.Base == *last.Base && s.client.sameLinks(ctx, d, last)
 	s.mu.Lock()
 	current, inService := s.edition, s.document == last
 	s.mu.Unlock()
@@ -203,6 +212,9 @@ func (s *Source) adopt(ctx context.Context, d, last *Document) error {
 		var err error
 		if edition, err = s.read(ctx, d); err != nil {
 			return err
+		}
+		if i := slices.IndexFunc(d.absent, func(href string) bool { return last != nil && last.linked[href] != nil }); i >= 0 {
+			return fmt.Errorf("%s has gone; a publish may be half done", d.absent[i])
 		}
 		if d.missing != nil && last != nil && last.missing == nil {
 			return d.missing
@@ -221,23 +233,23 @@ func (s *Source) adopt(ctx context.Context, d, last *Document) error {
 }
 
 func (s *Source) read(ctx context.Context, d *Document) (*Edition, error) {
-	ctx, cancel := context.WithTimeout(ctx, 4*s.client.timeout) // for all the linked files together
-	defer cancel()
-	manifest, err := aura.Parse(d.Data, s.client.Loader(ctx, d))
+	manifest, _, err := s.client.parse(ctx, d, s.opts.Place)
 	if err != nil {
 		return nil, err
 	}
 	digest := d.Digest()
-	if pin := strings.ToLower(s.opts.Pin); pin != "" && pin != digest && pin != fmt.Sprintf("sha256:%x", sha256.Sum256(d.Data)) {
+	// An AURA index may be pinned alone, since its revision covers its files.
+	if pin := strings.ToLower(s.opts.Pin); pin != "" && pin != digest &&
+		(d.imported || pin != fmt.Sprintf("sha256:%x", sha256.Sum256(d.Data))) {
 		return nil, fmt.Errorf("the manifest is %s, which is not the pin in the config; review it with `aura-mcp inspect new=%s`, "+
 			"then change the pin", digest, d.Base)
 	}
-	return s.withState(Edition{Manifest: manifest, Base: d.Base, Digest: digest, Source: d.Source}, d), nil
+	return s.withState(Edition{Manifest: manifest, Base: d.Base, Digest: digest, Source: d.Source, Imported: d.imported}, d), nil
 }
 
 func (s *Source) withState(e Edition, d *Document) *Edition {
 	// What another host says of this site's users means nothing.
-	if state, ok := e.Manifest.ReadState(stateOf(d.Header)); ok && strings.HasPrefix(d.Source, Origin(d.Base)+"/") {
+	if state, ok := e.Manifest.ReadState(stateOf(d.Header)); ok && !e.Imported && strings.HasPrefix(d.Source, Origin(d.Base)+"/") {
 		e.State = &state
 	}
 	return &e

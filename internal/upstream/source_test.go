@@ -40,12 +40,13 @@ func (p pipes) dial(context.Context, string, string) (net.Conn, error) {
 // world is a site at http://site.test, a home, and a clock that the test moves.
 type world struct {
 	*Site
-	t      *testing.T
-	net    pipes
-	dir    string
-	source *Source
-	latest atomic.Pointer[Edition]
-	stop   context.CancelFunc
+	t        *testing.T
+	net      pipes
+	dir      string
+	manifest string // the address of an OpenAPI document, if the site has one
+	source   *Source
+	latest   atomic.Pointer[Edition]
+	stop     context.CancelFunc
 }
 
 func inWorld(t *testing.T, test func(t *testing.T, w *world)) {
@@ -73,7 +74,7 @@ func (w *world) start(address, pin string) {
 	client.transport.DialContext, client.transport.Proxy = w.net.dial, nil
 	site, _ := ParseURL(address)
 	w.source = NewSource(client,
-		SourceOptions{Place: Place{Site: site}, Pin: pin, Dir: w.dir, Log: new(Buffer).Logger(), Publish: w.latest.Store})
+		SourceOptions{Place: Place{site, w.manifest}, Pin: pin, Dir: w.dir, Log: new(Buffer).Logger(), Publish: w.latest.Store})
 	ctx, stop := context.WithCancel(w.t.Context())
 	w.stop = stop
 	go w.source.Run(ctx)
@@ -112,7 +113,7 @@ func TestFailuresNameTheURLAndTheCause(t *testing.T) {
 			"an HTML page":                           Respond(200, "<html>"),
 			"broken JSON: line 2":                    Respond(200, "{\n,"),
 			"redirects to another site":              Respond(302, "", "Location", "http://other.test/"),
-			"limit of 8 MiB":                         Respond(200, "", "Content-Length", "9000000"),
+			"limit of 32 MiB":                        Respond(200, "", "Content-Length", "40000000"),
 		} {
 			w.Handle(aura.WellKnownPath, handler)
 			w.start("http://site.test", "")

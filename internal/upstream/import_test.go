@@ -1,0 +1,88 @@
+package upstream
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+)
+
+const splitDocument = "openapi: 3.0.3\npaths: {/a: {$ref: a.yaml}, /b: {$ref: never.yaml}}\n"
+
+func (w *world) publishSplitDocument(id string) {
+	w.manifest = "http://site.test/docs/api.yaml"
+	w.Handle("/docs/api.yaml", Respond(200, splitDocument, aura.StateHeader, State(`{"capabilities":[]}`)))
+	w.Handle("/docs/a.yaml", Respond(200, "get: {operationId: "+id+"}"))
+	w.Handle("/docs/never.yaml", Respond(404, ""))
+}
+
+func TestAnOpenAPIDocumentIsKeptFreshWithItsFiles(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.publishSplitDocument("one")
+		w.start("http://site.test", "")
+		first := w.latest.Load()
+		Equal(t, first.Imported && first.State == nil, true)
+		Contains(t, first.Manifest.LeftOut, "http://site.test/docs/api.yaml:2:", "HTTP 404")
+		Equal(t, w.source.Err(), nil)
+		w.after(time.Hour)
+		Equal(t, w.latest.Load() == first, true)
+
+		w.publishSplitDocument("two")
+		Equal(t, w.after(usualAge), "two")
+		w.Handle("/docs/never.yaml", Respond(200, "get: {}"))
+		for _, status := range []int{503, 404} {
+			w.Handle("/docs/a.yaml", Respond(status, ""))
+			Equal(t, w.after(time.Hour), "two")
+			Contains(t, w.source.Err(), "a.yaml", "half done")
+		}
+		w.Handle("/docs/api.yaml", Stall)
+		w.start("http://site.test", "")
+		Equal(t, w.after(grace), "two")
+		Equal(t, w.latest.Load().Imported, true)
+	})
+}
+
+func TestThePinOfAnOpenAPIDocumentCoversItsFiles(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.publishSplitDocument("one")
+		w.start("http://site.test", "")
+		w.start("http://site.test", w.latest.Load().Digest)
+		w.publishSplitDocument("two")
+		Equal(t, w.after(time.Hour), "one")
+		Contains(t, w.source.Err(), "not the pin")
+		w.start("http://site.test", fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(splitDocument))))
+		Equal(t, w.after(time.Minute), "nothing")
+	})
+}
+
+func TestOpenAPIAtTheWellKnownPathIsNotServed(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.Publish(pingDocument)
+		w.start("http://site.test", "")
+		Contains(t, w.source.Err(), "not an AURA manifest")
+	})
+}
+
+func TestReferencesStayInTheFolderOrOnTheOrigin(t *testing.T) {
+	dir, other := t.TempDir(), NewSite(t, "")
+	outside := WriteText(t, filepath.Join(dir, "outside.yaml"), "get: {}")
+	WriteText(t, filepath.Join(dir, "api", "sub", "a b.yaml"), "get: {}")
+	_ = os.Symlink(outside, filepath.Join(dir, "api", "link.yaml")) // where there are no links, it is just missing
+	document := "openapi: 3.0.3\npaths:\n"
+	for i, ref := range []string{"sub/a%20b.yaml", "../outside.yaml", "%2e%2e/outside.yaml", "link.yaml", outside, "file://" + outside,
+		other.URL + "/x"} {
+		document += fmt.Sprintf("  /p%d: {$ref: %q}\n", i, ref)
+	}
+	site := routes{"/api.yaml": Respond(200, document), "/sub/a%20b.yaml": Respond(200, "get: {}"),
+		"/link.yaml": Respond(302, "", "Location", other.URL+"/x")}.serve(t)
+	for _, source := range []string{WriteText(t, filepath.Join(dir, "api", "api.yaml"), document), site + "/api.yaml"} {
+		result, err := newClient(t, Options{}).Import(t.Context(), Place{Manifest: source}, nil)
+		Must(t, err)
+		Equal(t, []int{result.Capabilities, len(result.LeftOut), len(other.Hits("/x"))}, []int{1, 6, 0})
+	}
+}

@@ -1,0 +1,293 @@
+package upstream
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/weblink"
+	"github.com/aura-mcp/aura-mcp/internal/openapi"
+)
+
+const (
+	apiCatalogPath = "/.well-known/api-catalog" // RFC 9727
+	serviceDesc    = "service-desc"             // RFC 8631
+	maxLinks       = 10
+)
+
+// usualPaths are where web frameworks serve their OpenAPI documents.
+var usualPaths = []string{
+	"/openapi.json", "/openapi.yaml", "/openapi.yml", "/openapi", "/swagger.json", "/swagger.yaml", "/swagger.v1.json",
+	"/api/openapi.json", "/api/openapi.yaml", "/api/swagger.json", "/api/schema/", "/api/spec.yaml",
+	"/api/v1/openapi.json", "/api/v3/schema/", "/v3/api-docs", "/v2/api-docs", "/api-docs", "/api-json", "/q/openapi", "/openapi/v2",
+	"/openapi/v1.json", "/swagger/v1/swagger.json", "/swagger/doc.json", "/docs/openapi.json", "/.well-known/openapi.json",
+}
+
+// Query says where [Client.Search] starts.
+type Query struct {
+	Place
+	// Typed is the address as a person gave it. Unlike Site it may have a query, or end in a slash.
+	Typed string
+	// Token is sent, to the site only, for a document that is refused without it.
+	Token string
+}
+
+// Found is a site's manifest or OpenAPI document. Its Base is the site's URL.
+type Found struct {
+	*Document
+	Manifest *aura.Manifest
+	// OpenAPI is nil for an AURA manifest.
+	OpenAPI *openapi.Result
+	// Address is the value for [Place.Manifest]. It is empty for the well-known path.
+	Address string
+	// Private is set if it took the token. Scheme is then the one that the site asked for, if it named one.
+	Private bool
+	Scheme  string
+}
+
+// NotFoundError lists what a search tried.
+type NotFoundError struct {
+	// Denied is set if some place asked for credentials.
+	Denied bool
+
+	causes []string
+	places map[string][]string // by cause
+}
+
+func (e *NotFoundError) Error() string {
+	lines := []string{"found neither an AURA manifest nor an OpenAPI document. Tried:"}
+	for _, cause := range e.causes {
+		lines = append(lines, "  "+strings.Join(e.places[cause], " ")+"\n      "+cause)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (e *NotFoundError) add(place, cause string) {
+	if cause = text.Line(cause, 400); e.places[cause] == nil {
+		e.causes = append(e.causes, cause)
+	}
+	e.places[cause] = append(e.places[cause], text.Line(withoutQuery(place), 200))
+}
+
+// search is one run of [Client.Search].
+type search struct {
+	Query
+	client   *Client
+	tried    map[string]bool
+	notFound NotFoundError
+}
+
+// Search looks for what describes a site: an AURA manifest, or else an OpenAPI document at the address itself,
+// behind a service-desc link, in the API catalog, or at a usual path. It asks only the site's own origin.
+// With q.Manifest it reads only that.
+func (c *Client) Search(ctx context.Context, q Query) (*Found, error) {
+	s := &search{Query: q, client: c, tried: map[string]bool{}, notFound: NotFoundError{places: map[string][]string{}}}
+	if q.Manifest != "" {
+		found, err := s.open(ctx, q.Manifest, q.Place)
+		if isDenied(err) {
+			return nil, s.note(q.Manifest, err)
+		}
+		return found, in(q.Manifest, err)
+	}
+	for _, address := range wellKnown(q.Site) {
+		found, err := s.open(ctx, address, q.Place)
+		// A manifest with a fault is to be mended, not passed over.
+		if _, status := errors.AsType[*statusError](err); endsSearch(err) ||
+			!status && !errors.Is(err, errAbsent) && !errors.Is(err, aura.ErrNotManifest) {
+			return found, in(address, err)
+		}
+		_ = s.note(address, err)
+	}
+	origin := Origin(q.Site)
+	for _, addresses := range []func() []string{
+		func() []string { return s.typedDocument() },
+		func() []string { return s.linksAt(ctx, q.Site.String(), linksInPage) },
+		func() []string { return s.linksAt(ctx, origin+apiCatalogPath, linksInCatalog) },
+		func() []string { return under(q.Site.String()) },
+		func() []string { return under(origin) },
+	} {
+		for _, address := range addresses() {
+			if s.tried[address] {
+				continue
+			}
+			s.tried[address] = true
+			found, err := s.open(ctx, address, Place{Site: q.Site, Manifest: address})
+			if err == nil || endsSearch(err) {
+				return found, in(address, err)
+			}
+			_ = s.note(address, err)
+		}
+	}
+	return nil, &s.notFound
+}
+
+func under(base string) (addresses []string) {
+	for _, path := range usualPaths {
+		addresses = append(addresses, base+path)
+	}
+	return addresses
+}
+
+// typedDocument returns the typed address, unless that is a bare origin.
+func (s *search) typedDocument() []string {
+	address, _, _ := strings.Cut(strings.TrimSpace(s.Typed), "#")
+	if !IsURL(address) {
+		address = s.Site.Scheme + "://" + address
+	}
+	if u, err := url.Parse(address); err == nil && (s.Site.Path != "" || u.RawQuery != "") {
+		return []string{Origin(s.Site) + u.RequestURI()}
+	}
+	return nil
+}
+
+// endsSearch reports whether the site is unreachable, silent or tired of requests, so that no other path would do better.
+func endsSearch(err error) bool {
+	if refused, ok := errors.AsType[*statusError](err); ok {
+		return refused.Status == http.StatusTooManyRequests
+	}
+	failed, ok := errors.AsType[*Error](err)
+	return ok && (!failed.Sent || !failed.Lost && !errors.Is(err, ErrTooLarge))
+}
+
+func isDenied(err error) bool {
+	refused, ok := errors.AsType[*statusError](err)
+	return ok && refused.denied() || errors.Is(err, errSignInPage)
+}
+
+var errSignInPage = fmt.Errorf("it redirects to a sign-in page, so %w without credentials", errAbsent)
+
+// note records a failure, and returns all that have been recorded.
+func (s *search) note(address string, err error) error {
+	cause := err.Error()
+	if refused, ok := errors.AsType[*statusError](err); ok {
+		cause = refused.statusLine()
+	} else if bad, ok := errors.AsType[*openapi.Error](err); ok && bad.Line == 1 {
+		cause = bad.Cause
+	}
+	s.notFound.Denied = s.notFound.Denied || isDenied(err)
+	s.notFound.add(cmp.Or(strings.TrimPrefix(address, Origin(s.Site)), "/"), cause)
+	return &s.notFound
+}
+
+// open reads one address, with the token if it is refused without.
+func (s *search) open(ctx context.Context, address string, place Place) (*Found, error) {
+	found, err := s.read(ctx, s.client, address, place)
+	if u, bad := url.Parse(address); bad != nil || s.Token == "" || !isDenied(err) || !sameSite(s.Site, u) {
+		return found, err
+	}
+	scheme := ""
+	if refused, ok := errors.AsType[*statusError](err); ok {
+		scheme = tokenScheme(refused.Header)
+	}
+	trusted := *s.client
+	trusted.headers = trusted.headers.Clone()
+	trusted.headers.Set("Authorization", cmp.Or(scheme, "Bearer")+" "+s.Token)
+	if found, err = s.read(ctx, &trusted, address, place); err == nil {
+		found.Private, found.Scheme = true, scheme
+	}
+	return found, err
+}
+
+// tokenScheme returns the scheme in which a 401 asks for a token, or "".
+func tokenScheme(header http.Header) (scheme string) {
+	unquoted := regexp.MustCompile(`"(\\.|[^"\\])*"`).ReplaceAllString(strings.Join(header.Values("Www-Authenticate"), ","), "")
+	for _, match := range regexp.MustCompile(`(?:^|,)\s*([\w-]+)(?:\s+[^=,\s]|\s*(?:$|,))`).FindAllStringSubmatch(strings.ReplaceAll(unquoted, ",", ",,"), -1) {
+		switch strings.ToLower(match[1]) {
+		case "bearer":
+			return "Bearer"
+		case "basic", "digest", "negotiate", "ntlm": // these take a password
+		default:
+			scheme = cmp.Or(scheme, match[1])
+		}
+	}
+	return scheme
+}
+
+func (s *search) read(ctx context.Context, client *Client, address string, place Place) (*Found, error) {
+	d, err := client.fetch(ctx, place, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	found := &Found{Document: d, Address: place.Manifest}
+	source, _ := url.Parse(d.Source)
+	guessed := s.Manifest == "" && place.Manifest != ""
+	if guessed {
+		// The site is at the typed path only if the document lies under that.
+		if d.Base, _ = url.Parse(Origin(source)); strings.HasPrefix(source.Path, s.Site.Path+"/") && source.Path != s.Site.Path+"/" {
+			d.Base.Path, d.Base.RawPath = s.Site.Path, s.Site.RawPath
+		}
+		if Origin(source) != Origin(s.Site) {
+			found.Address = d.Source
+		}
+	}
+	found.Manifest, found.OpenAPI, err = client.parse(ctx, d, place)
+	switch {
+	case err != nil && d.Header != nil && d.Source != address && IsSignInPath(source):
+		return nil, errSignInPage
+	case err != nil:
+		return nil, err
+	case guessed && d.Base.Path != "" && allUnder(found.Manifest, d.Base.Path): // the document's paths start from the origin
+		d.Base.Path, d.Base.RawPath = "", ""
+	}
+	return found, nil
+}
+
+func allUnder(m *aura.Manifest, path string) bool {
+	return !slices.ContainsFunc(m.Capabilities, func(c *aura.Capability) bool { return !strings.HasPrefix(c.Template, path+"/") })
+}
+
+// linksAt fetches a page, and returns the service-desc links in it and in its Link header that stay on its origin.
+func (s *search) linksAt(ctx context.Context, address string, inBody func([]byte) []string) (addresses []string) {
+	target, _ := url.Parse(address)
+	got, err := s.client.get(ctx, s.Site, target, "", sameSite)
+	hrefs := append(weblink.Find(got.header.Values("Link"), serviceDesc), inBody(got.data)...)
+	for _, href := range hrefs[:min(len(hrefs), maxLinks)] {
+		if to, err := got.url.Parse(strings.TrimSpace(href)); err == nil && to.User == nil && Origin(to) == Origin(got.url) {
+			addresses = append(addresses, Origin(to)+to.RequestURI())
+		} else {
+			s.notFound.add(href, "a service-desc link to another origin, which is not followed")
+		}
+	}
+	if hrefs == nil {
+		_ = s.note(address, cmp.Or(err, errors.New("it has no service-desc link")))
+	}
+	return addresses
+}
+
+func linksInPage(page []byte) (hrefs []string) {
+	for tokens := html.NewTokenizer(bytes.NewReader(page)); tokens.Next() != html.ErrorToken; {
+		if tag := tokens.Token(); tag.Data == "link" || tag.Data == "a" {
+			attributes := map[string]string{}
+			for _, a := range tag.Attr {
+				attributes[a.Key] = a.Val
+			}
+			if weblink.HasRelation(attributes["rel"], serviceDesc) {
+				hrefs = append(hrefs, attributes["href"])
+			}
+		}
+	}
+	return hrefs
+}
+
+// linksInCatalog reads a link set (RFC 9264).
+func linksInCatalog(data []byte) (hrefs []string) {
+	catalog, _ := jsondoc.Parse(data)
+	for _, entry := range jsondoc.AsObject(catalog).Array("linkset") {
+		for _, link := range jsondoc.AsObject(entry).Array("service-desc") {
+			hrefs = append(hrefs, jsondoc.AsObject(link).Text("href"))
+		}
+	}
+	return hrefs
+}
