@@ -1,4 +1,4 @@
-// Command aura-mcp lets any MCP assistant use websites that speak AURA.
+// Command aura-mcp lets any MCP assistant use websites that publish an AURA manifest or an OpenAPI document.
 package main
 
 import (
@@ -58,10 +58,10 @@ func run() int {
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "aura-mcp",
-		Short: "Let any MCP assistant use websites that speak AURA",
-		Example: `  aura-mcp demo                        see it work, with no outside site
-  aura-mcp add https://blog.example    then
-  aura-mcp install claude-desktop      connect an assistant to that site`,
+		Short: "Let any MCP assistant use websites, through AURA or OpenAPI",
+		Example: `  aura-mcp demo                               see it work, with no outside site
+  aura-mcp add https://git.example --token    add a site, and then
+  aura-mcp install claude-desktop             connect an assistant to that site`,
 		Version:          version(),
 		SilenceUsage:     true,
 		SilenceErrors:    true,
@@ -74,7 +74,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "say more")
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.serveCommand(), a.demoCommand(), a.addCommand(), a.installCommand(), a.loginCommand(), a.logoutCommand(),
-		a.inspectCommand(), a.callCommand(), a.validateCommand(), a.versionCommand())
+		a.inspectCommand(), a.callCommand(), a.importCommand(), a.validateCommand(), a.versionCommand())
 	return root
 }
 

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -11,10 +12,12 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/userfile"
-	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
 var (
@@ -52,36 +55,74 @@ func SiteURLs(path string) (map[string]string, error) {
 	})
 }
 
-// Add puts a site in a config file, which it creates if need be. It only inserts
-// text, so comments and layout stay as they are.
-func Add(path, name, url string) error {
-	url = strings.ReplaceAll(url, "${", "$${")
+// Entry is what [Add] writes for a site. With only a URL, that is one line.
+type Entry struct {
+	URL, Manifest string
+	Tools         bridge.ToolMode
+	// TokenPrefix is the scheme that goes before a token in Authorization.
+	TokenPrefix string
+}
+
+// Literal escapes text so that the config reads no variable in it.
+func Literal(s string) string { return strings.ReplaceAll(s, "${", "$${") }
+
+// value returns the entry as it is to be marshalled.
+func (e Entry) value() any {
+	if e == (Entry{URL: e.URL}) {
+		return Literal(e.URL)
+	}
+	type sendToken struct {
+		Header string `json:"header"`
+		Prefix string `json:"prefix"`
+	}
+	site := struct {
+		URL       string          `json:"url"`
+		Manifest  string          `json:"manifest,omitempty"   yaml:",omitempty"`
+		Tools     bridge.ToolMode `json:"tools,omitempty"      yaml:",omitempty"`
+		SendToken *sendToken      `json:"send_token,omitempty" yaml:"send_token,omitempty,flow"`
+	}{URL: Literal(e.URL), Manifest: Literal(e.Manifest), Tools: e.Tools}
+	if e.TokenPrefix != "" {
+		site.SendToken = &sendToken{"Authorization", e.TokenPrefix}
+	}
+	return site
+}
+
+// Add puts a site in a config file, which it creates if need be. It only inserts text, so comments and layout
+// stay as they are. It calls ready once the edit is known to be safe, and writes nothing if that fails.
+func Add(path, name string, entry Entry, ready func() error) error {
+	site := map[string]any{name: entry.value()}
+	flow, _ := jsonv2.Marshal(site, jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true))
+	flowEntry := string(flow[1 : len(flow)-1])
+	var block strings.Builder
+	encoder := yaml.NewEncoder(&block)
+	encoder.SetIndent(2)
+	_ = encoder.Encode(site) // it holds only strings
+
 	_, err := userfile.Edit(path, "", func(text []byte) ([]byte, error) {
 		root, err := parseYAML(path, text)
 		if err != nil {
 			return nil, err
 		}
-		edited := []byte(insertSite(string(text), root, name, url))
-		if !utf8.Valid(text) || !addsOnly(text, edited, name, url) {
-			return nil, fmt.Errorf("%s cannot be edited safely; add `%s: %s` under sites yourself", path, name, url)
+		edited := []byte(insertSite(string(text), root, block.String(), flowEntry))
+		if !utf8.Valid(text) || !addsOnly(text, edited, flow) {
+			return nil, fmt.Errorf("%s cannot be edited safely; add `%s` under sites yourself", path, flowEntry)
 		}
-		return edited, nil
+		return edited, ready()
 	})
 	return err
 }
 
-func insertSite(text string, root *yaml.Node, name, url string) string {
+// insertSite puts a site's entry in the config's text, in the style of what is around it.
+func insertSite(text string, root *yaml.Node, blockEntry, flowEntry string) string {
 	at := slices.IndexFunc(root.Content, func(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Value == "sites" })
-	flowEntry := fmt.Sprintf("%s: %s", jsondoc.Marshal(name), jsondoc.Marshal(url))
 	if at%2 != 0 && root.Style&yaml.FlowStyle != 0 {
 		return insertInFlow(text, root, `"sites": {`+flowEntry+"}")
 	}
-	entry, _ := yaml.Marshal(map[string]string{name: url})
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
 	if at%2 != 0 {
-		return text + "sites:\n  " + string(entry)
+		return text + "sites:\n" + indented(blockEntry, 2)
 	}
 	key, sites, lines := root.Content[at], root.Content[at+1], slices.Collect(strings.Lines(text))
 	if root.Style&yaml.FlowStyle != 0 || sites.Style&yaml.FlowStyle != 0 && len(sites.Content) > 0 {
@@ -99,7 +140,14 @@ func insertSite(text string, root *yaml.Node, name, url string) string {
 	for end > key.Line && blankLine.MatchString(lines[end-1]) {
 		end--
 	}
-	return strings.Join(slices.Insert(lines, end, strings.Repeat(" ", indent)+string(entry)), "")
+	return strings.Join(slices.Insert(lines, end, indented(blockEntry, indent)), "")
+}
+
+func indented(text string, by int) (out string) {
+	for line := range strings.Lines(text) {
+		out += strings.Repeat(" ", by) + line
+	}
+	return out
 }
 
 // insertInFlow puts an entry first in a mapping that is written in braces, as in JSON.
@@ -120,12 +168,12 @@ func insertInFlow(text string, mapping *yaml.Node, entry string) string {
 }
 
 // addsOnly checks that an edit means what it was meant to.
-func addsOnly(before, after []byte, name, url string) bool {
-	want, got := map[string]any{}, map[string]any{}
-	if yaml.Unmarshal(asYAML(before), &want) != nil || yaml.Unmarshal(asYAML(after), &got) != nil || bytes.Equal(before, after) {
+func addsOnly(before, after, added []byte) bool {
+	var want, got, sites map[string]any
+	if cmp.Or(yaml.Unmarshal(asYAML(before), &want), yaml.Unmarshal(asYAML(after), &got), jsonv2.Unmarshal(added, &sites)) != nil ||
+		bytes.Equal(before, after) {
 		return false
 	}
-	sites := map[string]any{name: url}
 	old, _ := want["sites"].(map[string]any)
 	maps.Copy(sites, old)
 	if want == nil {

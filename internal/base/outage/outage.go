@@ -14,7 +14,9 @@ type Log struct {
 }
 
 // New returns a Log with a message for each end of an outage.
-func New(log *slog.Logger, began, ended string) *Log { return &Log{log: log, began: began, ended: ended} }
+func New(log *slog.Logger, began, ended string) *Log {
+	return &Log{log: log, began: began, ended: ended}
+}
 
 // Report takes the outcome of the latest try.
 func (l *Log) Report(err error) {

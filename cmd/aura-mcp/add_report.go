@@ -1,0 +1,100 @@
+package main
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/app/install"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/openapi"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+)
+
+func (a *app) printAdded(site addition, entry config.Entry, info *bridge.SiteInfo) {
+	p := a.out
+	source, _, _ := strings.Cut(site.Source, "?")
+	if site.OpenAPI != nil {
+		p.printf("Found %s (%s) at %s.\n", info.Title, site.OpenAPI.Format, text.Line(source, 500))
+	}
+	if site.Private {
+		p.printf("The document needs the token, so a copy is saved as %s.\n", site.Address)
+	}
+	p.printf("Added %s (%s, %s) to %s.\n", p.paint(bold, site.name), info.URL, plural(len(info.Tools), "tool", "tools"), site.configPath)
+	if entry.Tools == bridge.ToolsSearch {
+		p.printf("That is too many to list, so the assistant will search them.\n")
+	}
+	if site.OpenAPI == nil {
+		return
+	}
+	server, err := url.Parse(site.OpenAPI.Server)
+	if err == nil && server.Host != "" && server.Hostname() != site.Base.Hostname() && !upstream.IsLoopback(server.Hostname()) {
+		p.printf("Requests go to %s, though the document names %s as its server.\n", info.URL, text.Line(site.OpenAPI.Server, 200))
+	}
+}
+
+func (a *app) printNextSteps(site addition, info *bridge.SiteInfo) {
+	p := a.out
+	if site.token != "" {
+		p.printf("Signed in with the token.\n")
+	}
+	if info.Trouble != "" {
+		p.printf("%s %s.\n", p.paint(yellow, "But"), info.Trouble)
+	}
+	p.printf("\nNext:\n")
+	if site.token == "" {
+		a.printWaysToSignIn(site, info)
+	}
+	p.printf("  %s\n      once for each assistant: %s\n", a.commandLine("install", "HOST"), strings.Join(install.Names(), ", "))
+}
+
+func (a *app) printWaysToSignIn(site addition, info *bridge.SiteInfo) {
+	var declared openapi.SignIn
+	if site.OpenAPI != nil {
+		declared = site.OpenAPI.SignIn
+	}
+	if info.SignIn != nil {
+		a.out.printf("  %s\n      to sign in, if you have an account there\n", a.commandLine("login", site.name))
+	}
+	// Many documents say nothing of the token that their API needs.
+	if info.SignIn == nil && info.AuthHint == "bearer" || site.OpenAPI != nil && (declared.Token || !declared.Basic) {
+		a.out.printf("  %s\n      to sign in, if you have a token\n", a.commandLine("login", site.name, "--token"))
+	}
+	if declared.Basic && !declared.Token {
+		a.out.printf("  to sign in, put this under %s in the config:\n    basic: {user: YOUR_NAME, password: \"${PASSWORD}\"}\n", site.name)
+	}
+	if declared.OAuth != nil {
+		a.out.printf("  %s\n      to sign in by OAuth, once you have registered a client with the site and put this under %s in the "+
+			"config:\n%s",
+			a.commandLine("login", site.name), site.name, oauthBlock(declared))
+	}
+}
+
+// oauthBlock writes a site's login.oauth, indented as add writes the site's other keys.
+func oauthBlock(declared openapi.SignIn) string {
+	const mostScopes = 20
+	oauth := declared.OAuth
+	quote := func(s string) string { return string(jsondoc.Marshal(config.Literal(text.Line(s, 500)))) }
+	block := "    login:\n      oauth:\n"
+	for _, pair := range [][2]string{{"issuer", oauth.Issuer}, {"authorize_url", oauth.AuthorizeURL}, {"token_url", oauth.TokenURL}} {
+		if pair[1] != "" {
+			block += "        " + pair[0] + ": " + quote(pair[1]) + "\n"
+		}
+	}
+	block += "        client_id: YOUR_CLIENT_ID\n        client_secret: \"${CLIENT_SECRET}\"  # if the site gave you one\n"
+	var scopes []string
+	for _, scope := range oauth.Scopes[:min(len(oauth.Scopes), mostScopes)] {
+		scopes = append(scopes, quote(scope))
+	}
+	if scopes != nil {
+		block += "        scopes: [" + strings.Join(scopes, ", ") + "]  # keep only those that you need\n"
+	}
+	block += "        grant: " + oauth.Grant + "\n"
+	if declared.SendToken != (aura.SendToken{}) { // that is for the site's API keys
+		block += "    send_token: {header: Authorization, prefix: Bearer}\n"
+	}
+	return block
+}

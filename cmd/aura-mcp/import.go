@@ -1,0 +1,147 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/natefinch/atomic"
+	"github.com/spf13/cobra"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/base/glob"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/openapi"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+)
+
+type importFlags struct {
+	output     string
+	only, tags []string
+}
+
+func (a *app) importCommand() *cobra.Command {
+	var flags importFlags
+	command := &cobra.Command{
+		Use:   "import SOURCE",
+		Short: "Turn an OpenAPI document into an AURA manifest",
+		Long: `Turn a Swagger 2.0 or OpenAPI 3 document, in JSON or YAML, into an AURA manifest.
+SOURCE is a file, a URL, a configured site, or - for standard input.
+What is left out, and why, goes to standard error.`,
+		Example: `  aura-mcp import openapi.yaml --output public/.well-known/aura.json
+  aura-mcp import https://git.example/swagger.v1.json --only 'issue*' --only 'repoGet*'
+  aura-mcp import git --tag issue`,
+		Args: needs(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.importDocument(command.Context(), args[0], flags)
+		},
+	}
+	command.Flags().StringVarP(&flags.output, "output", "o", "", "write the manifest to `FILE` in place of standard output")
+	command.Flags().StringArrayVar(&flags.only, "only", nil, "keep only the operations whose id matches a `GLOB`; may be repeated")
+	command.Flags().StringArrayVar(&flags.tags, "tag", nil, "keep only the operations with a `TAG`; may be repeated")
+	return command
+}
+
+func (a *app) importDocument(ctx context.Context, source string, flags importFlags) error {
+	keep, err := flags.filter()
+	if err != nil {
+		return err
+	}
+	if from, err := os.Stat(source); err == nil {
+		if to, err := os.Stat(flags.output); err == nil && os.SameFile(from, to) {
+			return usagef("--output would write over the document itself")
+		}
+	}
+	result, err := a.convert(ctx, source, keep)
+	if err != nil {
+		return err
+	}
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, result.Manifest, "", "  ") // it is valid JSON
+	manifest := text.Reveal(indented.String()) + "\n"
+	if len(manifest) > aura.MaxExtendedBytes {
+		manifest = text.Reveal(string(result.Manifest))
+	}
+	if flags.output == "" {
+		_, err = io.WriteString(a.out.file, manifest)
+	} else {
+		err = writePublic(flags.output, manifest)
+	}
+	if err != nil {
+		return err
+	}
+	for _, note := range result.Notes {
+		a.aside.printf("%s %s\n", a.aside.paint(faint, "note:"), text.Line(note, 1000))
+	}
+	for _, out := range result.LeftOut {
+		a.aside.printf("%s %s: %s\n", a.aside.paint(yellow, "left out:"), text.Line(out.ID, 200), text.Line(out.Reason, 1000))
+	}
+	a.aside.printf("Made %s from %s.\n", plural(result.Capabilities, "capability", "capabilities"), result.Format)
+	return nil
+}
+
+// writePublic replaces a file in one step, since a web server may be serving it. A new one can be read by all.
+func writePublic(name, content string) error {
+	info, err := os.Stat(name)
+	if err != nil || !info.Mode().IsRegular() {
+		return os.WriteFile(name, []byte(content), 0o644)
+	}
+	return atomic.WriteFile(name, strings.NewReader(content))
+}
+
+// filter keeps an operation that has one of the ids, if any are given, and one of the tags, if any are given.
+func (f importFlags) filter() (func(id string, tags []string) bool, error) {
+	if err := glob.Check(f.only); err != nil {
+		return nil, usagef("--only: %w", err)
+	}
+	if f.only == nil && f.tags == nil {
+		return nil, nil
+	}
+	return func(id string, tags []string) bool {
+		tagged := func(tag string) bool { return slices.Contains(tags, tag) }
+		return (f.only == nil || glob.MatchAny(f.only, id)) && (f.tags == nil || slices.ContainsFunc(f.tags, tagged))
+	}, nil
+}
+
+func (a *app) convert(ctx context.Context, source string, keep func(string, []string) bool) (*openapi.Result, error) {
+	if source == "-" {
+		data, err := io.ReadAll(io.LimitReader(os.Stdin, openapi.MaxBytes+1))
+		if err != nil {
+			return nil, err
+		}
+		return openapi.Convert(data, openapi.Options{Source: "stdin", Keep: keep})
+	}
+	site, place := bridge.Site{}, upstream.Place{Manifest: source}
+	_, configured := a.configuredURLs()[source]
+	if info, err := os.Stat(source); configured && (err != nil || info.IsDir()) {
+		c, err := a.loadConfig(source)
+		if err != nil {
+			return nil, err
+		}
+		if site = c.Sites[0]; site.Manifest == "" {
+			return nil, fmt.Errorf("%s publishes an AURA manifest already; there is no OpenAPI document in its config", source)
+		}
+		place.Manifest = site.Manifest
+		place.Site, _ = upstream.ParseURL(site.URL) // the config has checked it
+	}
+	client, err := newClient(site)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	return client.Import(ctx, place, keep)
+}
+
+// newClient returns a client with a site's settings for HTTP, for a command that needs no bridge.
+func newClient(site bridge.Site) (*upstream.Client, error) {
+	return upstream.NewClient(upstream.Options{
+		Headers: site.Headers, APIOrigins: site.APIOrigins, Timeout: site.Timeout,
+		CA: site.TLS.CA, Cert: site.TLS.Cert, Key: site.TLS.Key, UserAgent: "aura-mcp/" + version(),
+	})
+}
