@@ -21,19 +21,20 @@ var (
 	linkHolders = []string{"links", "_links", "paging", "pagination", "pages", "meta", "info"}
 )
 
-// NextPage returns the query of the link to the next page, from a reply's Link headers or its data, or "" if there is none.
+// NextPage returns the query of the link to the next page, from a reply's Link headers or its data, if it has one.
 // The rest of the link is never used: behind a proxy it names another host, and a site could point it anywhere.
-func NextPage(linkHeaders []string, data jsondoc.Raw) (query string) {
+func NextPage(linkHeaders []string, data jsondoc.Raw) (query string, found bool) {
 	for _, match := range link.FindAllStringSubmatch(strings.Join(linkHeaders, ","), 100) {
 		rel := relation.FindStringSubmatch(match[2])
 		if rel != nil && slices.Contains(strings.Fields(strings.ToLower(rel[1]+rel[2])), "next") {
-			return queryOf(match[1])
+			return queryOf(match[1]), true
 		}
 	}
-	return nextIn(data, 2)
+	next := nextIn(data, 2)
+	return queryOf(next), next != ""
 }
 
-func nextIn(object jsondoc.Raw, holders int) (query string) {
+func nextIn(object jsondoc.Raw, holders int) (url string) {
 	const longestName = 20
 	for name, value := range object.Elements() {
 		switch {
@@ -44,17 +45,22 @@ func nextIn(object jsondoc.Raw, holders int) (query string) {
 			if href, ok := value.Find("/href"); ok { // as HAL has it
 				value = href
 			}
-			if value[0] == '"' {
-				query = queryOf(value.Text())
+			if isURL(value) {
+				url = value.Text()
 			}
 		case holders > 0 && slices.Contains(linkHolders, name.Text()):
-			query = nextIn(value, holders-1)
+			url = nextIn(value, holders-1)
 		}
-		if query != "" {
-			return query
+		if url != "" {
+			return url
 		}
 	}
 	return ""
+}
+
+// isURL tells a link from a cursor or a page's number.
+func isURL(value jsondoc.Raw) bool {
+	return value[0] == '"' && (value[1] == '/' || bytes.Contains(value, []byte("://")) || bytes.Contains(value, []byte("?")))
 }
 
 func queryOf(url string) string {

@@ -98,8 +98,12 @@ func TestNextPage(t *testing.T) {
 		{"", `{"next":null,"meta":{"next":"cursor"},"post":{"next":"?p=2"}}`, ""},
 		{"", ``, ""},
 	} {
-		Equal(t, shape.NextPage([]string{c.link}, jsondoc.Raw(c.body)), c.want)
+		query, found := shape.NextPage([]string{c.link}, jsondoc.Raw(c.body))
+		Equal(t, query, c.want)
+		Equal(t, found, c.want != "")
 	}
+	query, found := shape.NextPage(nil, jsondoc.Raw(`{"next":"/page/2/"}`))
+	Equal(t, found && query == "", true)
 }
 
 func TestJoin(t *testing.T) {

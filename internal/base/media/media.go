@@ -3,6 +3,7 @@ package media
 
 import (
 	"bytes"
+	"cmp"
 	"mime"
 	"net/http"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -78,21 +80,33 @@ var xmlEncoding = regexp.MustCompile(`(?i)^<\?xml[^>]*\sencoding\s*=\s*["'](?:ut
 // Decode turns text into UTF-8, by its byte order mark, its Content-Type, or its own <meta> or XML declaration.
 // Text with none of those is taken for UTF-8, and is returned as it is.
 func Decode(contentType, mediaType string, body []byte) []byte {
-	head := body[:min(len(body), utf8.UTFMax)] // enough for a byte order mark
-	if IsHTML(mediaType) {
-		head = body
-	}
-	encoding, name, certain := charset.DetermineEncoding(head, contentType)
-	if !certain {
-		if match := xmlEncoding.FindSubmatch(body[:min(len(body), headBytes)]); match != nil {
-			encoding, name = charset.Lookup(string(match[1]))
-		} else if !IsHTML(mediaType) || name == "windows-1252" && utf8.Valid(body) { // that is the library's default
-			return body
-		}
-	}
-	if encoding == nil || name == "utf-8" {
+	declared := declaredEncoding(contentType, mediaType, body)
+	if declared == nil && !bytes.HasPrefix(body, []byte("\xff\xfe")) && !bytes.HasPrefix(body, []byte("\xfe\xff")) {
 		return bytes.TrimPrefix(body, []byte("\ufeff"))
 	}
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), body) // bad bytes become U+FFFD
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(cmp.Or(declared, encoding.Nop).NewDecoder()), body) // bad bytes become U+FFFD
 	return decoded
+}
+
+// declaredEncoding returns nil for UTF-8.
+func declaredEncoding(contentType, mediaType string, body []byte) (declared encoding.Encoding) {
+	var name string
+	if contentType != mediaType {
+		_, params, _ := mime.ParseMediaType(contentType)
+		declared, name = charset.Lookup(params["charset"])
+	}
+	if declared == nil && bytes.HasPrefix(body, []byte("<?xml")) {
+		if match := xmlEncoding.FindSubmatch(body[:min(len(body), headBytes)]); match != nil {
+			declared, name = charset.Lookup(string(match[1]))
+		}
+	}
+	if declared == nil && IsHTML(mediaType) {
+		if declared, name, _ = charset.DetermineEncoding(body, ""); name == "windows-1252" && utf8.Valid(body) {
+			return nil // that is the library's default, for a page whose first kilobyte is ASCII
+		}
+	}
+	if name == "utf-8" {
+		return nil
+	}
+	return declared
 }
