@@ -2,20 +2,17 @@ package shape
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/weblink"
 )
 
 // maxMembers is the most that an object around a page's list may have.
 const maxMembers = 200
 
 var (
-	link     = regexp.MustCompile(`<([^>]*)>((?:[^"<]|"[^"]*")*)`)
-	relation = regexp.MustCompile(`(?i);\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))`)
-
 	// A body has its next link under one of nextNames, at the top or in one of linkHolders.
 	nextNames   = []string{"next", "next_url", "nextUrl", "next_page", "nextPage", "next_page_url", "next_link", "nextLink", "@odata.nextLink"}
 	linkHolders = []string{"links", "_links", "paging", "pagination", "pages", "meta", "info"}
@@ -24,11 +21,8 @@ var (
 // NextPage returns the query of the link to the next page, from a reply's Link headers or its data, if it has one.
 // The rest of the link is never used: behind a proxy it names another host, and a site could point it anywhere.
 func NextPage(linkHeaders []string, data jsondoc.Raw) (query string, found bool) {
-	for _, match := range link.FindAllStringSubmatch(strings.Join(linkHeaders, ","), 100) {
-		rel := relation.FindStringSubmatch(match[2])
-		if rel != nil && slices.Contains(strings.Fields(strings.ToLower(rel[1]+rel[2])), "next") {
-			return queryOf(match[1]), true
-		}
+	if links := weblink.Find(linkHeaders, "next"); links != nil {
+		return queryOf(links[0]), true
 	}
 	next := nextIn(data, 2)
 	return queryOf(next), next != ""
