@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"os"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -90,13 +92,26 @@ func drive(callers []func(), n int64) time.Duration {
 	return time.Since(began)
 }
 
+// cpuTime is what a process has used, which other work on the machine moves less than it does the clock.
+func cpuTime(b *testing.B, p *process) (used time.Duration) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Process.Pid))
+	if err != nil {
+		b.Skip("CPU time is read from /proc")
+	}
+	for _, field := range strings.Fields(string(stat))[13:15] { // utime and stime, in hundredths of a second
+		ticks, _ := strconv.Atoi(field)
+		used += time.Duration(ticks) * 10 * time.Millisecond
+	}
+	return used
+}
+
 // BenchmarkHosted has 64 users call through the bridge, and through a bare proxy, by turns.
 func BenchmarkHosted(b *testing.B) {
 	const batch = 5000
 	for _, era := range Eras {
 		b.Run(string(era), func(b *testing.B) {
 			site, address := benchSite(b, 10, 1<<10), FreeAddress(b)
-			startRole(b, "proxy", site, address)
+			proxy := startRole(b, "proxy", site, address)
 			Eventually(b, "the proxy", func() bool { return Listening(address) })
 			r := newRig(b, site, clients)
 			bridged, proxied := r.callers(era), make([]func(), clients)
@@ -106,6 +121,7 @@ func BenchmarkHosted(b *testing.B) {
 			drive(bridged, batch)
 			drive(proxied, batch)
 			var throughBridge, throughProxy time.Duration
+			bridgeCPU, proxyCPU := cpuTime(b, r.process), cpuTime(b, proxy)
 			for b.Loop() {
 				throughBridge += drive(bridged, batch)
 				throughProxy += drive(proxied, batch)
@@ -114,6 +130,8 @@ func BenchmarkHosted(b *testing.B) {
 			b.ReportMetric(float64(b.N*batch)/throughBridge.Seconds(), "bridge-calls/s")
 			b.ReportMetric(float64(b.N*batch)/throughProxy.Seconds(), "proxy-calls/s")
 			b.ReportMetric(throughProxy.Seconds()/throughBridge.Seconds(), "ratio")
+			b.ReportMetric(float64((cpuTime(b, r.process)-bridgeCPU).Microseconds())/float64(b.N*batch), "bridge-cpu-µs/call")
+			b.ReportMetric(float64((cpuTime(b, proxy)-proxyCPU).Microseconds())/float64(b.N*batch), "proxy-cpu-µs/call")
 		})
 	}
 }
