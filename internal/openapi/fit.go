@@ -144,7 +144,7 @@ func (w *writer) schema(source any, depth int) {
 		w.op.cutAt = w.levels
 	}
 	w.put("{")
-	w.types(n, nullable)
+	w.types(n, nullable, whole)
 	if depth >= 0 {
 		w.plain(n, nullable)
 	}
@@ -156,10 +156,12 @@ func (w *writer) schema(source any, depth int) {
 	w.put("}")
 }
 
-func (w *writer) types(n *node, nullable bool) {
+func (w *writer) types(n *node, nullable, whole bool) {
 	types := n.types
 	if implied := n.impliedType(); types == nil && implied != "" {
 		types = []string{implied}
+	} else if types == nil && !whole && n.choices != nil && w.allObjects(n.choices[0]) {
+		types = []string{"object"}
 	}
 	if nullable && types != nil {
 		types = append(slices.Clip(types), "null")
@@ -172,6 +174,14 @@ func (w *writer) types(n *node, nullable bool) {
 	if n.isFile && w.files {
 		w.put(`,"format":"binary"`)
 	}
+}
+
+func (w *writer) allObjects(branches []any) bool {
+	w.written += len(branches)
+	return !slices.ContainsFunc(branches, func(source any) bool {
+		n, err := w.converter.schema(source)
+		return err != nil || n.nullable || !slices.Equal(n.types, []string{"object"}) && (n.types != nil || n.impliedType() != "object")
+	})
 }
 
 func (w *writer) plain(n *node, nullable bool) {

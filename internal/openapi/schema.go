@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -97,7 +98,7 @@ func (c *converter) readSchema(source *jsondoc.Object) (*node, error) {
 		if len(branches) == 1 {
 			parts = append(slices.Clip(parts), branches[0])
 		} else if len(branches) > 1 {
-			own.choices = append(own.choices, branches)
+			own.choices = append(own.choices, c.discriminate(branches, source.Object("discriminator")))
 		}
 	}
 	if len(parts) == 0 {
@@ -113,6 +114,23 @@ func (c *converter) readSchema(source *jsondoc.Object) (*node, error) {
 	}
 	c.merge(n, own, source)
 	return n, nil
+}
+
+// discriminate gives each branch the values that select it. Documents often list those in the mapping alone.
+func (c *converter) discriminate(branches []any, discriminator *jsondoc.Object) []any {
+	property, values := discriminator.Text("propertyName"), map[string][]any{}
+	c.items += discriminator.Object("mapping").Len()
+	for value, ref := range discriminator.Object("mapping").All() {
+		name := path.Base(scalarText(ref)) // it is a reference or a schema's name
+		values[name] = append(values[name], value)
+	}
+	for i, branch := range branches {
+		ref := jsondoc.AsObject(branch).Text("$ref")
+		if selecting := values[path.Base(ref)]; selecting != nil && ref != "" && property != "" {
+			branches[i] = object("$ref", ref, "properties", object(property, object("enum", selecting)), "required", []any{property})
+		}
+	}
+	return branches
 }
 
 func (c *converter) isNull(v any) bool {
@@ -204,7 +222,9 @@ func (n *node) readChildren(source *jsondoc.Object) {
 		items = object("anyOf", list)
 	}
 	additional := source.Get("additionalProperties")
-	if _, isFlag := additional.(bool); !isFlag {
+	if additional == nil && source.Has("discriminator") && !source.Has("oneOf") && !source.Has("anyOf") {
+		additional = true // the properties of its subtypes
+	} else if _, isFlag := additional.(bool); !isFlag {
 		additional = jsondoc.AsObject(additional)
 	}
 	n.children = object("items", jsondoc.AsObject(items), "additionalProperties",

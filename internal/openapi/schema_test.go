@@ -24,6 +24,11 @@ x: ` + schema
 }
 
 var schemas = map[string]string{
+	"{oneOf: [{$ref: '#/base'}, {}], discriminator: {propertyName: kind, mapping: {plain: base}}}": `{"anyOf":[{"type":"object",` +
+		`"properties":{"kind":{"type":"string","enum":["plain"]}},"required":["kind"]},{}]}`,
+	"{discriminator: kind}": `{"additionalProperties":true}`,
+	"{anyOf: [{type: object}, {properties: {not: {$ref: '#/x'}}}]}": `{"anyOf":[{"type":"object"},` +
+		`{"type":"object","properties":{"not":{"type":"object"}}}]}`,
 	"{type: string, nullable: true, enum: [a, 1]}":          `{"type":["string","null"],"enum":["a","1",null]}`,
 	"{type: integer, x-nullable: true, default: '5'}":       `{"type":["integer","null"],"default":5}`,
 	"{anyOf: [{type: string}, {type: 'null'}], title: X}":   `{"type":["string","null"]}`,
