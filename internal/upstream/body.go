@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
 )
 
 const (
@@ -129,13 +128,6 @@ func readDocument(response *http.Response, limit int) ([]byte, error) {
 		return nil, tooLarge(int64(limit))
 	}
 	return data, err
-}
-
-var inFlight atomic.Int64
-
-func readBody(response *http.Response, limit int) ([]byte, int64, error) {
-	data, err := readDocument(response, limit)
-	return data, 0, err
 }
 
 // wholeRows returns the rows that a body has in full, if it is of a type that may stream rows without end.

@@ -36,6 +36,8 @@ type Call struct {
 	ID   string
 	// User is the one whose share of memory the reply takes.
 	User string
+	// Credentials are the session's headers. They win over the config's, so a user who has a token acts as no one else.
+	Credentials http.Header
 	// Jar is nil for a call without cookies.
 	Jar Jar
 	// Follow lets a GET follow redirects, and a write follow 307 and 308.
@@ -118,7 +120,8 @@ func (c *Client) newRequest(ctx context.Context, call *Call, target *url.URL) *h
 	if own := call.Request.Header["Authorization"]; own != nil { // a user who has a token acts as no one else
 		header["Authorization"] = own
 	}
-	if own := call.Request.Header["Cookie"]; own != nil {
+	maps.Copy(header, call.Credentials)
+	if own := call.Credentials["Cookie"]; own != nil {
 		header["Cookie"] = []string{strings.Join(slices.Concat(own, c.headers["Cookie"]), "; ")}
 	}
 	if own := call.Request.Header["Content-Type"]; own != nil && own[0] != "application/json" { // only JSON goes by many names

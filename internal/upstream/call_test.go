@@ -204,12 +204,13 @@ func TestOnlyStateFromASharedCacheIsIgnored(t *testing.T) {
 
 func TestNewRequestIsWhatDoSends(t *testing.T) {
 	site := NewSite(t, "")
-	c := newClient(t, Options{UserAgent: "test", Headers: map[string]string{"Cookie": "b=2", "Content-Type": "application/vnd.api+json"}})
+	c := newClient(t, Options{UserAgent: "test",
+		Headers: map[string]string{"Cookie": "b=2", "X-Key": "the config's", "Content-Type": "application/vnd.api+json"}})
 	call := newCall("POST", site.URL)
-	call.Request.Header = http.Header{"Cookie": {"a=1"}, "Content-Type": {"text/csv"}}
+	call.Request.Header, call.Credentials = http.Header{"Content-Type": {"text/csv"}}, http.Header{"Cookie": {"a=1"}, "X-Key": {"mine"}}
 	request, err := c.NewRequest(t.Context(), call)
 	Must(t, err)
-	Equal(t, request.Header, http.Header{"Cookie": {"a=1; b=2"}, "Content-Type": {"text/csv"}, "User-Agent": {"test"}})
+	Equal(t, request.Header, http.Header{"Cookie": {"a=1; b=2"}, "X-Key": {"mine"}, "Content-Type": {"text/csv"}, "User-Agent": {"test"}})
 	Equal(t, len(site.Hits("")), 0)
 	_, _ = send(t.Context(), t, c, call)
 	for name, want := range request.Header {
