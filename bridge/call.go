@@ -3,10 +3,13 @@ package bridge
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/call"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/shape"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
@@ -23,6 +26,24 @@ type Call struct {
 	Arguments json.RawMessage
 	// Confirm is asked before a call that needs consent. With nil, such a call is refused.
 	Confirm func(question string) bool
+
+	// The rest narrow the result, in this order, as aura_read's arguments of the same names do.
+
+	// Pages is how many pages of a read to follow and join, up to 20.
+	Pages int
+	// Pointer is a JSON Pointer to the part of the reply that is wanted.
+	Pointer string
+	// Where is a JSON object of dotted paths, and the values that a list's items must have there.
+	Where json.RawMessage
+	// Fields are the dotted paths to keep.
+	Fields []string
+	// Markdown turns an HTML page into Markdown.
+	Markdown bool
+
+	// Output, if set, gets the body of a reply that succeeds, byte for byte and up to 1 GiB. The result then has no
+	// data for a body over 4 MiB. If the result is narrowed, or is a sign-in's, Output gets its masked data instead.
+	// When the call fails, Output may have got a part of the body.
+	Output io.Writer
 }
 
 // Record describes one call. It never holds the value of an argument.
@@ -41,7 +62,14 @@ type Record struct {
 }
 
 func (b *Bridge) request(c Call) (request call.Request, err error) {
-	request = call.Request{Name: c.Capability, Arguments: c.Arguments}
+	where, ok := jsondoc.Compact(c.Where)
+	request = call.Request{
+		Name: c.Capability, Arguments: c.Arguments, Pages: c.Pages, Window: toolgen.Window{Pointer: c.Pointer},
+		View: shape.View{Where: json.RawMessage(where), Fields: c.Fields, Markdown: c.Markdown}, Output: c.Output,
+	}
+	if c.Where != nil && (!ok || where[0] != '{') {
+		return request, toolgen.Fail(toolgen.InvalidArguments, "where must be a JSON object. Nothing was sent.")
+	}
 	if c.Confirm != nil {
 		request.Consent.Ask = func(_ context.Context, q *call.Question) (bool, error) { return c.Confirm(q.Text), nil }
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
@@ -15,6 +16,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge/internal/toollist"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
+	"github.com/aura-mcp/aura-mcp/internal/shape"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
@@ -38,7 +40,12 @@ type Request struct {
 	Consent  Consent
 	// ForModel is set if a model reads the result, and so can be pointed to the built-in tools.
 	ForModel bool
-	Window   toolgen.Window
+	// Pages is how many pages of a read to follow and join. Then View narrows the part at Window.Pointer.
+	Pages  int
+	View   shape.View
+	Window toolgen.Window
+	// Output, if set, gets the body of a reply that succeeds, byte for byte, or else the data that Pages and View leave.
+	Output io.Writer
 	// Note goes in the result.
 	Note string
 }
@@ -50,7 +57,7 @@ func (r *Runner) Run(ctx context.Context, request Request) *toolgen.Result {
 	}
 	defer r.Users.Tasks.Leave()
 	c := &call{Request: request, began: time.Now()}
-	defer func() { c.exchange.Release() }()
+	defer c.close()
 	err := r.Users.Do(ctx, func(u *account.User) error {
 		if err := r.plan(ctx, u, c); err != nil {
 			return err
@@ -81,7 +88,17 @@ type call struct {
 	began    time.Time
 	tool     *site.Tool
 	request  *site.Request
+	opened   []io.Closer // the uploads
+	download *download
 	exchange *auth.Exchange
+}
+
+func (c *call) close() {
+	c.exchange.Release()
+	c.download.close()
+	for _, upload := range c.opened {
+		_ = upload.Close() // it was only read
+	}
 }
 
 // plan takes a call as far as it goes without sending or asking anything.
@@ -94,17 +111,34 @@ func (r *Runner) plan(ctx context.Context, u *account.User, c *call) (err error)
 		return err
 	}
 	c.Window.Rereadable = c.ForModel && c.tool.ReadOnly()
-	c.request, err = catalog.Build(c.tool, c.Arguments)
-	return err
+	if err := checkPages(c.Pages, c.tool); err != nil {
+		return err
+	}
+	if c.request, err = catalog.Build(c.tool, c.Arguments); err != nil {
+		return err
+	}
+	return c.openUploads(ctx, c.folder(u.Name))
 }
 
+// send gets the site's answer, with any further pages, and makes it the result.
 func (r *Runner) send(ctx context.Context, u *account.User, c *call) (err error) {
+	if c.download = c.newDownload(c.folder(u.Name)); c.download != nil {
+		c.request.Save = c.download.choose
+	}
 	r.Lists.Around(ctx, u, c.Site, func() *session.Snapshot {
-		if c.exchange, err = u.At(c.Site).Send(ctx, c.request); err != nil {
+		a := u.At(c.Site)
+		if c.exchange, err = a.Send(ctx, c.request); err != nil {
 			return nil
+		}
+		if c.Pages > 1 && c.exchange.Result.Failure == nil {
+			c.exchange = readPages(ctx, a, c.exchange, c.Pages)
+			return nil // a page that was left out may have changed the session too
 		}
 		return c.exchange.After
 	})
+	if err == nil {
+		c.deliver(ctx)
+	}
 	return err
 }
 

@@ -4,12 +4,15 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
@@ -25,6 +28,7 @@ const (
 // Preview returns the HTTP request that Run would send, as text with its secrets masked. An error is a *[toolgen.Failure].
 func (r *Runner) Preview(ctx context.Context, request Request) (shown string, err error) {
 	c := &call{Request: request}
+	defer c.close()
 	err = r.Users.Do(ctx, func(u *account.User) (err error) {
 		if err = r.plan(ctx, u, c); err == nil {
 			shown, err = show(ctx, u.At(c.Site), c.request, false)
@@ -49,39 +53,83 @@ func show(ctx context.Context, a *account.Account, r *site.Request, brief bool) 
 	if err != nil {
 		return "", err
 	}
-	body := secrets.JSON(request.Body)
+	body := showBody(r, request, &secrets, brief)
 	if brief {
 		delete(request.Header, "Accept")
 		delete(request.Header, "Content-Type")
-		body = abridge(body)
 	} else {
-		showCredentials(r, request, snapshot.Token() != "", snapshot.CookieValues())
+		x, out := &auth.Exchange{Request: r, Before: snapshot}, r.Call()
+		auth.Attach(x)
+		out.Request, out.Jar = x.Out, snapshot.Begin()
+		sent, err := a.Site.Client.NewRequest(ctx, out)
+		if err != nil {
+			return "", err
+		}
+		showAdditions(request, r.Request, sent)
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s %s", request.Method, request.URL)
 	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
 		fmt.Fprintf(&b, "\n%s: %s", name, request.Header.Get(name))
 	}
-	shown := secrets.Text(b.String())
-	if body != nil {
-		shown += "\n\n" + string(body)
+	for i, digest := range r.Digests {
+		fmt.Fprintf(&b, "\nSends %s, SHA-256 %s", describeUpload(r.Files[i].Path, r.Uploads[i]), digest)
 	}
-	if shown = text.Reveal(shown); brief {
+	shown := secrets.Text(b.String())
+	if body != "" {
+		shown += "\n\n" + body
+	}
+	if shown = text.Reveal(strings.ReplaceAll(shown, secret.InReply, secret.Mask)); brief {
 		shown = cutSaying(shown, maxQuestionChars)
 	}
 	return shown, nil
 }
 
-// showCredentials marks where credentials would go.
-func showCredentials(r *site.Request, request *aura.Request, token bool, cookies []string) {
-	if token {
-		r.Tool.Capability.Authorize(request, secret.Mask)
+// showBody writes out the body of shown, which is r as its masked arguments make it.
+// A question gives the arguments in place of a body that is not JSON, as they are easier to read.
+func showBody(r *site.Request, shown *aura.Request, secrets *secret.Set, brief bool) string {
+	body, isJSON := jsondoc.Compact(shown.Body)
+	switch {
+	case shown.Body == nil:
+		return ""
+	case brief && isJSON:
+		return string(abridge(secrets.JSON(body)))
+	case brief:
+		return string(abridge(secrets.JSON(jsondoc.Raw(r.Masked))))
+	case isJSON:
+		return string(secrets.JSON(body))
 	}
-	if len(cookies) > 0 {
-		request.Header.Set("Cookie", secret.Mask)
+	var b strings.Builder
+	done := 0
+	for i, file := range shown.Files {
+		fmt.Fprintf(&b, "%s(%s)", shown.Body[done:file.Offset], describeUpload(file.Path, r.Uploads[i]))
+		done = file.Offset
 	}
-	for name := range r.Catalog.Site.Config.HTTP.Headers {
-		request.Header.Set(name, secret.Mask)
+	b.Write(shown.Body[done:])
+	return strings.ReplaceAll(secrets.Text(b.String()), "\r\n", "\n")
+}
+
+// plainHeaders are those that the bridge adds, and that cannot hold a secret.
+var plainHeaders = []string{"Origin", "Referer", "User-Agent", "X-Request-Id"}
+
+// showAdditions copies into shown what the config and the session add to a request on its way from built to sent.
+// It goes by where a value is and not by what it is, so even a token too short for masking is hidden.
+func showAdditions(shown, built *aura.Request, sent *http.Request) {
+	for name, values := range sent.Header {
+		switch scheme, _, spaced := strings.Cut(values[0], " "); {
+		case slices.Equal(values, built.Header[name]):
+		case slices.Contains(plainHeaders, name):
+			shown.Header[name] = values
+		case name == "Authorization" && spaced:
+			shown.Header.Set(name, scheme+" "+secret.Mask)
+		default:
+			shown.Header.Set(name, secret.Mask)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(sent.URL.Query())) {
+		if !built.URL.Query().Has(name) {
+			shown.URL.RawQuery = strings.TrimPrefix(shown.URL.RawQuery+"&"+url.QueryEscape(name)+"="+secret.Mask, "&")
+		}
 	}
 }
 

@@ -77,6 +77,11 @@ func (c *Catalog) Build(t *Tool, arguments json.RawMessage) (*Request, error) {
 		r.Passwords = secret.Hide(tree)
 		r.Masked = jsondoc.Marshal(tree)
 	}
+	if !t.ReadOnly() {
+		if err := secret.CheckWrite(input.Arguments); err != nil {
+			return nil, r.refuse(toolgen.InvalidArguments, "Wrong arguments for %s: %v.", t.Name, err)
+		}
+	}
 	if r.Request, err = t.Capability.NewRequest(c.Base, input.Arguments); err != nil {
 		return nil, r.refuse(toolgen.InvalidArguments, "Wrong arguments for %s: %s.", t.Name, text.Line(err.Error(), 500))
 	}

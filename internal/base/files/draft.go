@@ -4,7 +4,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,8 +44,11 @@ func (d *Draft) Write(p []byte) (n int, err error) {
 }
 
 func (d *Draft) create(name string) (*os.File, error) {
-	return d.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return d.root.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 }
+
+// Content reads what has been written.
+func (d *Draft) Content() io.Reader { return io.NewSectionReader(d.file, 0, math.MaxInt64) }
 
 // Keep gives a written draft a name like this one that no file has yet, and returns its absolute path.
 func (d *Draft) Keep(name string) (string, error) {

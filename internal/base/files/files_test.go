@@ -79,3 +79,15 @@ func TestAnyNameMakesAVisibleFileInTheFolder(t *testing.T) {
 		Equal(t, strings.ContainsAny(filepath.Base(path)[:1], ".- "), false)
 	})
 }
+
+func TestScanFindsAWordAnywhere(t *testing.T) {
+	for _, at := range []int{0, 1<<20 - 2, 1<<20 + 64<<10 - 2, 2<<20 + 64<<10 - 2, 3<<20 - 4} {
+		content := strings.Repeat("x", at) + "word" + strings.Repeat("x", 3<<20-4-at)
+		Equal(t, files.Scan(t.Context(), strings.NewReader(content), 3<<20, func(part []byte) error {
+			if strings.Contains(string(part), "word") {
+				return os.ErrExist
+			}
+			return nil
+		}), os.ErrExist)
+	}
+}

@@ -1,0 +1,125 @@
+package call
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/internal/base/files"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/media"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/toolgen"
+)
+
+var errHoldsSecret = errors.New("it holds a credential")
+
+// download takes a successful reply's body to the caller's Output, or else to the site's folder.
+type download struct {
+	to    io.Writer
+	draft *files.Draft // nil for Output
+	// mediaType and kind are those of the reply, once it has begun.
+	mediaType string
+	kind      media.Kind
+}
+
+// newDownload returns nil if the call's reply is not to be saved as it came.
+func (c *call) newDownload(folder files.Folder) *download {
+	switch {
+	case c.request.Role != site.NoRole || c.tool.Capability.Credentials != nil: // its tokens must be taken out
+		return nil
+	case c.Output != nil && !c.narrows():
+		return &download{to: c.Output}
+	case c.Output == nil && folder != "" && c.Pages <= 1:
+		draft := folder.NewDraft()
+		return &download{to: draft, draft: draft}
+	}
+	return nil
+}
+
+// choose is an [upstream.SaveFunc].
+func (d *download) choose(reply *upstream.Reply, head []byte) io.Writer {
+	d.mediaType, d.kind = media.Of(reply.Header.Get("Content-Type"), head)
+	if reply.Status/100 != 2 || d.draft != nil && d.kind == media.Text {
+		return nil
+	}
+	return d.to
+}
+
+// finish puts the body in its place, and the file in the result.
+func (d *download) finish(ctx context.Context, x *auth.Exchange) (err error) {
+	result, reply := x.Result, x.Reply
+	shown := result.Media == nil && !reply.Saved || result.Media != nil && d.kind == media.Image
+	if result.Failure != nil || d.draft != nil && shown {
+		return nil
+	}
+	file := &toolgen.File{Bytes: reply.Size, Type: x.Secrets.Text(d.mediaType)}
+	if !reply.Saved {
+		_, err = d.to.Write(reply.Body)
+	}
+	if err == nil && d.draft != nil {
+		file.Path, err = d.keep(ctx, x)
+	}
+	if err == nil {
+		result.File, result.Media, result.MediaType = file, nil, ""
+	}
+	return err
+}
+
+// keep names the draft, unless it holds a credential: a model that has a file tool would read that there.
+func (d *download) keep(ctx context.Context, x *auth.Exchange) (path string, err error) {
+	err = files.Scan(ctx, d.draft.Content(), x.Reply.Size, func(part []byte) error {
+		if x.Secrets.In(part) {
+			return errHoldsSecret
+		}
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return d.draft.Keep(files.SafeName(x.Secrets.Text(files.Suggested(x.Reply.Header, x.Reply.URL)), d.mediaType))
+}
+
+func (d *download) close() {
+	if d != nil && d.draft != nil {
+		d.draft.Close()
+	}
+}
+
+// writeData gives Output a result that is not the body as it came: its JSON, or its text.
+func (c *call) writeData() error {
+	result := c.exchange.Result
+	body, mediaType := result.Media, result.MediaType
+	if part, ok := jsondoc.Raw(result.Data).Find(c.Window.Pointer); result.Data != nil && ok {
+		if body, mediaType = []byte(part.Text()), "application/json"; part[0] == '"' {
+			mediaType = "text/plain"
+		}
+	}
+	_, err := c.Output.Write(body)
+	if err == nil {
+		result.File, result.Media, result.MediaType = &toolgen.File{Bytes: int64(len(body)), Type: mediaType}, nil, ""
+	}
+	return err
+}
+
+// deliver narrows the result, and saves what is to be saved.
+func (c *call) deliver(ctx context.Context) {
+	x := c.exchange
+	if x.Reply != nil && x.Reply.Cut != "" {
+		x.Result.AddNote("The reply is a stream that had not ended at " + x.Reply.Cut + ", so it was cut. These are the rows that came.")
+	}
+	c.narrow()
+	var err error
+	if c.download != nil {
+		err = c.download.finish(ctx, x)
+	} else if c.Output != nil && x.Result.Failure == nil {
+		err = c.writeData()
+	}
+	if err != nil {
+		x.Result.Failure = toolgen.Fail(toolgen.SiteError, "%s answered %d, and its reply was not saved: %s. The call itself was made.",
+			c.Site.Name, x.Reply.Status, x.Secrets.Text(text.Line(err.Error(), 300)))
+	}
+}
