@@ -14,12 +14,15 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/progress"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
 type callFlags struct {
 	dryRun, yes bool
 	output      string
+	where       []string
+	view        bridge.Call // the flags that go into the call as they are
 }
 
 func (a *app) callCommand() *cobra.Command {
@@ -33,7 +36,9 @@ A VALUE is text, unless the schema wants a number, a boolean, a list or an objec
 A repeated NAME makes a list, and a.b=c nests. For JSON, - reads standard input.`,
 		Example: `  aura-mcp call blog list_posts limit=5
   aura-mcp call blog create_post '{"title": "Hello", "content": "…"}'
-  aura-mcp call blog delete_post id=3 --dry-run`,
+  aura-mcp call blog delete_post id=3 --dry-run
+  aura-mcp call git issues --pages 5 --where user.login=ann --fields number,title
+  aura-mcp call git archive ref=main --output main.zip`,
 		Args:              needs(2, math.MaxInt),
 		ValidArgsFunction: a.completeSite,
 		RunE: func(command *cobra.Command, args []string) error {
@@ -44,7 +49,12 @@ A repeated NAME makes a list, and a.b=c nests. For JSON, - reads standard input.
 	}
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print the request, and send nothing")
 	command.Flags().BoolVarP(&flags.yes, "yes", "y", false, "give consent without being asked")
-	command.Flags().StringVarP(&flags.output, "output", "o", "", "save the reply's body to `FILE`")
+	command.Flags().StringVarP(&flags.output, "output", "o", "", "save the reply's body to `FILE`, byte for byte")
+	command.Flags().IntVar(&flags.view.Pages, "pages", 1, "follow the next links, and join up to `N` pages")
+	command.Flags().StringVar(&flags.view.Pointer, "pointer", "", "keep only the part at this JSON `POINTER`")
+	command.Flags().StringArrayVar(&flags.where, "where", nil, "keep only the items that have `PATH=VALUE`; or give a JSON object")
+	command.Flags().StringSliceVar(&flags.view.Fields, "fields", nil, "keep only these dotted `PATHS`, separated by commas")
+	command.Flags().BoolVar(&flags.view.Markdown, "markdown", false, "turn an HTML page into Markdown")
 	return command
 }
 
@@ -53,7 +63,11 @@ func (a *app) call(ctx context.Context, b *bridge.Bridge, capability string, wor
 	if err != nil {
 		return err
 	}
-	request := bridge.Call{Capability: capability, Arguments: arguments}
+	request := flags.view
+	request.Capability, request.Arguments = capability, arguments
+	if request.Where, err = readWhere(flags.where); err != nil {
+		return err
+	}
 	if flags.dryRun {
 		shown, err := b.Preview(ctx, request)
 		if err == nil {
@@ -61,23 +75,14 @@ func (a *app) call(ctx context.Context, b *bridge.Bridge, capability string, wor
 		}
 		return err
 	}
-	if flags.yes || isTerminal(os.Stdin) {
-		request.Confirm = func(question string) bool { return flags.yes || a.confirm(ctx, question) }
+	result, err := a.send(ctx, b, request, flags)
+	if err != nil {
+		return fmt.Errorf("--output %s: %w", flags.output, err)
 	}
-	result := b.Call(ctx, request)
-	if result.Media != nil && flags.output == "" {
-		result.AddNote(fmt.Sprintf("The body is %d bytes of %s; --output saves it.", len(result.Media), result.MediaType))
+	if result.Media != nil || result.Failure != nil && result.Failure.Code == toolgen.TooLarge && result.Status/100 == 2 && flags.output == "" {
+		result.AddNote("--output saves the body.")
 	}
 	a.out.json(result.JSON())
-	if result.Failure == nil && flags.output != "" {
-		body := result.Media
-		if body == nil {
-			body = []byte(jsondoc.Raw(result.Data).Text())
-		}
-		if err := os.WriteFile(flags.output, body, 0o600); err != nil {
-			return err
-		}
-	}
 	switch {
 	case result.Failure == nil:
 		return nil
@@ -85,6 +90,62 @@ func (a *app) call(ctx context.Context, b *bridge.Bridge, capability string, wor
 		return fmt.Errorf("%s needs consent: see the request with --dry-run, and allow it with --yes", capability)
 	}
 	return errReported
+}
+
+// send makes the call, with a progress bar on a terminal. An error is about --output.
+func (a *app) send(ctx context.Context, b *bridge.Bridge, request bridge.Call, flags callFlags) (*toolgen.Result, error) {
+	line := &bar{to: a.aside.file}
+	defer line.clear()
+	if a.aside.terminal {
+		ctx = progress.With(ctx, line.show)
+	}
+	if flags.yes || isTerminal(os.Stdin) {
+		request.Confirm = func(question string) bool {
+			line.clear()
+			return flags.yes || a.confirm(ctx, question)
+		}
+	}
+	if flags.output == "" {
+		return b.Call(ctx, request), nil
+	}
+	out, err := openOutput(flags.output)
+	if err != nil {
+		return nil, err
+	}
+	defer out.close()
+	request.Output = out
+	result := b.Call(ctx, request)
+	if result.Failure != nil {
+		result.File = nil
+		return result, nil
+	}
+	result.File.Path = flags.output
+	return result, out.keep()
+}
+
+// readWhere makes one object of the --where flags. A VALUE that reads as JSON is that, and any other is text.
+func readWhere(flags []string) (json.RawMessage, error) {
+	if flags == nil {
+		return nil, nil
+	}
+	where := new(jsondoc.Object)
+	for _, flag := range flags {
+		whole, _ := jsondoc.Parse([]byte(flag))
+		path, text, paired := strings.Cut(flag, "=")
+		switch value, err := jsondoc.Parse([]byte(text)); {
+		case jsondoc.AsObject(whole) != nil:
+			for path, value := range jsondoc.AsObject(whole).All() {
+				where.Set(path, value)
+			}
+		case !paired || path == "" || path[0] == '{':
+			return nil, usagef("--where %q is neither PATH=VALUE nor a JSON object", flag)
+		case err == nil:
+			where.Set(path, value)
+		default:
+			where.Set(path, text)
+		}
+	}
+	return jsondoc.Marshal(where), nil
 }
 
 func (a *app) confirm(ctx context.Context, question string) bool {
