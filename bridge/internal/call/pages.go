@@ -73,8 +73,7 @@ func readPages(ctx context.Context, a *account.Account, first *auth.Exchange, li
 // It is nil, and found is still set, for a link that has no query.
 func nextPage(x *auth.Exchange) (next *url.URL, found bool) {
 	body, _ := jsondoc.Compact(jsondoc.TrimBOM(x.Reply.Body)) // not the result's data, in which a cursor may be masked
-	query := shape.NextPage(x.Reply.Header.Values("Link"), body)
-	found = query != ""
+	query, found := shape.NextPage(x.Reply.Header.Values("Link"), body)
 	// A link may repeat a token that was sent in the query. The next exchange adds the current one.
 	own, sent := x.URL.Query(), x.Out.URL.Query()
 	pairs := slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {

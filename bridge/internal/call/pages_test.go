@@ -47,6 +47,7 @@ func TestPagesAreJoinedUntilSomethingEndsTheRead(t *testing.T) {
 		{20, Respond(500, "{}"), "[1,2]", "Page 3 failed"},
 		{20, Respond(200, "", "Content-Length", strconv.Itoa(32<<20)), "[1,2]", "limit of 32 MiB"},
 		{20, Respond(200, "[3]", "Link", "<?page=2>; rel=next"), "[1,2,3]", "leads back"},
+		{20, Respond(200, "[3]", "Link", "</it/4>; rel=next"), "[1,2,3]", "another path"},
 		{20, Respond(200, "[1]", "Link", "<?page=9>; rel=next"), "[1,2]", "gave one of them again"},
 		{20, Respond(200, "<p>Busy", "Content-Type", "text/html"), "[1,2]", "holds no such list"},
 		{20, Respond(200, "[]", "Link", "<?q=a b&page=5>; rel=next"), "[1,2,5]", "no more"},
