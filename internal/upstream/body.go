@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,6 +29,9 @@ var (
 	// ErrEncoding marks a body whose Content-Encoding cannot be undone.
 	ErrEncoding = errors.New("its Content-Encoding cannot be decoded")
 )
+
+// errLimit is how readAll says that a body passes its limit.
+var errLimit = errors.New("past the limit")
 
 func tooLarge(limit int64) error {
 	return fmt.Errorf("%w: it passes the limit of %d MiB", ErrTooLarge, limit>>20)
@@ -72,10 +74,11 @@ type readCloser struct {
 	io.Closer
 }
 
-// readAll reads a body of at most limit bytes, and counts it against memory. With an error it returns what came.
-func readAll(ctx context.Context, response *http.Response, limit int, memory *lease) (body []byte, err error) {
+// readAll reads a body of at most limit bytes, and calls reserve before it takes more memory.
+// With an error it returns what came.
+func readAll(response *http.Response, limit int, reserve func(n int64) error) (body []byte, err error) {
 	if response.ContentLength > int64(limit) {
-		return nil, ErrTooLarge
+		return nil, errLimit
 	}
 	size, counted := 4096, 0
 	if response.ContentLength >= 0 {
@@ -84,7 +87,7 @@ func readAll(ctx context.Context, response *http.Response, limit int, memory *le
 	for {
 		if len(body) == cap(body) {
 			if size = min(max(size, 2*len(body)), limit+1); size > freeBytes {
-				if err := memory.grow(ctx, int64(size-counted)*copies); err != nil {
+				if err := reserve(int64(size-counted) * copies); err != nil {
 					return nil, err
 				}
 				counted = size
@@ -94,9 +97,9 @@ func readAll(ctx context.Context, response *http.Response, limit int, memory *le
 		n, err := response.Body.Read(body[len(body):cap(body)])
 		switch body = body[:len(body)+n]; {
 		case len(body) > limit:
-			return body, ErrTooLarge
+			return body, errLimit
 		case err == io.EOF && counted > 0:
-			return body, memory.grow(ctx, 2*growth(body)) // in the decoded copy, and in the masked one
+			return body, reserve(2 * growth(body)) // in the decoded copy, and in the masked one
 		case err == io.EOF:
 			return body, nil
 		case err != nil:
@@ -123,8 +126,8 @@ func readDocument(response *http.Response, limit int) ([]byte, error) {
 	if err := decode(response); err != nil {
 		return nil, err
 	}
-	data, err := readAll(response.Request.Context(), response, limit, nil)
-	if errors.Is(err, ErrTooLarge) {
+	data, err := readAll(response, limit, func(int64) error { return nil }) // no user can ask for more of these
+	if errors.Is(err, errLimit) {
 		return nil, tooLarge(int64(limit))
 	}
 	return data, err

@@ -129,11 +129,17 @@ func TestOneUsersLargeRepliesHoldUpOnlyTheirOwn(t *testing.T) {
 		first, _ := get("ann", "500000")
 		_, fault := get("ann", "500000")
 		Contains(t, fault, "too large just now")
+		brief, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		call := newCall("GET", piped+"?500000")
+		call.User = "ann"
+		_, fault = send(brief, t, c, call)
+		Equal(t, errors.Is(fault, context.DeadlineExceeded), true)
 		for user, size := range map[string]string{"ann": "60000", "bob": "500000"} {
 			_, fault = get(user, size)
 			Equal(t, fault, nil)
 		}
-		time.AfterFunc(time.Second, first.Release)
+		time.AfterFunc(time.Minute, first.Release) // which is past the timeout
 		_, fault = get("ann", "500000")
 		Equal(t, fault, nil)
 	})
@@ -149,8 +155,10 @@ func TestLeasesThatGrowBitByBitAllFinishWithinTheBudget(t *testing.T) {
 			var users [5]atomic.Int64
 			Together(len(calls), func(i int) {
 				l, user := &lease{budget: b, user: strconv.Itoa(i % 5)}, &users[i%5]
+				ctx, timer := (&Client{timeout: time.Hour}).startTimer(t.Context())
+				defer timer.stop()
 				for _, n := range calls[i] {
-					Equal(t, l.grow(t.Context(), int64(n)), nil)
+					Equal(t, l.grow(ctx, int64(n), timer), nil)
 					if all.Add(int64(n)) > size+step*steps || user.Add(int64(n)) > share+step*steps {
 						t.Errorf("%d held in all, and %d by one user", all.Load(), user.Load())
 					}
@@ -163,12 +171,4 @@ func TestLeasesThatGrowBitByBitAllFinishWithinTheBudget(t *testing.T) {
 			Equal(t, []any{b.all, len(b.users)}, []any{usage{}, 0})
 		})
 	})
-}
-
-func TestAWaitForMemoryEndsWithItsContext(t *testing.T) {
-	b := newBudget(1, 1)
-	Must(t, (&lease{budget: b}).grow(t.Context(), 2))
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	Equal(t, errors.Is((&lease{budget: b}).grow(ctx, 2), errNoRoom), true)
 }

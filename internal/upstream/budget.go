@@ -2,14 +2,17 @@ package upstream
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"sync"
+	"time"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/progress"
 )
 
-// errNoRoom marks a reply whose time ran out while others held the memory that it needs.
-var errNoRoom = errors.New("other large replies hold the memory for it")
+// memoryPatience is the longest that a reply waits for room.
+const memoryPatience = 2 * time.Minute
+
+var errNoRoom = fmt.Errorf("%w just now: other large replies have held the memory for it for %v", ErrTooLarge, memoryPatience)
 
 // replyMemory is for the whole process. One reply may overdraw it, and the garbage collector may double the sum.
 var replyMemory = newBudget(192<<20, 48<<20)
@@ -43,20 +46,22 @@ func newBudget(size, share int64) *budget {
 	return &budget{size: size, share: share, users: map[string]*usage{}}
 }
 
-// grow waits until the lease can have n more bytes. A nil lease is not counted.
-func (l *lease) grow(ctx context.Context, n int64) error {
-	for told := false; l != nil && n > 0; told = true {
-		freed := l.tryGrow(n)
-		if freed == nil {
-			break
-		}
-		if !told {
-			progress.Report(ctx, progress.Step{Message: "Waiting for other large replies"})
-		}
+// grow waits until the lease can have n more bytes. The wait is not the site's fault, so it stops the timer.
+func (l *lease) grow(ctx context.Context, n int64, t *timer) error {
+	freed := l.tryGrow(n)
+	if freed == nil {
+		return nil
+	}
+	t.pause()
+	defer t.restart()
+	progress.Report(ctx, progress.Step{Message: "Waiting for other large replies"})
+	for giveUp := time.After(memoryPatience); freed != nil; freed = l.tryGrow(n) {
 		select {
 		case <-freed:
-		case <-ctx.Done():
+		case <-giveUp:
 			return errNoRoom
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 	return nil
@@ -64,6 +69,9 @@ func (l *lease) grow(ctx context.Context, n int64) error {
 
 // tryGrow returns nil if it took n bytes, or else a channel that closes when it is worth trying again.
 func (l *lease) tryGrow(n int64) <-chan struct{} {
+	if n == 0 {
+		return nil
+	}
 	b := l.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()

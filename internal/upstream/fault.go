@@ -79,8 +79,6 @@ func (c *Client) fault(ctx context.Context, sent bool, err error) *Error {
 func (c *Client) bodyFault(ctx context.Context, reply *Reply, err error) *Error {
 	fault := c.fault(ctx, true, err)
 	switch timedOut := errors.Is(fault, ErrTimeout); {
-	case timedOut && errors.Is(err, errNoRoom):
-		fault.Cause = fmt.Errorf("%w just now: %w, and still did after %v", ErrTooLarge, err, c.timeout)
 	case timedOut && reply.transfer:
 		fault.Cause = fmt.Errorf("its body stalled for %w of %v", ErrTimeout, c.timeout)
 	case timedOut:

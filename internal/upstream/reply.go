@@ -77,8 +77,8 @@ func (r *Reply) read(ctx context.Context, call *Call, response *http.Response, t
 			limit = spillBytes
 		}
 	}
-	body, err := readAll(ctx, response, limit, r.memory)
-	if w != nil && errors.Is(err, ErrTooLarge) {
+	body, err := readAll(response, limit, func(n int64) error { return r.memory.grow(ctx, n, t) })
+	if w != nil && errors.Is(err, errLimit) {
 		r.memory.release()
 		return r.save(w, body, response, t)
 	} else if err != nil {
@@ -93,7 +93,7 @@ func (r *Reply) cut(ctx context.Context, response *http.Response, body []byte, e
 	var rows []byte
 	var why string
 	switch {
-	case errors.Is(err, ErrTooLarge):
+	case errors.Is(err, errLimit):
 		rows, why, err = wholeRows(response, body, false), fmt.Sprintf("the limit of %d MiB", maxReplyBytes>>20), tooLarge(maxReplyBytes)
 	case errors.Is(context.Cause(ctx), ErrTimeout):
 		rows, why = wholeRows(response, body, true), fmt.Sprintf("the timeout of %v", timeout)

@@ -45,7 +45,7 @@ func TestPagesAreJoinedUntilSomethingEndsTheRead(t *testing.T) {
 		{5, nil, "[1,2,3,4,5]", "no more"},
 		{2, nil, "[1,2]", "More remain. To go on, repeat the call with the arguments that make this query: page=3"},
 		{20, Respond(500, "{}"), "[1,2]", "Page 3 failed"},
-		{20, Respond(200, "", "Content-Length", strconv.Itoa(32<<20)), "[1,2]", "limit of 32 MiB"},
+		{20, Respond(200, "", "Content-Length", strconv.Itoa(33<<20)), "[1,2]", "limit of 32 MiB"},
 		{20, Respond(200, "[3]", "Link", "<?page=2>; rel=next"), "[1,2,3]", "leads back"},
 		{20, Respond(200, "[3]", "Link", "</it/4>; rel=next"), "[1,2,3]", "another path"},
 		{20, Respond(200, "[1]", "Link", "<?page=9>; rel=next"), "[1,2]", "gave one of them again"},

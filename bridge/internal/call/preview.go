@@ -49,7 +49,7 @@ func show(ctx context.Context, a *account.Account, r *site.Request, brief bool) 
 	}
 	secrets := a.Secrets(snapshot)
 	secrets.AddCredentials(r.Passwords...)
-	request, err := r.Tool.Capability.NewRequest(r.Catalog.Base, r.Masked)
+	request, err := r.Tool.Capability.NewRequest(r.Catalog.Base, []byte(r.Masked))
 	if err != nil {
 		return "", err
 	}
@@ -95,7 +95,7 @@ func showBody(r *site.Request, shown *aura.Request, secrets *secret.Set, brief b
 	case brief && isJSON:
 		return string(abridge(secrets.JSON(body)))
 	case brief:
-		return string(abridge(secrets.JSON(jsondoc.Raw(r.Masked))))
+		return string(abridge(secrets.JSON(r.Masked)))
 	case isJSON:
 		return string(secrets.JSON(body))
 	}

@@ -37,7 +37,7 @@ type Request struct {
 	// Note names the arguments that were left out.
 	Note string
 	// Masked is the arguments with their Passwords hidden.
-	Masked    json.RawMessage
+	Masked    jsondoc.Raw
 	Passwords []string
 
 	// Uploads has the content of each of Files. Digests has their SHA-256, in hex, if the request needs consent.
@@ -71,12 +71,8 @@ func (c *Catalog) Build(t *Tool, arguments json.RawMessage) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Request{Catalog: c, Tool: t, Role: t.Role, ID: upstream.NewRequestID(), Note: input.Note, Masked: input.Arguments}
-	if secret.MayHold(r.Masked) {
-		tree, _ := jsondoc.Parse(r.Masked)
-		r.Passwords = secret.Hide(tree)
-		r.Masked = jsondoc.Marshal(tree)
-	}
+	r := &Request{Catalog: c, Tool: t, Role: t.Role, ID: upstream.NewRequestID(), Note: input.Note}
+	r.Masked, r.Passwords = secret.HideArguments(input.Arguments)
 	if !t.ReadOnly() {
 		if err := secret.CheckWrite(input.Arguments); err != nil {
 			return nil, r.refuse(toolgen.InvalidArguments, "Wrong arguments for %s: %v.", t.Name, err)
