@@ -93,10 +93,8 @@ func (c *Capability) url(base *url.URL, values map[string]templateValue, query s
 
 func (c *Capability) pathArguments() string {
 	var names []string
-	for v := range c.template.variables() {
-		if v.inPath {
-			names = append(names, c.argumentFor(v.name))
-		}
+	for _, variable := range c.template.pathVariables() {
+		names = append(names, c.argumentFor(variable))
 	}
 	if names == nil {
 		return "the template"

@@ -21,9 +21,10 @@ const (
 	encodingMultipart = "multipart"
 	encodingRaw       = "raw"
 
-	typeJSON      = "application/json"
-	typeForm      = "application/x-www-form-urlencoded"
-	typeMultipart = "multipart/form-data"
+	typeJSON       = "application/json"
+	typeMergePatch = "application/merge-patch+json"
+	typeForm       = "application/x-www-form-urlencoded"
+	typeMultipart  = "multipart/form-data"
 )
 
 // bodyFormat is how a capability writes its body. The zero value is JSON.

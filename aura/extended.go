@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
@@ -82,6 +83,36 @@ func encodingFor(contentType string) string {
 		return encodingMultipart
 	}
 	return encodingRaw
+}
+
+// allowRemovals lets each optional member of a merge patch be null, which removes it (RFC 7396).
+// A site's schema usually describes the resource, and so does not say that.
+func (d *draft) allowRemovals(parameters, action *jsondoc.Object, body string) {
+	if action.Has("body") {
+		for _, token := range strings.Split(body, "/")[1:] {
+			parameters = parameters.Object("properties").Object(jsonpointer.Unescape(token))
+		}
+		markNullable(parameters, nil)
+		return
+	}
+	markNullable(parameters, func(name string) bool {
+		location := action.Object("parameterLocation").Text(name)
+		return location != "body" && (location != "" || d.template.has(name))
+	})
+}
+
+func markNullable(node *jsondoc.Object, skip func(name string) bool) {
+	required := map[string]bool{}
+	for _, name := range node.Texts("required") {
+		required[name] = true
+	}
+	for name, value := range node.Object("properties").All() {
+		if property := jsondoc.AsObject(value); property != nil && (skip == nil || !skip(name)) {
+			if markNullable(property, nil); !required[name] {
+				property.Set("nullable", true)
+			}
+		}
+	}
 }
 
 func (d *draft) readContentType(at, contentType string) string {

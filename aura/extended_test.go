@@ -169,6 +169,19 @@ func TestAnyFormArrivesAsItWasSent(t *testing.T) {
 	})
 }
 
+func TestAMergePatchMayRemoveWhatIsOptional(t *testing.T) {
+	const schema = `{"required":["v"],"properties":{"id":{"type":"string"},"v":{"type":"integer"},
+		"home":{"type":"object","properties":{"city":{"type":"string"}}}}}`
+	for action, want := range map[string]string{
+		``:                `"id":{"type":"string"},"v":{"type":"integer"},"home":{"type":["object","null"]`,
+		`,"body":"/home"`: `"home":{"type":"object"`,
+	} {
+		m := parse(t, extended(Cap{ID: "it", Route: "PATCH /p/{id}", Schema: schema,
+			Action: `"contentType":"application/merge-patch+json"` + action}))
+		Contains(t, string(m.Capabilities[0].Parameters), want, `"city":{"type":["string","null"]`)
+	}
+}
+
 func TestFixedHeaders(t *testing.T) {
 	r, err := build(t, "GET /p",
 		`"headers":{"accept":"text/csv","a":"fixed","b":"fixed"},"parameterLocation":{"a":"header"}`, `{"a":"given"}`)

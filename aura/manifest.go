@@ -100,6 +100,7 @@ type Capability struct {
 	styles     map[string]style // by a value's name on the wire
 	headers    http.Header      // sent with every request
 	declared   map[string]bool  // the names in Parameters, if Dictionary is set
+	required   []string         // pointers to the arguments that a GET requires
 	fileSchema *jsondoc.Object  // Parameters, flattened, if any of them is a file
 	credential *tokenPlace      // nil if the capability takes no token
 }

@@ -90,11 +90,22 @@ func TestAnExtendedManifestMayBeLarger(t *testing.T) {
 }
 
 func TestResources(t *testing.T) {
-	m := parse(t, strings.Replace(extended(Cap{ID: "one", Route: "GET /p/{id}", Strings: "id"}, Cap{ID: "add", Route: "POST /p"}),
-		`"resources":{}`, `"resources":{"gone":{"operations":{"GET":{"capabilityId":"gone"}}},"odd":7,
-			"write":{"operations":{"GET":{"capabilityId":"add"}}},
-			"post":{"description":"A post","x-operations":{"GET":{"capabilityId":"one"}}}}`, 1))
-	Equal(t, m.Resources, []aura.Resource{{Name: "post", Description: "A post", Capability: m.Capabilities[0]}})
+	manifest := extended(Cap{ID: "add", Route: "POST /p"}, Cap{ID: "one", Route: "GET /api/{user}/p/{post-id}{?page}",
+		Schema: `{"properties":{"user":{},"post":{},"page":{},"q":{}},"required":["q"]}`,
+		Action: `"parameterMapping":{"user":"/user","post-id":"/post","page":"/page","q":"/q"}`})
+	for pattern, want := range map[string]string{
+		"/api/{user}/p/{post-id}":         "/api/{user}/p/{post_id} map[post_id:/post q:/q user:/user] [q]",
+		"https://x.example/{/a,b}{?page}": "/{a}/{b} map[a:/user b:/post page:/page q:/q] [q]",
+		"p/{+post}/by/{user}{?q,gone}":    "/p/{+post}/by/{user} map[post:/post q:/q user:/user] [q]",
+		"/index.php?in={user}&p={post}":   "/index.php%3Fin={user}&p={post} map[post:/post q:/q user:/user] [q]",
+		"/{unknown}":                      "/api/{user}/p/{post_id} map[page:/page post_id:/post q:/q user:/user] [q]",
+	} {
+		m := parse(t, strings.Replace(manifest, `"resources":{}`, `"resources":{"odd":7,
+			"gone":{"operations":{"GET":{"capabilityId":"gone"}}}, "write":{"operations":{"GET":{"capabilityId":"add"}}},
+			"post":{"uriPattern":"`+pattern+`","x-operations":{"GET":{"capabilityId":"one"}}}}`, 1))
+		Equal(t, len(m.Resources), 1)
+		Equal(t, fmt.Sprintln(m.Resources[0].Path, m.Resources[0].Arguments, m.Resources[0].Required), want+"\n")
+	}
 }
 
 // BenchmarkParse reads manifests like those that import makes. Ten times the size should cost ten times as much.

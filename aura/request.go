@@ -112,6 +112,9 @@ func (p *placer) follow(b *binding, input any) error {
 	case err != nil:
 		return nil
 	}
+	if err := p.checkSpread(b, jsondoc.AsObject(value)); err != nil {
+		return err
+	}
 	switch b.place {
 	case inTemplate:
 		return p.setVariable(b, value)
@@ -124,6 +127,24 @@ func (p *placer) follow(b *binding, input any) error {
 	default:
 		return p.setBody(value)
 	}
+}
+
+// checkSpread refuses an object whose members, sent under their own names, would
+// repeat another parameter. That one may be fixed, or have a stricter schema.
+func (p *placer) checkSpread(b *binding, object *jsondoc.Object) error {
+	if object == nil {
+		return nil
+	}
+	spread := b.style.explode && b.style.name != styleDeep && (b.place == inQuery || b.place == inBody && p.body.hasFields())
+	for v := range p.template.variables() {
+		spread = spread || b.place == inTemplate && v.name == b.name && v.explode && !v.inPath
+	}
+	for _, other := range p.bindings {
+		if spread && other.name != b.name && other.place != inHeader && !p.template.inPath(other.name) && object.Has(other.name) {
+			return fmt.Errorf("has the key %s, which must be given as the argument %s", other.name, other.argument())
+		}
+	}
+	return nil
 }
 
 // passesNull reports whether a pointer leads through a null.

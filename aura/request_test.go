@@ -71,6 +71,7 @@ func TestEachValueIsPlacedOnce(t *testing.T) {
 			"a goes in the header a, which cannot hold a line break or control character"},
 		{"the session's header", "GET /p", `"parameterMapping":{"cookie":"/a"},"parameterLocation":{"cookie":"header"}`,
 			`{"a":"x"}`, "a would set the header cookie, which no argument may; leave it out"},
+		{"a key that repeats a parameter", "GET /p{?a*,b}", "", `{"a":{"b":1}}`, "a has the key b, which must be given as the argument b"},
 		{"nesting", "GET /p", "", `{"a":[["x"]]}`, "a is nested, and a URL or a header can carry only flat values"},
 		{"a huge exponent", "GET /p", "", `{"a":1e1000000}`, "a has an exponent past the limit of ±400"},
 	} {

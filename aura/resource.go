@@ -3,6 +3,9 @@ package aura
 import (
 	"cmp"
 	"net/http"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
@@ -11,25 +14,132 @@ import (
 type Resource struct {
 	Name        string
 	Description string
+	// Path is the path of its uriPattern, simplified: it starts with a slash, and
+	// has no expressions but {name} and {+name}.
+	Path string
+	// Arguments gives, for each variable, the JSON Pointer to the argument that it fills. Those that
+	// Path lacks belong in a query: the pattern's own, and any others that Capability requires.
+	Arguments map[string]string
+	// Required names the variables whose arguments Capability requires.
+	Required []string
 	// Capability is the GET that reads it.
 	Capability *Capability
 }
 
+// These keep the work for one resource small. No real address comes near them.
+const (
+	maxPatternBytes      = 1000
+	maxResourceArguments = 200
+)
+
 // operationGroups are where a resource names its capabilities: the second is for those in x-capabilities.
 var operationGroups = []string{"operations", "x-operations"}
+
+var (
+	// Other implementations of RFC 6570 refuse a name such as post-id.
+	notInVariable = regexp.MustCompile(`\W`)
+	// A literal query is part of what the resource is, as in /index.php?page=news.
+	literalAsPath = strings.NewReplacer("?", "%3F", "#", "%23", "'", "%27")
+)
 
 func (r *reader) readResources() (resources []Resource) {
 	usable := r.usable()
 	for name, value := range r.root.Object("resources").All() {
-		resource := jsondoc.AsObject(value)
-		for _, group := range operationGroups {
-			if c := usable[resource.Object(group).Object(http.MethodGet).Text("capabilityId")]; c != nil && !c.writes() {
-				resources = append(resources, Resource{name, cmp.Or(resource.Text("description"), c.Description), c})
-				break
-			}
+		spec := jsondoc.AsObject(value)
+		readBy := func(group string) *Capability {
+			return usable[spec.Object(group).Object(http.MethodGet).Text("capabilityId")]
+		}
+		c := cmp.Or(readBy(operationGroups[0]), readBy(operationGroups[1]))
+		if c == nil || c.writes() || len(resources) == maxCapabilities {
+			continue
+		}
+		resource := Resource{Name: name, Description: cmp.Or(spec.Text("description"), c.Description), Capability: c}
+		if resource.locate(spec.Text("uriPattern")) || resource.locate(c.Template) {
+			resources = append(resources, resource)
 		}
 	}
 	return resources
+}
+
+// locate sets Path and Arguments from a pattern. It reports false if the pattern does not fit the capability.
+func (r *Resource) locate(source string) bool {
+	_, source = splitOrigin(source)
+	if source == "" || len(source) > maxPatternBytes || len(r.Capability.bindings)+len(r.Capability.required) > maxResourceArguments {
+		return false
+	}
+	pattern, err := parseTemplate(source)
+	if err != nil {
+		return false
+	}
+	var path strings.Builder
+	r.Arguments, r.Required = map[string]string{}, nil
+	filled := map[string]bool{}
+	add := func(variable, pointer string) string {
+		name := cmp.Or(notInVariable.ReplaceAllString(variable, "_"), "_")
+		for r.Arguments[name] != "" {
+			name += "_"
+		}
+		r.Arguments[name], filled[pointer] = pointer, true
+		if slices.Contains(r.Capability.required, pointer) {
+			r.Required = append(r.Required, name)
+		}
+		return name
+	}
+	for _, part := range pattern.parts {
+		path.WriteString(literalAsPath.Replace(part.literal))
+		for i, v := range part.variables {
+			switch pointer := r.Capability.sourceOf(pattern, v.name); {
+			case part.operator == "?" || part.operator == "&" || part.operator == "#":
+				if pointer != "" {
+					add(v.name, pointer)
+				}
+			case pointer == "":
+				return false
+			default:
+				path.WriteString(part.simplified(i, add(v.name, pointer)))
+			}
+		}
+	}
+	for _, pointer := range r.Capability.required {
+		if _, name := jsondoc.Split(pointer); !filled[pointer] {
+			add(name, pointer)
+		}
+	}
+	r.Path = "/" + strings.TrimLeft(path.String(), "/")
+	return true
+}
+
+// simplified writes an expression's i-th variable as literal text and a plain expression.
+func (p *templatePart) simplified(i int, name string) string {
+	before := strings.Trim(p.operator, "+")
+	switch {
+	case p.operator == ";":
+		before += name + "="
+	case before == "" && i > 0:
+		before = ","
+	}
+	if p.operator == "+" {
+		name = "+" + name
+	}
+	return before + "{" + name + "}"
+}
+
+// sourceOf returns the pointer to the argument for a variable of a resource's pattern, or "". The pattern may
+// name it as the wire does, or as the parameters do, or just have it at the same place in the path.
+func (c *Capability) sourceOf(pattern *template, variable string) string {
+	i := slices.IndexFunc(c.bindings, func(b binding) bool { return b.name == variable })
+	if i < 0 {
+		i = slices.IndexFunc(c.bindings, func(b binding) bool { return b.argument() == variable })
+	}
+	if theirs, own := pattern.pathVariables(), c.template.pathVariables(); pattern.inPath(variable) && len(theirs) == len(own) &&
+		(i < 0 || !c.template.inPath(c.bindings[i].name)) {
+		name := own[slices.Index(theirs, variable)]
+		i = slices.IndexFunc(c.bindings, func(b binding) bool { return b.name == name })
+	}
+	if i < 0 {
+		return ""
+	}
+	return c.bindings[i].from.String()
 }
 
 func (r *reader) usable() map[string]*Capability {

@@ -155,6 +155,15 @@ func (t *template) has(name string) bool {
 
 func (t *template) inPath(name string) bool { return t.paths[name] }
 
+func (t *template) pathVariables() (names []string) {
+	for v := range t.variables() {
+		if v.inPath {
+			names = append(names, v.name)
+		}
+	}
+	return names
+}
+
 // variables yields each variable, with the operator of its expression.
 func (t *template) variables() iter.Seq2[variable, string] {
 	return func(yield func(variable, string) bool) {

@@ -64,6 +64,9 @@ func (d *draft) readCapabilityV1(capability *jsondoc.Object, extended bool) {
 		d.checkPlain(action)
 	}
 	d.readTemplate("/action/urlTemplate", action.Text("urlTemplate"))
+	if d.template != nil && mediaType(d.body.contentType) == typeMergePatch {
+		d.allowRemovals(capability.Object("parameters"), action, body)
+	}
 	d.readParameters("/parameters", capability.Get("parameters"))
 	if d.template == nil || d.flat == nil {
 		return
@@ -86,6 +89,11 @@ func (d *draft) readCapabilityV1(capability *jsondoc.Object, extended bool) {
 	}
 	d.body.always = d.body.encoding != "" && d.body.encoding != encodingQuery && d.expectsBody()
 	d.readDictionary()
+	if !d.writes() {
+		for _, name := range d.flat.Texts("required") {
+			d.required = append(d.required, jsondoc.Join("", name))
+		}
+	}
 	d.checkCoverage("/action/urlTemplate", "/parameters")
 	if extended {
 		d.checkStyles(action.Object("styles"))

@@ -8,52 +8,88 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/toollist"
 )
+
+// everyList is what a client that used initialize hears of.
+var everyList = mcp.SubscriptionFilter{ToolsListChanged: true, ResourcesListChanged: true}
+
+// listener is where one client's list changes go.
+type listener struct {
+	client
+	// subscription is the id of a subscriptions/listen, or nil for a client that used initialize.
+	subscription any
+	wants        func() mcp.SubscriptionFilter
+	queue        chan<- mcp.JSONRPCNotification
+}
+
+func (s *Server) listen(l listener) (stop func()) {
+	stopListening := s.Lists.Listen(l.user, func(change toollist.Change) {
+		wants := l.wants()
+		if change.Tools && wants.ToolsListChanged {
+			s.holds.told(l.client)
+			l.offer(mcp.MethodNotificationToolsListChanged)
+		}
+		if change.Resources && wants.ResourcesListChanged {
+			l.offer(mcp.MethodNotificationResourcesListChanged)
+		}
+	})
+	return func() {
+		stopListening()
+		s.holds.forget(l.client)
+	}
+}
+
+// offer never waits for a slow client. A full queue already holds the same news.
+func (l *listener) offer(method string) {
+	n := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: mcp.Notification{Method: method}}
+	if l.subscription != nil {
+		n.Params.Meta = map[string]any{mcp.MetaKeySubscriptionID: l.subscription}
+	}
+	select {
+	case l.queue <- n:
+	default:
+	}
+}
+
+// listenOnStdio sends list changes to the client of the stdio loop, whose session is in ctx.
+func (s *Server) listenOnStdio(
+	ctx context.Context, subscription any, wants mcp.SubscriptionFilter, queue chan<- mcp.JSONRPCNotification,
+) (stop func()) {
+	if subscription == nil {
+		wants = everyList
+	}
+	return s.listen(listener{clientOf(ctx), subscription, func() mcp.SubscriptionFilter { return wants }, queue})
+}
 
 // addListenHooks sends list changes to clients of mcp-go's transports.
 func (s *Server) addListenHooks(hooks *server.Hooks) {
 	var stops sync.Map // by session id
-	hooks.AddOnRegisterSession(func(ctx context.Context, client server.ClientSession) {
-		stops.Store(client.SessionID(), s.Lists.Listen(account.UserOf(ctx), func() {
-			if client.Initialized() {
-				offer(client.NotificationChannel(), listChanged(nil))
+	hooks.AddOnRegisterSession(func(ctx context.Context, session server.ClientSession) {
+		wants := func() (none mcp.SubscriptionFilter) {
+			if session.Initialized() {
+				return everyList
 			}
-		}))
+			return none
+		}
+		id := session.SessionID()
+		stops.Store(id, s.listen(listener{client{account.UserOf(ctx), id}, nil, wants, session.NotificationChannel()}))
 	})
-	hooks.AddOnUnregisterSession(func(_ context.Context, client server.ClientSession) {
-		if stop, ok := stops.LoadAndDelete(client.SessionID()); ok {
+	hooks.AddOnUnregisterSession(func(_ context.Context, session server.ClientSession) {
+		if stop, ok := stops.LoadAndDelete(session.SessionID()); ok {
 			stop.(func())()
 		}
 	})
 	hooks.AddBeforeSubscriptionsListen(func(ctx context.Context, id any, _ *mcp.SubscriptionsListenRequest) {
-		client, ok := server.ClientSessionFromContext(ctx).(server.SessionWithSubscriptionFilter)
+		session, ok := server.ClientSessionFromContext(ctx).(server.SessionWithSubscriptionFilter)
 		if !ok {
 			return
 		}
-		context.AfterFunc(ctx, s.Lists.Listen(account.UserOf(ctx), func() {
-			// This hook runs before the acknowledgement, which nothing may overtake.
-			// mcp-go sets the filter as it acknowledges.
-			if filter, _ := client.SubscriptionFilter(); filter.ToolsListChanged {
-				offer(client.NotificationChannel(), listChanged(id))
-			}
-		}))
+		// This hook runs before the acknowledgement, which nothing may overtake. mcp-go sets the filter as it acknowledges.
+		wants := func() mcp.SubscriptionFilter {
+			filter, _ := session.SubscriptionFilter()
+			return filter
+		}
+		context.AfterFunc(ctx, s.listen(listener{clientOf(ctx), id, wants, session.NotificationChannel()}))
 	})
-}
-
-// listChanged is the notification for a subscription, or for a legacy client if id is nil.
-func listChanged(subscription any) mcp.JSONRPCNotification {
-	n := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION,
-		Notification: mcp.Notification{Method: mcp.MethodNotificationToolsListChanged}}
-	if subscription != nil {
-		n.Params.Meta = map[string]any{mcp.MetaKeySubscriptionID: subscription}
-	}
-	return n
-}
-
-// offer never waits for a slow client. A full queue already holds the same news.
-func offer(queue chan<- mcp.JSONRPCNotification, n mcp.JSONRPCNotification) {
-	select {
-	case queue <- n:
-	default:
-	}
 }

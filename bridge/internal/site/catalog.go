@@ -6,9 +6,11 @@ import (
 	"hash/maphash"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/glob"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -25,6 +27,7 @@ type Catalog struct {
 	Tools           []*Tool // those that a model may use, sorted by name
 	ByName, ByID    map[string]*Tool
 	SignIn, SignOut *Tool // or nil
+	Resources       []*Resource
 	LeftOut         []aura.LeftOut
 	Foreign         []string // origins that capabilities need and api_origins lacks
 
@@ -39,10 +42,18 @@ type Tool struct {
 	Role         Role
 	NeedsConsent bool
 	Hash         uint64 // of what is listed for it
+	// Description is the config's, or else the site's.
+	Description string
+	// Pinned is set if the config lists it even in search mode.
+	Pinned bool
+	// Fields and Markdown shape its results, where a call does not say otherwise.
+	Fields   []string
+	Markdown bool
 	// DenyReason says why a model cannot use it, or is empty. With deniedToAll,
 	// the bridge does not sign in or out with it either.
 	DenyReason  string
 	deniedToAll bool
+	fit         Fit
 }
 
 // Denial is the error for a tool that has a DenyReason.
@@ -62,14 +73,20 @@ func newCatalog(s *Site, e *upstream.Edition) *Catalog {
 	for _, out := range m.LeftOut {
 		ids = append(ids, out.ID)
 	}
-	for i, name := range toolgen.Names(s.Prefix, ids, s.Longer) {
-		t := &Tool{Name: name}
+	fits := make([]Fit, len(ids))
+	for i, id := range ids {
+		fits[i] = s.Config.fitFor(id)
+	}
+	for i, name := range s.toolNames(ids, fits) {
+		t := &Tool{Name: name, fit: fits[i]}
 		if i >= len(m.Capabilities) {
 			c.leaveOut(s, t, ids[i], m.LeftOut[i-len(m.Capabilities)].Reason)
 		}
 		// An id may come twice, and the first stands.
 		c.ByName[name], c.ByID[ids[i]] = cmp.Or(c.ByName[name], t), cmp.Or(c.ByID[ids[i]], t)
 	}
+
+	c.addSpellings()
 
 	signIn, signOut := findRole(m, s.Config.Login.Capability, signInIDs, http.MethodPost), findSignOut(m, s.Config.Login.Logout)
 	for _, capability := range m.Capabilities {
@@ -79,41 +96,77 @@ func newCatalog(s *Site, e *upstream.Edition) *Catalog {
 			c.Foreign = append(c.Foreign, origin)
 			continue
 		}
-		t.Capability, t.NeedsConsent = capability, s.needsConsent(capability)
-		opts := toolgen.Options{Name: t.Name, NeedsConsent: t.NeedsConsent, Requires: c.names(capability.Requires...)}
 		switch capability {
 		case signIn:
-			c.SignIn, t.Role, opts.Preset = t, SignIn, s.Config.Login.Arguments
+			c.SignIn, t.Role = t, SignIn
 		case signOut:
-			c.SignOut, t.Role, opts.SignsOut = t, SignOut, true
+			c.SignOut, t.Role = t, SignOut
 		}
-		t.Tool, t.Hash = toolgen.New(capability, opts), hashTool(capability, opts)
-		if t.DenyReason, t.deniedToAll = s.forbids(capability, t.Role != NoRole); t.DenyReason == "" {
+		if c.equip(t, capability); t.DenyReason == "" {
 			c.Tools = append(c.Tools, t)
 		}
 	}
 	slices.SortFunc(c.Tools, func(a, b *Tool) int { return cmp.Compare(a.Name, b.Name) })
 	slices.Sort(c.Foreign)
 	c.Foreign = slices.Compact(c.Foreign)
+	c.addResources()
 	c.warnOfUnusedSettings(s, ids)
 	s.Log.Debug("manifest loaded", "version", m.Version, "tools", len(c.Tools), "left_out", len(c.LeftOut), "digest", e.Digest)
 	return c
 }
 
+// addSpellings lets a tool be found with _ for each - in its name, as Codex shows it, unless that could mean two tools.
+func (c *Catalog) addSpellings() {
+	spellings := map[string][]*Tool{}
+	for name, t := range c.ByName {
+		if strings.Contains(name, "-") {
+			spelling := strings.ReplaceAll(name, "-", "_")
+			spellings[spelling] = append(spellings[spelling], t)
+		}
+	}
+	for spelling, tools := range spellings {
+		if len(tools) == 1 && c.ByName[spelling] == nil {
+			c.ByName[spelling] = tools[0]
+		}
+	}
+}
+
+// equip makes t the tool for a capability, as the config fits it.
+func (c *Catalog) equip(t *Tool, capability *aura.Capability) {
+	s, fit := c.Site, t.fit
+	t.Capability, t.NeedsConsent = capability, s.needsConsent(capability, fit.Effect)
+	t.Description, t.Fields, t.Markdown = cmp.Or(fit.Description, capability.Description), fit.Fields, fit.Markdown
+	t.Pinned = glob.MatchAny(s.Config.List, capability.ID)
+	reads := fit.Effect == effectRead && t.Role == NoRole || fit.Effect == "" && capability.Method == http.MethodGet
+	opts := toolgen.Options{
+		Name: t.Name, Description: fit.Description, Fixed: fit.Fixed, Requires: c.names(capability.Requires...),
+		NeedsConsent: t.NeedsConsent, SignsOut: t.Role == SignOut, Reads: reads, Writes: !reads,
+	}
+	if t.Role == SignIn && s.Config.Login.Form == "" { // with a form, the arguments are named for its fields
+		opts.Preset = s.Config.Login.Arguments
+	}
+	t.Tool, t.Hash = toolgen.New(capability, opts), hashTool(capability, opts)
+	t.DenyReason, t.deniedToAll = s.forbids(capability, t.Role != NoRole, reads)
+}
+
 // warnOfUnusedSettings points out what is likely a typo, as a deny that matches nothing denies nothing.
 func (c *Catalog) warnOfUnusedSettings(s *Site, ids []string) {
 	config := &s.Config
-	for _, glob := range slices.Concat(config.Allow, config.Deny, config.Confirm) {
-		if !slices.ContainsFunc(ids, func(id string) bool { return matches([]string{glob}, id) }) {
-			s.Log.Warn("a glob in allow, deny or confirm matches no capability; globs take ids, without the site's name", "glob", glob)
+	for _, pattern := range slices.Concat(config.Allow, config.Deny, config.Confirm, config.List) {
+		if !slices.ContainsFunc(ids, func(id string) bool { return glob.MatchAny([]string{pattern}, id) }) {
+			s.Log.Warn("a glob in allow, deny, confirm or list matches no capability; globs take ids, without the site's name",
+				"glob", pattern)
 		}
 	}
+	for _, fit := range config.Capabilities {
+		s.warnOfUnusedFit(fit, c.Manifest.Capabilities)
+	}
 	switch {
-	case c.SignIn != nil:
+	case c.SignIn != nil || config.Login.Form != "":
 	case config.Login.Capability != "":
-		s.Log.Warn("login.Capability names no usable capability", "capability", config.Login.Capability)
+		s.Log.Warn("login.capability names no usable capability", "capability", config.Login.Capability)
 	case s.SignsInByItself():
-		s.Log.Warn("login.arguments is set, and the site has no sign-in capability; name one in login.Capability")
+		s.Log.Warn("login.arguments is set, and the site has no sign-in capability; name one in login.capability")
 	}
 }
 
@@ -139,12 +192,13 @@ func (c *Catalog) names(ids ...string) []string {
 func hashTool(c *aura.Capability, opts toolgen.Options) uint64 {
 	type listed struct {
 		name, description, method, requires string
-		parameters, preset                  uint64
-		consent, signsOut                   bool
+		parameters, preset, fixed           uint64
+		consent, signsOut, reads            bool
 	}
+	hash := func(data []byte) uint64 { return maphash.Bytes(hashSeed, data) }
 	return maphash.Comparable(hashSeed, listed{
-		opts.Name, cmp.Or(c.Description, c.Template), c.Method, text.List(opts.Requires, len(opts.Requires)),
-		maphash.Bytes(hashSeed, c.Parameters), maphash.Bytes(hashSeed, opts.Preset), opts.NeedsConsent, opts.SignsOut,
+		opts.Name, cmp.Or(opts.Description, c.Description, c.Template), c.Method, text.List(opts.Requires, len(opts.Requires)),
+		hash(c.Parameters), hash(opts.Preset), hash(opts.Fixed), opts.NeedsConsent, opts.SignsOut, opts.Reads,
 	})
 }
 

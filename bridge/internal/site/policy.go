@@ -1,14 +1,13 @@
 package site
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/glob"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
@@ -23,24 +22,7 @@ var (
 	}
 )
 
-// A glob's * matches a slash too, as an id is not a path.
-func unslash(s string) string { return strings.ReplaceAll(s, "/", "\x00") }
-
-func checkGlobs(globs []string) error {
-	for _, glob := range globs {
-		if _, err := path.Match(unslash(glob), ""); err != nil {
-			return fmt.Errorf("%q is not a valid glob", glob)
-		}
-	}
-	return nil
-}
-
-func matches(globs []string, id string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool {
-		ok, _ := path.Match(unslash(glob), unslash(id))
-		return ok
-	})
-}
+func checkGlobs(globs []string) error { return glob.Check(globs) }
 
 // findRole returns the configured capability, or else the one and only that has
 // one of the usual ids and the method. Nothing looser is guessed: this is where a password goes.
@@ -68,11 +50,16 @@ func findSignOut(m *aura.Manifest, configured string) *aura.Capability {
 	return nil
 }
 
-func (s *Site) needsConsent(c *aura.Capability) bool {
-	if c.Method == http.MethodDelete || c.HighRisk || matches(s.Config.Confirm, c.ID) {
+// needsConsent goes by the config and, where that gives no effect, by what the site says.
+func (s *Site) needsConsent(c *aura.Capability, effect string) bool {
+	switch {
+	case effect == effectDestructive || glob.MatchAny(s.Config.Confirm, c.ID):
 		return true
-	}
-	if c.Method == http.MethodGet {
+	case effect != "":
+		return false
+	case c.Method == http.MethodDelete || c.HighRisk:
+		return true
+	case c.Method == http.MethodGet:
 		return false
 	}
 	words := text.Words(c.ID)
@@ -86,15 +73,15 @@ func (s *Site) needsConsent(c *aura.Capability) bool {
 
 // forbids returns why the config rules a capability out, or "".
 // A role (the sign-in or the sign-out) may be denied to a model and still serve the person or the bridge.
-func (s *Site) forbids(c *aura.Capability, role bool) (reason string, evenForRole bool) {
+func (s *Site) forbids(c *aura.Capability, role, reads bool) (reason string, evenForRole bool) {
 	switch config := &s.Config; {
-	case matches(config.Deny, c.ID):
+	case glob.MatchAny(config.Deny, c.ID):
 		return "the config denies it", true
-	case config.Allow != nil && !matches(config.Allow, c.ID):
+	case config.Allow != nil && !glob.MatchAny(config.Allow, c.ID):
 		return "it is not in the config's allow list", false
 	case role && config.Shared:
 		return "the site is shared, so no user signs in or out", false
-	case !role && config.ReadOnly && c.Method != http.MethodGet:
+	case !role && config.ReadOnly && !reads:
 		return "the site is set to read-only", true
 	}
 	return "", false

@@ -31,7 +31,23 @@ func (set *Set) Owner(tool string) *Site {
 			return set.byPrefix[tool[:end]]
 		}
 	}
-	return set.byPrefix[""]
+	if s := set.byPrefix[""]; s != nil {
+		return s
+	}
+	return set.respelledOwner(tool)
+}
+
+// respelledOwner finds the one site that has a tool which Codex would show by this name.
+func (set *Set) respelledOwner(tool string) (owner *Site) {
+	for _, s := range set.All {
+		if c := s.Catalog(); c != nil && c.ByName[tool] != nil {
+			if owner != nil {
+				return nil
+			}
+			owner = s
+		}
+	}
+	return owner
 }
 
 // ErrUnknown is the error for a name that no site has.

@@ -14,12 +14,13 @@ import (
 // audience is one user's listening clients, and the last list that they could know of.
 type audience struct {
 	user      *account.User
-	listeners map[*func()]bool // guarded by Lists.mu
+	listeners map[*func(Change)]bool // guarded by Lists.mu
 
 	// announcing is held from reading the user's sessions to telling their clients,
 	// so that an older list is never announced after a newer one.
 	announcing sync.Mutex
 	views      atomic.Pointer[map[string]view] // by site; nil until there is a first list
+	listsAll   bool                            // whether that list lacked aura_call
 }
 
 func (l *Lists) audience(user string) *audience {
@@ -29,10 +30,7 @@ func (l *Lists) audience(user string) *audience {
 }
 
 // Listen calls notify at each change to a user's list, until stop is called. notify must not block.
-func (l *Lists) Listen(name string, notify func()) (stop func()) {
-	if l.Mode == site.ToolsSearch {
-		return func() {}
-	}
+func (l *Lists) Listen(name string, notify func(Change)) (stop func()) {
 	u, err := l.Users.Hold(name)
 	if err != nil {
 		return func() {}
@@ -41,7 +39,7 @@ func (l *Lists) Listen(name string, notify func()) (stop func()) {
 	defer l.mu.Unlock()
 	a := l.audiences[name]
 	if a == nil {
-		if a = (&audience{user: u, listeners: map[*func()]bool{}}); l.audiences == nil {
+		if a = (&audience{user: u, listeners: map[*func(Change)]bool{}}); l.audiences == nil {
 			l.audiences = map[string]*audience{}
 		}
 		l.audiences[name] = a
@@ -69,7 +67,7 @@ func (l *Lists) Around(ctx context.Context, u *account.User, s *site.Site, work 
 	}
 	after := work()
 	if a := l.audience(u.Name); a != nil {
-		if views := a.views.Load(); views != nil && (after == nil || (*views)[s.Name].session != after) {
+		if views := a.views.Load(); views != nil && (*views)[s.Name].outdatedBy(after) {
 			l.announce(context.WithoutCancel(ctx), u, s)
 		}
 	}
@@ -95,24 +93,16 @@ func (l *Lists) announce(ctx context.Context, u *account.User, only *site.Site) 
 			views[s.Name] = l.view(ctx, u.At(s), c, v)
 		}
 	}
-	a.views.Store(&views)
+	defer a.views.Store(&views) // after the clients are told, as Around takes that for done once it sees these
 	u.Forget(set)
-	if old != nil && (differs(old, views) || differs(views, old)) {
+	change, listsAll := compare(old, views), l.ListsAll()
+	change.Tools, a.listsAll = change.Tools || listsAll != a.listsAll, listsAll
+	if old != nil && change != (Change{}) {
 		l.mu.RLock()
 		defer l.mu.RUnlock()
 		for notify := range a.listeners {
-			(*notify)()
+			(*notify)(change)
 		}
 	}
 	return views
-}
-
-// differs reports whether a has a site whose tools are not the same in b.
-func differs(a, b map[string]view) bool {
-	for name, v := range a {
-		if v.hash != b[name].hash {
-			return true
-		}
-	}
-	return false
 }

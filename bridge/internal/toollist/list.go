@@ -1,4 +1,4 @@
-// Package toollist decides which tools each user sees, and tells their clients when that changes.
+// Package toollist decides which tools and resources each user sees, and tells their clients when that changes.
 //
 // A list is a function of the sites' catalogs and the user's sessions. It is
 // hashed, and a change of the hash is announced once.
@@ -8,17 +8,16 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
-	"github.com/aura-mcp/aura-mcp/session"
 )
 
 const (
@@ -30,6 +29,7 @@ const (
 
 // Lists makes every user's list. Its exported fields must be set before use.
 type Lists struct {
+	// Mode is for the sites that have none of their own.
 	Mode    site.ToolMode
 	Sites   *site.Registry
 	Users   *account.Users
@@ -42,9 +42,25 @@ type Lists struct {
 	audiences map[string]*audience // by user
 }
 
-// Tools returns the sites' tools that the context's user sees.
-func (l *Lists) Tools(ctx context.Context) []mcp.Tool {
-	if l.Mode == site.ToolsSearch || !l.Tasks.Enter() {
+// ModeOf returns the mode that a site's tools are listed in.
+func (l *Lists) ModeOf(s *site.Site) site.ToolMode { return cmp.Or(s.Config.Tools, l.Mode) }
+
+// ListsAll reports whether every tool of every site is always listed, so that no model needs aura_call.
+func (l *Lists) ListsAll() bool {
+	sites := l.Sites.Current().All
+	if len(sites) == 0 {
+		return l.Mode == site.ToolsAll
+	}
+	return !slices.ContainsFunc(sites, func(s *site.Site) bool { return l.ModeOf(s) != site.ToolsAll })
+}
+
+func (l *Lists) listsTools(s *site.Site) bool {
+	return l.ModeOf(s) != site.ToolsSearch || len(s.Config.List) > 0
+}
+
+// current returns the views of the context's user, once the sites that matter are warm.
+func (l *Lists) current(ctx context.Context, matters func(*site.Site) bool) map[string]view {
+	if !l.Tasks.Enter() {
 		return nil
 	}
 	defer l.Tasks.Leave()
@@ -53,9 +69,25 @@ func (l *Lists) Tools(ctx context.Context) []mcp.Tool {
 		return nil // each call will say why
 	}
 	defer u.Release()
-	l.Warm(ctx, u)
+	l.warm(ctx, u, matters)
+	return l.announce(ctx, u, nil)
+}
+
+func everySite(*site.Site) bool { return true }
+
+// Resources returns the sites' resources that the context's user sees.
+func (l *Lists) Resources(ctx context.Context) (listed []*site.Resource) {
+	views := l.current(ctx, everySite)
+	for _, name := range slices.Sorted(maps.Keys(views)) {
+		listed = slices.AppendSeq(listed, views[name].resources)
+	}
+	return listed
+}
+
+// Tools returns the sites' tools that the context's user sees.
+func (l *Lists) Tools(ctx context.Context) []mcp.Tool {
 	var listed []*site.Tool
-	for _, v := range l.announce(ctx, u, nil) {
+	for _, v := range l.current(ctx, l.listsTools) {
 		listed = slices.AppendSeq(listed, v.tools)
 	}
 	if len(listed) > crowdedList {
@@ -82,7 +114,9 @@ func (l *Lists) onFirstCrowd(listed []*site.Tool) {
 
 // Warm waits briefly for the manifests, sign-ins and states that a user's list depends on.
 // Whatever is late is announced when it comes, and no later list waits for it again.
-func (l *Lists) Warm(ctx context.Context, u *account.User) {
+func (l *Lists) Warm(ctx context.Context, u *account.User) { l.warm(ctx, u, everySite) }
+
+func (l *Lists) warm(ctx context.Context, u *account.User, matters func(*site.Site) bool) {
 	ctx, cancel := context.WithTimeout(ctx, account.WarmPatience)
 	defer cancel()
 	await := func(since time.Time, done <-chan struct{}) {
@@ -90,12 +124,12 @@ func (l *Lists) Warm(ctx context.Context, u *account.User) {
 		defer cancel()
 		tasks.Await(ctx, done)
 	}
-	sites := l.Sites.Current().Serving(u.Name)
+	sites := slices.DeleteFunc(l.Sites.Current().Serving(u.Name), func(s *site.Site) bool { return !matters(s) })
 	tasks.Each(l.Log, len(sites), len(sites), func(i int) {
 		s := sites[i]
 		await(s.Started, s.Source.Settled())
 		c := s.Catalog()
-		if c == nil || l.Mode == site.ToolsAll && !s.SignsInByItself() {
+		if c == nil || l.ModeOf(s) == site.ToolsAll && !s.SignsInByItself() {
 			return
 		}
 		if snapshot, err := u.At(s).Load(ctx, c); err == nil {
@@ -104,39 +138,4 @@ func (l *Lists) Warm(ctx context.Context, u *account.User) {
 			}
 		}
 	})
-}
-
-// view is one site's part of a user's list.
-type view struct {
-	catalog *site.Catalog
-	session *session.Snapshot
-	state   aura.State
-	hash    uint64 // 0 for no tools
-}
-
-func (v view) tools(yield func(*site.Tool) bool) {
-	for _, t := range v.catalog.Tools {
-		if v.catalog.Allows(v.state, t) && !yield(t) {
-			return
-		}
-	}
-}
-
-// view reads an account's part of the list. old spares hashing the same tools again.
-func (l *Lists) view(ctx context.Context, a *account.Account, c *site.Catalog, old view) view {
-	snapshot, err := a.Load(ctx, c)
-	v := view{catalog: c, session: cmp.Or(snapshot, a.Last())} // an outage of the store is no change to the list
-	if l.Mode == site.ToolsState && v.session != nil {
-		if v.state = c.StateOf(v.session); err == nil {
-			a.Warm(c, snapshot)
-		}
-	}
-	if old.catalog == c && old.state.Equal(v.state) {
-		v.hash = old.hash
-		return v
-	}
-	for t := range v.tools {
-		v.hash += t.Hash
-	}
-	return v
 }

@@ -208,3 +208,20 @@ func TestChangesAreStillAnnouncedAfterAPanic(t *testing.T) {
 	Must(t, r.SetSites([]bridge.Site{site}))
 	agent.AwaitChanges(1)
 }
+
+func TestEachSiteHasItsOwnMode(t *testing.T) {
+	notes := bridge.Site{Name: "n", URL: NewNotebook(t, "cookie").URL, Tools: bridge.ToolsSearch, List: []string{"log*"}}
+	other := bridge.Site{Name: "o", URL: NewSite(t, Manifest("", ReadAndWrite...)).URL}
+	r := ServeWith(t, bridge.Options{Tools: bridge.ToolsAll, Sites: []bridge.Site{notes, other}})
+	agent := r.Connect()
+	Equal(t, agent.Names(), []string{"n_login", "o_read", "o_write"})
+	agent.OK("n_login", Credentials("ann"))
+	agent.AwaitChanges(1)
+	Equal(t, agent.Names(), []string{"n_login", "n_logout", "o_read", "o_write"})
+	Contains(t, r.Wire("").Ask("initialize", `{"protocolVersion":"2025-06-18"}`), "capabilities of n are not listed")
+
+	notes.Tools = ""
+	Must(t, r.SetSites([]bridge.Site{notes, other}))
+	agent.AwaitChanges(2)
+	Equal(t, len(agent.Names()), len(MemberTools)+2)
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/openapi"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -45,7 +46,7 @@ func FromSite(ctx context.Context, site bridge.Site, userAgent string) (*Subject
 	}
 	var s *Subject
 	err = client.Find(ctx, upstream.Place{Site: address, Manifest: site.Manifest}, func(d *upstream.Document) error {
-		if _, err := aura.Parse(d.Data, nil); errors.Is(err, aura.ErrNotManifest) {
+		if _, err := aura.Parse(d.Data, nil); errors.Is(err, aura.ErrNotManifest) && !isOpenAPI(d.Data) {
 			return err
 		}
 		s = &Subject{d, client.Loader(ctx, d)}
@@ -66,12 +67,24 @@ func (s *Subject) Manifest() *aura.Manifest {
 // Validate checks the manifest, against schema if that is not nil. Each finding names its file.
 func (s *Subject) Validate(schema []byte) (aura.Report, error) {
 	report, err := aura.Validate(s.document.Data, aura.ValidateOptions{Load: s.load, Schema: schema})
+	if err == nil && isOpenAPI(s.document.Data) {
+		report.Errors = []aura.Finding{{Line: 1, Message: "this is an OpenAPI document, not an AURA manifest",
+			Fix: "The bridge serves it as it is. To check the manifest that it becomes, run: aura-mcp import SOURCE | aura-mcp validate -"}}
+	}
 	for _, findings := range [][]aura.Finding{report.Errors, report.Warnings} {
 		for i := range findings {
 			findings[i].File = s.resolve(findings[i].File)
 		}
 	}
 	return report, err
+}
+
+func isOpenAPI(data []byte) bool {
+	if !openapi.Claims(data) {
+		return false
+	}
+	_, err := openapi.Convert(data, openapi.Options{})
+	return err == nil
 }
 
 func (s *Subject) resolve(href string) string {

@@ -1,0 +1,123 @@
+package mcpserver_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/aura-mcp/aura-mcp/bridge"
+	. "github.com/aura-mcp/aura-mcp/bridge/internal/rig"
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+)
+
+// withResources gives each capability, by id, a resource of that name at a pattern.
+func withResources(manifest string, patterns ...string) string {
+	var entries []string
+	for _, pattern := range patterns {
+		id, pattern, _ := strings.Cut(pattern, " ")
+		entries = append(entries, fmt.Sprintf(`%q:{"uriPattern":%q,"operations":{"GET":{"capabilityId":%[1]q}}}`, id, pattern))
+	}
+	return strings.Replace(manifest, `"resources":{}`, `"resources":{`+strings.Join(entries, ",")+"}", 1)
+}
+
+func newForum(t *testing.T) *Site {
+	site := NewSite(t, withResources(Manifest("",
+		Cap{ID: "posts", Route: "GET /{user}/posts{?page}", Strings: "user page"},
+		Cap{ID: "post", Route: "GET /{user}/posts/{n}", Schema: `{"properties":{"user":{},"n":{"type":"integer"}}}`},
+		Cap{ID: "drafts", Route: "GET /{user}/posts/drafts", Strings: "user"},
+		Cap{ID: "users", Route: "GET /"}, Cap{ID: "admin", Route: "GET /admin"},
+		Cap{ID: "file", Route: "GET /files/{+path}", Strings: "path"},
+		Cap{ID: "find", Route: "GET /find", Schema: `{"properties":{"q":{}},"required":["q"]}`},
+	), "posts /{owner}/posts{?page}", "post /{user}/posts/{post-number}", "drafts /{user}/posts/drafts",
+		"users /", "admin /admin", "file /files/{+path}", "find /find"))
+	return site
+}
+
+func addresses(t *testing.T, agent *Agent) (found []string) {
+	t.Helper()
+	resources, err := agent.ListResources(t.Context(), mcp.ListResourcesRequest{})
+	Must(t, err)
+	for _, r := range resources.Resources {
+		found = append(found, r.URI)
+	}
+	templates, err := agent.ListResourceTemplates(t.Context(), mcp.ListResourceTemplatesRequest{})
+	Must(t, err)
+	for _, r := range templates.ResourceTemplates {
+		found = append(found, "template "+r.URITemplate.Raw())
+	}
+	return found
+}
+
+// read returns a resource's contents as JSON, or the error.
+func read(t *testing.T, agent *Agent, uri string) string {
+	t.Helper()
+	result, err := agent.ReadResource(t.Context(), mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: uri}})
+	if err != nil {
+		return err.Error()
+	}
+	contents, _ := json.Marshal(result.Contents)
+	return string(contents)
+}
+
+func TestResourcesAreListedAndRead(t *testing.T) {
+	InEachEra(t, func(t *testing.T, era Era) {
+		site := newForum(t)
+		site.Handle("/é a/posts/7", Respond(200, `{"n": 7.0}`))
+		site.Handle("/files/d/a?.txt", Respond(200, "one\ntwo", "Content-Type", "text/plain"))
+		site.Handle("/files/a.png", Respond(200, "\x89PNG\r\n\x1a\n", "Content-Type", "image/png"))
+		site.Handle("/ann/posts", Respond(200, "["+strings.Repeat(`"0123456789",`, 5000)+"0]"))
+		site.Handle("/find", func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.URL.RawQuery, http.StatusUnauthorized) })
+		r := Serve(t, bridge.Site{Name: "f", URL: site.URL, Tools: bridge.ToolsSearch, Deny: []string{"admin", "drafts"}})
+		agent := r.ConnectAs("ann", era, nil)
+		Equal(t, addresses(t, agent), []string{"aura://f/", "template aura://f/{owner}/posts{?page}",
+			"template aura://f/{user}/posts/{post_number}", "template aura://f/files/{+path}", "template aura://f/find{?q}"})
+
+		Equal(t, read(t, agent, "aura://f/%C3%A9%20a/posts/7"),
+			`[{"uri":"aura://f/%C3%A9%20a/posts/7","mimeType":"application/json","text":"{\"n\":7.0}"}]`)
+		for uri, want := range map[string]string{
+			"aura://f/files/d/a%3F.txt": `"mimeType":"text/plain","text":"one\ntwo"`,
+			"aura://f/files/a.png":      `"mimeType":"image/png","blob":"iVBORw0KGgo="`,
+			"aura://f/ann/posts?page=2": "aura_read",
+			"aura://f/find?q=x":         "signed_out",
+			"aura://f/find":             "q is required",
+			"aura://f/files/../admin":   "invalid_arguments",
+			"aura://f/admin":            "not_allowed",
+			"aura://f/ann/posts/drafts": "not_allowed",
+			"aura://f/none":             "not found",
+			"aura://g/":                 "not found",
+			"aura:dispatcher":           "not found",
+		} {
+			Contains(t, read(t, agent, uri), want)
+		}
+		Equal(t, len(site.Hits("/admin"))+len(site.Hits("/ann/posts/drafts")), 0)
+		Equal(t, len(r.Audited()), 9)
+		Equal(t, r.Audited()[0].User+" "+r.Audited()[0].Capability, "ann post")
+	})
+}
+
+func TestFixedArgumentsAreInTheAddress(t *testing.T) {
+	site := newForum(t)
+	agent := Serve(t, bridge.Site{Name: "f", URL: site.URL, Allow: []string{"post*"},
+		Capabilities: []bridge.Fit{{Match: "*", Fixed: json.RawMessage(`{"user":"m e"}`)}}}).Connect()
+	Equal(t, addresses(t, agent),
+		[]string{"aura://f/m%20e/posts", "template aura://f/m%20e/posts{?page}", "template aura://f/m%20e/posts/{post_number}"})
+	read(t, agent, "aura://f/m%20e/posts/1?user=you")
+	Equal(t, len(site.Hits("/m e/posts/1")), 1)
+	Contains(t, read(t, agent, "aura://f/you/posts/1"), "not found")
+}
+
+func TestAProgramsOwnResourcesStay(t *testing.T) {
+	r := Serve(t, bridge.Site{Name: "f", URL: newForum(t).URL, Allow: []string{"users"}})
+	r.MCPServer().AddResource(mcp.NewResource("own://a", "a"),
+		func(context.Context, mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
+			return []mcp.ResourceContents{mcp.TextResourceContents{URI: "own://a", Text: "mine"}}, nil
+		})
+	agent := r.Connect()
+	Equal(t, addresses(t, agent), []string{"own://a", "aura://f/"})
+	Contains(t, read(t, agent, "own://a"), "mine")
+}
