@@ -16,18 +16,17 @@ const pollEvery = 200 * time.Millisecond
 func (b *Browser) Cookies(ctx context.Context, host string, done <-chan struct{}) (cookies []*http.Cookie, err error) {
 	for opened, finished := false, false; ; {
 		now, err := b.cookies(ctx, host)
+		pages, pagesErr := b.pages(ctx)
 		switch {
-		case errors.Is(err, ErrClosed):
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		// Closing the last window drops the session's cookies, and on macOS the browser lives on.
+		case errors.Is(pagesErr, ErrClosed) || opened && len(pages) == 0:
 			return cookies, nil
-		case err != nil:
-			return nil, err
+		case err != nil || finished:
+			return now, err
 		}
-		cookies = now
-		pages, _ := b.pages(ctx)
-		if finished || opened && len(pages) == 0 { // on macOS a browser outlives its last window
-			return cookies, nil
-		}
-		opened = len(pages) > 0
+		cookies, opened = now, len(pages) > 0
 		select {
 		case <-done:
 			finished = true
