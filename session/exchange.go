@@ -64,6 +64,9 @@ type Outcome struct {
 	Event Event
 	// Token replaces the session's, if it is not empty.
 	Token string
+	// RefreshToken and RenewAt go with the Token of an OAuth sign-in. From RenewAt on, the session needs a sign-in.
+	RefreshToken string
+	RenewAt      time.Time
 	// State is nil if the reply had none that can be trusted.
 	State *aura.State
 	// Initial is the state that counts until the session has its own, or nil.
@@ -110,7 +113,7 @@ func (e *Exchange) apply(r *record, o Outcome) (changed bool) {
 	switch o.Event {
 	case SignedIn, SignedInAgain, SignedOut:
 		e.beginEpoch(r, o.Event)
-		changed, timely = true, true
+		r.RefreshToken, r.RenewAt, changed, timely = o.RefreshToken, o.RenewAt, true, true
 	case SignedOutBySite:
 		changed = changed || r.SignedIn
 		r.SignedIn = false

@@ -132,3 +132,19 @@ func TestASignOutNeedsNoLock(t *testing.T) {
 	Must(t, session.New(opts).Reset(t.Context(), session.SignedOut, ""))
 	Equal(t, load(t, session.New(opts)).Anonymous(), true)
 }
+
+// A session with an OAuth grant is version 2, so that a release which would drop the grant leaves it alone.
+func TestTheStoredSampleOfVersion2OpensAndOnlyAGrantNeedsIt(t *testing.T) {
+	dir := t.TempDir()
+	Must(t, os.CopyFS(dir, os.DirFS(Testdata(t, "home-v2/sessions"))))
+	store := openFiles(t, dir, new(Buffer))
+	s := session.New(session.Options{Store: store, Name: "blog", Site: &url.URL{Scheme: "https", Host: "blog.example"}})
+	Equal(t, []string{load(t, s).Token(), load(t, s).RefreshToken()}, []string{"sample-token", "sample-refresh-token"})
+	for refresh, want := range map[string]string{"": `{"version":1,`, "another": `{"version":2,`} {
+		_, err := load(t, s).Begin().Finish(t.Context(), session.Outcome{Event: session.SignedIn, Token: "t", RefreshToken: refresh})
+		Must(t, err)
+		stored, err := store.Load(t.Context(), s.Key())
+		Must(t, err)
+		Contains(t, stored, want)
+	}
+}

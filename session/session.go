@@ -23,7 +23,11 @@ import (
 	"github.com/aura-mcp/aura-mcp/aura"
 )
 
-const recordVersion = 1
+// A record is written as version 1 unless it holds an OAuth grant, which a release that reads only that version would drop.
+const (
+	recordVersion = 1
+	grantVersion  = 2
+)
 
 // Options says whose session it is, and where.
 type Options struct {
@@ -62,6 +66,9 @@ type record struct {
 	Version int      `json:"version"`
 	Cookies []cookie `json:"cookies,omitempty"`
 	Token   string   `json:"token,omitempty"`
+	// RefreshToken and RenewAt came with Token from an OAuth server.
+	RefreshToken string    `json:"refresh_token,omitempty"`
+	RenewAt      time.Time `json:"renew_at,omitzero"`
 
 	State *aura.State `json:"state,omitempty"`
 	// StateOf says which manifest and credentials State was seen with.
@@ -128,7 +135,7 @@ func (s *Session) decode(data json.RawMessage) (record, error) {
 		err = json.Unmarshal(data, &r)
 	}
 	switch {
-	case r.Version > recordVersion:
+	case r.Version > grantVersion:
 		return r, fmt.Errorf("the session was %w; upgrade this one", errNewer)
 	case err != nil:
 		return r, fmt.Errorf("the session is %w, and signing out resets it: %w", errDamaged, err)
@@ -157,7 +164,9 @@ func (s *Session) update(ctx context.Context, change func(r *record) bool) (*Sna
 		if !change(&r) && u == nil {
 			return old, nil
 		}
-		r.Used = time.Now().UTC()
+		if r.Used, r.Version = time.Now().UTC(), recordVersion; r.RefreshToken != "" || !r.RenewAt.IsZero() {
+			r.Version = grantVersion
+		}
 		data, err = json.Marshal(r)
 		return data, err
 	})

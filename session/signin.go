@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
@@ -43,13 +44,17 @@ func (s *Session) activeAttempt(r *record) *attempt {
 
 // NeedsSignIn reports whether the caller should sign in by itself before a call.
 func (s *Snapshot) NeedsSignIn() bool {
-	return s.session.opts.Login != nil && !s.record.SignedIn && !s.record.Held && s.Paused() == nil
+	return s.session.opts.Login != nil && (!s.record.SignedIn || expired(s.record.RenewAt)) && !s.record.Held && s.Paused() == nil
 }
 
-// Paused returns why Options.Login must not be tried just now, or nil.
+// Paused returns why Options.Login must not be tried just now, or nil. The error wraps [ErrRefused] if its cause did.
 func (s *Snapshot) Paused() error {
 	if a := s.session.activeAttempt(&s.record); a != nil && a.Failure != "" {
-		return fmt.Errorf("%s; it will not be tried again for %v", a.Failure, time.Until(a.Until).Round(time.Second))
+		cause := errors.New(a.Failure)
+		if rest, refused := strings.CutPrefix(a.Failure, ErrRefused.Error()); refused {
+			cause = fmt.Errorf("%w%s", ErrRefused, rest)
+		}
+		return fmt.Errorf("%w; it will not be tried again for %v", cause, time.Until(a.Until).Round(time.Second))
 	}
 	return nil
 }

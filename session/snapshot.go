@@ -21,6 +21,9 @@ func (s *Snapshot) Token() string {
 	return s.record.Token
 }
 
+// RefreshToken returns the token that gets the next one from an OAuth server, or "".
+func (s *Snapshot) RefreshToken() string { return s.record.RefreshToken }
+
 // CookieValues returns the value of every cookie, so that they can be masked.
 func (s *Snapshot) CookieValues() []string {
 	values := make([]string, len(s.record.Cookies))
