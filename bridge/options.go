@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"context"
 	"encoding/json"
 	"log/slog"
 	"time"
@@ -33,6 +34,9 @@ type Options struct {
 	// as a clause such as "run `aura-mcp login blog`". It ends up in errors.
 	// name is the one by which [Bridge.SignIn] knows the site.
 	SignInHelp func(name string, site Site) string
+	// PagesURL, if set, turns on the sign-in and approval pages. It returns the URL at which the context's user
+	// reaches [Bridge.Pages], or "" if they cannot. It is called only when a page is needed, so it may start a server.
+	PagesURL func(context.Context) string
 	// OnCall, if set, is told of each call, refused ones too, before its result
 	// is returned. It is called from many goroutines at once.
 	OnCall func(Record)

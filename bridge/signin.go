@@ -3,12 +3,13 @@ package bridge
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 )
 
 // Credentials are what a person signs in with: a token, or else arguments for
-// the site's sign-in capability. With neither, the site's config is used.
+// the site's sign-in capability or form. With neither, the site's config is used.
 type Credentials struct {
 	Arguments json.RawMessage
 	Token     string
@@ -17,7 +18,27 @@ type Credentials struct {
 // SignIn signs the context's user in to a site, without a model. The empty name
 // stands for a lone site. An error is [ErrUnknownSite] or a *[toolgen.Failure].
 func (b *Bridge) SignIn(ctx context.Context, site string, credentials Credentials) error {
-	return b.runner.SignIn(ctx, site, auth.Credentials(credentials))
+	return b.runner.SignIn(ctx, site, auth.Credentials{Arguments: credentials.Arguments, Token: credentials.Token})
+}
+
+// SignInWithCookies signs the context's user in with the cookies of a browser in which they
+// have signed in to the site. Its errors are those of [Bridge.SignIn].
+func (b *Bridge) SignInWithCookies(ctx context.Context, site string, cookies []*http.Cookie) error {
+	return b.runner.SignIn(ctx, site, auth.Credentials{Cookies: append([]*http.Cookie{}, cookies...)})
+}
+
+// Person is someone at this machine who can be asked to sign in. Both functions are needed.
+type Person struct {
+	// Fill returns a JSON object of answers to the fields in a JSON Schema, or nil for none.
+	Fill func(schema json.RawMessage) (json.RawMessage, error)
+	// Visit sends the person to an OAuth server, which sends them back to a port on loopback.
+	Visit func(address string)
+}
+
+// AskToSignIn signs the context's user in by the site's own way: its form, its sign-in
+// capability, or OAuth. Its errors are those of [Bridge.SignIn], and of person.Fill.
+func (b *Bridge) AskToSignIn(ctx context.Context, site string, person Person) error {
+	return b.runner.AskToSignIn(ctx, site, person.Fill, person.Visit)
 }
 
 // SignOut runs a site's sign-out capability for the context's user, and forgets

@@ -18,9 +18,10 @@ import (
 // The packages under a name that ends in a slash are one layer, and may import each other.
 var layers = []string{
 	"cmd/aura-mcp", "internal/app/", "bridge",
-	"bridge/internal/mcpserver/", "bridge/internal/builtin", "bridge/internal/call", "bridge/internal/toollist",
+	"bridge/internal/mcpserver/", "bridge/internal/pages", "bridge/internal/builtin",
+	"bridge/internal/call", "bridge/internal/link", "bridge/internal/toollist",
 	"bridge/internal/account", "bridge/internal/auth", "bridge/internal/site",
-	"internal/upstream", "internal/openapi", "internal/shape", "toolgen", "session", "aura", "internal/base/",
+	"internal/webpage", "internal/upstream", "internal/openapi", "internal/shape", "toolgen", "session", "aura", "internal/base/",
 }
 
 func layerOf(pkg string) int {

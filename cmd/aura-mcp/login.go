@@ -2,71 +2,127 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/app/browser"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
+	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 func (a *app) loginCommand() *cobra.Command {
-	var token bool
+	var withToken, withBrowser bool
 	command := &cobra.Command{
 		Use:   "login SITE",
 		Short: "Sign in to a site, so that no password goes through a chat",
-		Long: `Sign in to a site. The questions come from its sign-in capability; in a pipe,
-each answer is one line. The session is kept in the home, and the password is not.
-A running bridge notices within two seconds.`,
+		Long: `Sign in to a site, through its form, its sign-in capability or its OAuth server.
+In a pipe, each answer is one line. The session is kept in the home, and the
+password is not. A running bridge notices within two seconds.`,
 		Example: `  aura-mcp login blog
-  aura-mcp login https://api.example --token
+  aura-mcp login blog --browser     for single sign-on, or a second factor
   aura-mcp login blog --token < token.txt`,
 		Args:              needs(1, 1),
 		ValidArgsFunction: a.completeSite,
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.withSite(args[0], func(b *bridge.Bridge) error { return a.login(command.Context(), b, token) })
+			if withToken && withBrowser {
+				return usagef("give --token or --browser, not both")
+			}
+			c, err := a.findSite(args[0])
+			if err != nil {
+				return err
+			}
+			return a.withBridge(c, func(b *bridge.Bridge) error {
+				ctx := command.Context()
+				info, err := b.Inspect(ctx, "")
+				switch {
+				case err != nil:
+				case withToken:
+					err = a.loginWithToken(ctx, b, info.URL)
+				case withBrowser:
+					err = a.loginWithBrowser(ctx, b, info.URL, c.Sites[0].Login.Form)
+				default:
+					err = b.AskToSignIn(ctx, "", a.person(ctx, info.URL))
+				}
+				if err == nil {
+					a.out.printf("Signed in to %s. Your assistant can use it now.\n", info.URL)
+				}
+				return err
+			})
 		},
 	}
-	command.Flags().BoolVar(&token, "token", false, "read a token from the terminal or standard input")
+	command.Flags().BoolVar(&withToken, "token", false, "read a token from the terminal or standard input")
+	command.Flags().BoolVar(&withBrowser, "browser", false, "sign in with Chrome, Edge or Chromium, and keep the site's cookies")
 	return command
 }
 
-func (a *app) login(ctx context.Context, b *bridge.Bridge, token bool) error {
-	info, err := b.Inspect(ctx, "")
+func (a *app) loginWithToken(ctx context.Context, b *bridge.Bridge, address string) error {
+	token, err := a.askToken(ctx, address)
 	if err != nil {
 		return err
 	}
-	var credentials bridge.Credentials
-	switch p := a.prompter(); {
-	case token:
-		line, err := p.ask(ctx, "Token for "+info.URL+":", true)
-		if credentials.Token = strings.TrimSpace(line); err != nil && !errors.Is(err, io.EOF) {
-			return err
-		} else if credentials.Token == "" {
-			return errors.New("no token was given")
-		}
-	case info.SignIn != nil:
-		a.aside.printf("Signing in to %s.\n", info.URL)
-		schema, _ := jsondoc.Parse(info.SignIn.RawInputSchema)
-		answers, err := p.fill(ctx, jsondoc.AsObject(schema), true)
-		if err != nil {
-			return err
-		}
-		if answers.Len() > 0 {
-			credentials.Arguments = jsondoc.Marshal(answers)
-		}
-	}
-	if err := b.SignIn(ctx, "", credentials); err != nil {
+	return b.SignIn(ctx, "", bridge.Credentials{Token: token})
+}
+
+// loginWithBrowser opens the site, or its form, and waits for Enter or for the browser to close.
+func (a *app) loginWithBrowser(ctx context.Context, b *bridge.Bridge, address, form string) error {
+	site, err := url.Parse(address + "/")
+	if err != nil {
 		return err
 	}
-	a.out.printf("Signed in to %s. Your assistant can use it now.\n", info.URL)
-	return nil
+	page, _ := site.Parse(form) // the bridge has checked it
+	window, err := browser.Start(ctx, browser.Options{URL: page.String()})
+	if errors.Is(err, browser.ErrNotInstalled) {
+		return fmt.Errorf("%w. Install one, or sign in another way: with --token, or with login.form, "+
+			"login.oauth or basic in the config", err)
+	} else if err != nil {
+		return err
+	}
+	defer window.Close()
+	a.aside.printf("Sign in to %s in the window that has opened. Then press Enter here, or close the window.\n", address)
+	entered := make(chan struct{})
+	tasks.Go(slog.Default(), func() {
+		if _, err := a.prompter().readLine(); err == nil {
+			close(entered)
+		}
+	})
+	cookies, err := window.Cookies(ctx, site.Hostname(), entered)
+	switch {
+	case err != nil:
+		return err
+	case len(cookies) == 0:
+		return fmt.Errorf("%s set no cookie, so nothing was kept; if it keeps its sign-in in the page, use --token", address)
+	}
+	return b.SignInWithCookies(ctx, "", cookies)
+}
+
+// person asks on the terminal.
+func (a *app) person(ctx context.Context, site string) bridge.Person {
+	return bridge.Person{
+		Fill: func(fields json.RawMessage) (json.RawMessage, error) {
+			a.aside.printf("Signing in to %s.\n", site)
+			schema, _ := jsondoc.Parse(fields)
+			answers, err := a.prompter().fill(ctx, jsondoc.AsObject(schema), true)
+			if answers.Len() == 0 {
+				return nil, err
+			}
+			return jsondoc.Marshal(answers), nil
+		},
+		Visit: func(address string) {
+			a.aside.printf("To sign in to %s, open this in a browser on this machine:\n\n  %s\n\n", site, text.Line(address, 4000))
+			browser.Open(address)
+		},
+	}
 }
 
 // fill asks for each property of an object's schema. The bridge turns the text into the types it needs.
@@ -91,7 +147,7 @@ func (p *prompter) fill(ctx context.Context, schema *jsondoc.Object, needed bool
 		if !required {
 			remarks = append(remarks, "optional")
 		}
-		label := name
+		label := text.Line(name, 100)
 		if remarks != nil {
 			label += " (" + strings.Join(remarks, "; ") + ")"
 		}

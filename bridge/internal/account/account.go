@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
 	"github.com/aura-mcp/aura-mcp/session"
@@ -25,10 +26,12 @@ type Account struct {
 	Site *site.Site
 
 	*env
-	user    string // the owner, for a shared site
-	gate    *pace.Gate
-	secrets *secrets
-	warming warming
+	user     string // the owner, for a shared site
+	gate     *pace.Gate
+	secrets  *secrets
+	warming  warming
+	refusals refusals
+	csrf     atomic.Pointer[string]
 	// callers counts the calls that may be waiting for the bridge to sign in.
 	callers atomic.Int32
 
@@ -49,10 +52,9 @@ func (a *Account) session(base *url.URL) *session.Session {
 		return old.Session
 	}
 	config := &a.Site.Config
-	a.handle.CompareAndSwap(old, &handle{base: *base, Session: session.New(session.Options{
-		Store: a.Store, User: a.user, Name: cmp.Or(config.Session, config.Name), Site: base,
-		Token: config.Token, Login: config.Login.Arguments, TTL: a.SessionTTL,
-	})})
+	opts := session.Options{Store: a.Store, User: a.user, Name: cmp.Or(config.Session, config.Name), Site: base, TTL: a.SessionTTL}
+	auth.Identify(config, &opts)
+	a.handle.CompareAndSwap(old, &handle{session.New(opts), *base})
 	return a.session(base)
 }
 
@@ -67,8 +69,11 @@ func (a *Account) key() string {
 // Load reads the session from the store. An error is a *[toolgen.Failure].
 func (a *Account) Load(ctx context.Context, c *site.Catalog) (*session.Snapshot, error) {
 	snapshot, err := a.session(c.Base).Load(ctx)
+	if ctx.Err() == nil { // a caller that has left is no outage
+		a.reads.Report(err)
+	}
 	if err != nil {
-		return nil, a.StoreFailure(err, "Nothing was sent.")
+		return nil, unavailable(err, "Nothing was sent.")
 	}
 	a.last.Store(snapshot)
 	return snapshot, nil

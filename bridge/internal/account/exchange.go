@@ -1,21 +1,48 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
+	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// exchange sends a request once: it puts credentials in, and stores what the reply changed.
-// signedIn is the event that a successful sign-in stands for. An error means that nothing was sent.
-func (a *Account) exchange(ctx context.Context, r *site.Request, signedIn session.Event) (*auth.Exchange, error) {
+// terms adjusts an exchange. The zero value suits a call.
+type terms struct {
+	// renewal marks a sign-in that the bridge makes by itself.
+	renewal bool
+	// trusted keeps a refusal from counting as a lapsed session.
+	trusted bool
+	// jar, if set, has the cookies. No redirect is then followed, and the session is left as it is.
+	jar upstream.Jar
+}
+
+// exchange sends a request, and once more if the site refused it only for want of a CSRF value.
+// An error means that nothing was sent.
+func (a *Account) exchange(ctx context.Context, r *site.Request, t terms) (*auth.Exchange, error) {
+	x, err := a.roundTrip(ctx, r, t)
+	if err != nil || !x.Resend {
+		return x, err
+	}
+	if discard(x); x.Visit != nil {
+		page, _ := a.roundTrip(ctx, x.Visit, t)
+		page.Release()
+	}
+	again, err := a.roundTrip(ctx, r, t)
+	return replace(x, again), err
+}
+
+// roundTrip puts credentials in a request, sends it, and stores what the reply changed.
+func (a *Account) roundTrip(ctx context.Context, r *site.Request, t terms) (*auth.Exchange, error) {
 	if err := a.awaitTurn(ctx, r); err != nil {
 		return nil, err
 	}
@@ -23,33 +50,65 @@ func (a *Account) exchange(ctx context.Context, r *site.Request, signedIn sessio
 	if err != nil {
 		return nil, err
 	}
-	x := &auth.Exchange{Request: r, Before: before, After: before, Secrets: a.Secrets(before), Result: new(toolgen.Result)}
-	auth.Attach(x)
-	jar, out := before.Begin(), upstream.Call{Request: x.Out, Base: r.Catalog.Base, ID: r.ID}
-	if !r.Catalog.Manifest.Direct {
-		out.Jar, out.Follow = jar, r.Role != site.Probe
-	}
+	jar := before.Begin()
+	x, out := a.prepare(r, before, cmp.Or[upstream.Jar](t.jar, jar))
+	out.Follow = out.Follow && t.jar == nil
 	x.Reply, err = a.Site.Client.Do(ctx, out)
 	x.Fault, _ = errors.AsType[*upstream.Error](err)
-	x.Secrets.AddCredentials(r.Passwords...)
 	x.Secrets.AddOthers(jar.CookieValues()...)
 
 	var outcome session.Outcome
 	if x.Reply != nil {
-		outcome = a.interpret(x, jar.CookieValues() != nil, signedIn)
+		outcome = a.interpret(x, jar.CookieValues() != nil, t)
+	}
+	if t.jar != nil {
+		return x, nil
 	}
 	ctx = context.WithoutCancel(ctx) // what the site did is stored even if the caller has gone
 	after, err := jar.Finish(ctx, outcome)
-	if x.StoreErr = err; err != nil {
-		return x, nil
-	}
-	if x.After = after; outcome.Event == signedIn {
+	if x.After, x.StoreErr = cmp.Or(after, before), err; err != nil {
+		a.saveLater(r.Catalog)
+	} else if outcome.Event == session.SignedIn || outcome.Event == session.SignedInAgain {
 		a.confirmSignIn(ctx, x)
 	}
-	if x.After != before && a.Site.Config.Shared {
-		a.Changed(a.key())
+	if x.After != before {
+		if a.writes.Report(err); a.Site.Config.Shared {
+			a.Changed(a.key())
+		}
 	}
 	return x, nil
+}
+
+// prepare gives a request its credentials.
+func (a *Account) prepare(r *site.Request, s *session.Snapshot, jar upstream.Jar) (*auth.Exchange, upstream.Call) {
+	x := &auth.Exchange{Request: r, Before: s, After: s, Jar: jar, CSRF: &a.csrf, Secrets: a.Secrets(s), Result: new(toolgen.Result)}
+	x.Secrets.AddCredentials(r.Passwords...)
+	x.Attach()
+	out := r.Call()
+	if x.Out.URL != r.URL {
+		out.Request = new(*r.Request)
+		out.Request.URL = x.Out.URL
+	}
+	if out.Credentials, out.User = x.Out.Header, a.user; !r.Catalog.Manifest.Direct {
+		out.Jar, out.Follow = jar, true
+	}
+	return x, out
+}
+
+// Preview returns the HTTP request that Send would begin with, and the secrets in it. It sends nothing.
+func (a *Account) Preview(ctx context.Context, r *site.Request) (*http.Request, secret.Set, error) {
+	snapshot, err := a.Load(ctx, r.Catalog)
+	if err != nil {
+		return nil, secret.Set{}, err
+	}
+	x, out := a.prepare(r, snapshot, snapshot.Begin())
+	request, err := a.Site.Client.NewRequest(ctx, out)
+	return request, x.Secrets, err
+}
+
+// saveLater stores, once the store is back, what the session now holds only in memory.
+func (a *Account) saveLater(c *site.Catalog) {
+	a.Tasks.Fork(func() { _ = a.session(c.Base).Save(a.Tasks.Context()) })
 }
 
 // confirmSignIn asks for the new session's state. Many sites set a cookie on a

@@ -11,6 +11,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
@@ -28,7 +29,7 @@ func (a *Account) failure(x *auth.Exchange) *toolgen.Failure {
 	var failure *toolgen.Failure
 	switch to := reply.Redirect; {
 	case x.SignedOut:
-		failure = toolgen.Fail(toolgen.SignedOut, "%s", a.signedOutMessage(x))
+		failure = a.signedOutFailure(x)
 	case reply.Status == http.StatusTooManyRequests && told:
 		failure = toolgen.Fail(toolgen.RateLimited, "%s. Try again in %s.", answered, span(wait))
 	case reply.Status == http.StatusTooManyRequests:
@@ -65,6 +66,11 @@ func (a *Account) faultFailure(x *auth.Exchange) *toolgen.Failure {
 	case errors.Is(x.Fault, upstream.ErrTooLarge):
 		return toolgen.Fail(toolgen.TooLarge,
 			"%s answered %d, and the reply is %s. The call itself was made; ask for less.", name, x.Reply.Status, cause)
+	case x.Reply != nil && x.ReadOnly():
+		return toolgen.Fail(bodyFaultCode(x.Fault), "%s answered %d, but %s.", name, x.Reply.Status, cause)
+	case x.Reply != nil:
+		return toolgen.Fail(toolgen.OutcomeUnknown, "%s answered %d, but %s. Check whether the call took effect before you repeat it.",
+			name, x.Reply.Status, cause)
 	case !x.Fault.Sent:
 		return toolgen.Fail(toolgen.Unreachable, "%s cannot be reached: %s. Nothing was sent. Try again later.", name, cause)
 	case x.ReadOnly():
@@ -74,21 +80,36 @@ func (a *Account) faultFailure(x *auth.Exchange) *toolgen.Failure {
 		"The outcome is unknown: the request was sent to %s, and %s. Check whether it took effect before you repeat it.", name, cause)
 }
 
-func (a *Account) signedOutMessage(x *auth.Exchange) string {
-	name := a.Site.Name
+// bodyFaultCode tells a body that is unusable from one that did not arrive.
+func bodyFaultCode(fault error) toolgen.Code {
+	if errors.Is(fault, upstream.ErrEncoding) || errors.Is(fault, upstream.ErrSave) {
+		return toolgen.SiteError
+	}
+	return toolgen.Unreachable
+}
+
+func (a *Account) signedOutFailure(x *auth.Exchange) *toolgen.Failure {
+	name, advice, why := a.Site.Name, x.Catalog.SignInAdvice(), x.SignInErr
+	signedOut := func(format string, args ...any) *toolgen.Failure {
+		return toolgen.Fail(toolgen.SignedOut, format, args...)
+	}
 	switch {
 	case x.Role == site.SignIn:
-		return name + " refused the sign-in. Check the credentials before trying again."
+		return signedOut("%s refused the sign-in. Check the credentials before trying again.", name)
 	case x.Role == site.SignOut:
-		return name + " was already signed out."
-	case x.SignInErr != nil:
-		return fmt.Sprintf("%s needs a sign-in, and the bridge did not sign in by itself: %s. %s",
-			name, text.Line(x.SignInErr.Error(), 500), x.Catalog.SignInAdvice())
-	case x.Catalog.SignsInByItself():
-		return name +
-			" redirected this call to its sign-in page. The bridge has signed in again; check that the call had no effect, then repeat it."
+		return signedOut("%s was already signed out.", name)
+	case !auth.Renewable(x.Catalog, x.After):
+		return signedOut("%s needs a sign-in. %s", name, advice)
+	case errors.Is(why, errNoRight):
+		return signedOut("%s answered %d: %v. Do not repeat the call.", name, x.Reply.Status, why)
+	case why == nil:
+		return signedOut("%s wanted a sign-in for this call. The bridge has signed in again; check that the call had no effect, "+
+			"then repeat it.", name)
+	case a.Site.Config.Login.OAuth != nil && x.After.Paused() != nil && !errors.Is(x.After.Paused(), session.ErrRefused):
+		return toolgen.Fail(toolgen.Unreachable, "%s needs a new token: %s. The sign-in is kept, so try again shortly.",
+			name, text.Line(why.Error(), 500))
 	}
-	return fmt.Sprintf("%s needs a sign-in. %s", name, x.Catalog.SignInAdvice())
+	return signedOut("%s needs a sign-in, and the bridge did not sign in by itself: %s. %s", name, text.Line(why.Error(), 500), advice)
 }
 
 // span words a duration, rounded up.

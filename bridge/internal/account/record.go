@@ -39,8 +39,12 @@ func (e *env) Audit(r Record, result *toolgen.Result) {
 	}
 }
 
-// StoreFailure logs an error of the session store, and words it for the caller.
+// StoreFailure notes that a write to the session store has failed, and words it for the caller.
 func (e *env) StoreFailure(err error, consequence string) *toolgen.Failure {
-	e.Log.Error("the session store failed", "error", err)
+	e.writes.Report(err)
+	return unavailable(err, consequence)
+}
+
+func unavailable(err error, consequence string) *toolgen.Failure {
 	return toolgen.Fail(toolgen.Unreachable, "The bridge's session store is unavailable (%v). %s Try again shortly.", err, consequence)
 }

@@ -15,44 +15,70 @@ import (
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// sendSignedIn sends a request to a site where the bridge signs in by itself.
-func (a *Account) sendSignedIn(ctx context.Context, r *site.Request) (*auth.Exchange, error) {
+// doubtfulRefusals is how many tools must refuse a fresh sign-in before the sign-in itself is doubted.
+const doubtfulRefusals = 3
+
+var errNoRight = errors.New("it refuses this call even after a new sign-in, so the account may lack the right")
+
+// sendSignedIn sends a request in a session that the bridge can renew by itself.
+func (a *Account) sendSignedIn(ctx context.Context, r *site.Request, snapshot *session.Snapshot) (*auth.Exchange, error) {
 	a.callers.Add(1)
 	defer a.callers.Add(-1)
-	snapshot, err := a.Load(ctx, r.Catalog)
 	switch {
-	case err != nil:
-		return nil, err
 	case r.Role == site.SignIn:
 		return a.sendSignIn(ctx, r, snapshot)
 	case snapshot.NeedsSignIn():
 		if err := a.renew(ctx, r.Catalog, snapshot); err == nil {
 			return a.sendAfterSignIn(ctx, r)
-		} else if errors.Is(err, context.Canceled) {
+		} else if ctx.Err() != nil || errors.Is(err, context.Canceled) {
 			return nil, toolgen.Fail(toolgen.Unreachable, "Nothing was sent, as the sign-in was cut short. Try again.")
 		}
+	case a.refusals.has(r.Tool):
+		return a.sendSignedInAlready(ctx, r)
 	}
-	refused, err := a.sendWithRetries(ctx, r)
+	refused, err := a.sendWithRetries(ctx, r, terms{})
 	if err != nil || !refused.SignedOut || r.Role == site.SignOut {
 		return refused, err
 	}
-	refused.SignInErr = a.renew(ctx, r.Catalog, refused.Before)
-	// A site may redirect a write that it has carried out, so that one is not repeated.
-	if refused.SignInErr != nil || refused.Reply.Redirect != nil && !r.ReadOnly() {
+	if refused.SignInErr = a.renew(ctx, r.Catalog, refused.Before); refused.SignInErr != nil {
+		if now, err := a.Load(ctx, r.Catalog); err == nil {
+			refused.After = now // the failure may have ended the grant
+		}
 		return refused, nil
 	}
+	// A site may redirect a write that it has carried out, or fail halfway, so that one is not repeated.
+	if redirected := refused.Reply.Redirect != nil; !r.ReadOnly() && (redirected || refused.Reply.Status/100 != 4) {
+		return refused, nil
+	}
+	discard(refused)
 	again, err := a.sendAfterSignIn(ctx, r)
 	return replace(refused, again), err
 }
 
-// sendAfterSignIn takes a refusal to mean that the sign-in did not work.
+// sendSignedInAlready sends a request whose refusal says nothing of the session.
+func (a *Account) sendSignedInAlready(ctx context.Context, r *site.Request) (*auth.Exchange, error) {
+	x, err := a.sendWithRetries(ctx, r, terms{trusted: true})
+	if err == nil && x.SignedOut {
+		x.SignInErr = errNoRight
+	}
+	return x, err
+}
+
+// sendAfterSignIn decides whom to blame if the site refuses a fresh sign-in: the one tool, which
+// may be for administrators only, or the sign-in, which some sites answer with 200 when it fails.
 func (a *Account) sendAfterSignIn(ctx context.Context, r *site.Request) (*auth.Exchange, error) {
-	x, err := a.sendWithRetries(ctx, r)
-	if err == nil && x.SignedOut && r.Role != site.SignOut {
+	x, err := a.sendSignedInAlready(ctx, r)
+	if err != nil || !x.SignedOut || r.Role == site.SignOut {
+		return x, err
+	}
+	state, fresh := x.Before.State(r.Catalog.Digest)
+	confirmed := fresh && saysSignedIn(*state)
+	if tools := a.refusals.add(r.Tool); !confirmed && (x.Before.Anonymous() || x.State.SignedOut() || tools >= doubtfulRefusals) {
+		a.refusals.clear()
 		x.SignInErr = fmt.Errorf("%w: it seemed to succeed, and the next call was refused", session.ErrRefused)
 		x.StoreErr = a.session(r.Catalog.Base).Pause(ctx, x.SignInErr)
 	}
-	return x, err
+	return x, nil
 }
 
 // renew signs in from the config, once for all who found the session signed out at this snapshot.
@@ -89,7 +115,7 @@ func (a *Account) signInFromConfig(ctx context.Context, c *site.Catalog) (err er
 		return life.Err()
 	}
 	err = signInError(result.Status, result.Failure)
-	a.Site.Log.Warn("signing in with login.arguments failed", "error", err)
+	a.Site.Log.Warn("the bridge could not sign in by itself", "error", err)
 	return err
 }
 
@@ -97,10 +123,11 @@ func (a *Account) signInFromConfig(ctx context.Context, c *site.Catalog) (err er
 func signInError(status int, failure *toolgen.Failure) error {
 	cause := strings.TrimSuffix(failure.Message, ".")
 	switch {
-	case status == 0 && failure.Code != toolgen.InvalidArguments && failure.Code != toolgen.NotAllowed,
-		status >= http.StatusInternalServerError:
+	case status == 0 && !slices.Contains([]toolgen.Code{toolgen.InvalidArguments, toolgen.NotAllowed, toolgen.SignedOut}, failure.Code),
+		status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout,
+		failure.Code == toolgen.Unreachable, failure.Code == toolgen.OutcomeUnknown:
 		return errors.New(cause)
-	case status == 0:
+	case status == 0 || failure.Code == toolgen.NotAllowed:
 		return fmt.Errorf("%w: %s", session.ErrRefused, cause)
 	}
 	return fmt.Errorf("%w by the site, with HTTP %d", session.ErrRefused, status)
@@ -111,12 +138,12 @@ func signInError(status int, failure *toolgen.Failure) error {
 func (a *Account) sendSignIn(ctx context.Context, r *site.Request, snapshot *session.Snapshot) (*auth.Exchange, error) {
 	configured := func(password string) bool { return slices.Contains(a.Site.Passwords, password) }
 	if r.Passwords != nil && !slices.ContainsFunc(r.Passwords, configured) {
-		return a.exchange(ctx, r, session.SignedIn)
+		return a.exchange(ctx, r, terms{})
 	}
 	if paused := snapshot.Paused(); paused != nil {
 		return nil, toolgen.Fail(toolgen.SignedOut, "Nothing was sent: %v.", paused)
 	}
-	x, err := a.exchange(ctx, r, session.SignedIn)
+	x, err := a.exchange(ctx, r, terms{})
 	if err == nil && x.Reply != nil && x.StoreErr == nil {
 		if failure := a.failure(x); failure != nil {
 			x.StoreErr = a.session(r.Catalog.Base).Pause(ctx, signInError(x.Reply.Status, failure))

@@ -1,6 +1,7 @@
 package account_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -79,4 +80,43 @@ func TestClosingLetsTheSignInOfARunningCallFinish(t *testing.T) {
 			close(closing)
 		}
 	})
+}
+
+func TestOneToolThatAlwaysRefusesStopsNoOther(t *testing.T) {
+	site := NewNotebook(t, "cookie")
+	site.Handle("/notes", Respond(401, `"for administrators"`))
+	agent := Serve(t, WithLogin(site, Credentials("ann"))).Connect()
+	for round := range 3 {
+		agent.OK("whoami", "{}")
+		for range 3 {
+			Contains(t, agent.Fails("signed_out", "write_note", "{}").Error, "may lack the right")
+		}
+		Equal(t, len(site.Hits("/login")), round+2)
+		site.Expire()
+	}
+}
+
+func TestAWrongPasswordThatGetsA200IsNotHammeredEither(t *testing.T) {
+	caps := []Cap{{ID: "login", Route: "POST /login", Strings: "user password"}}
+	for i := range 10 {
+		caps = append(caps, Cap{ID: fmt.Sprint("read", i), Route: "GET /it"})
+	}
+	site := NewSite(t, Manifest("", caps...))
+	site.Handle("/login", Respond(200, "{}", "Set-Cookie", "visit=1"))
+	site.Handle("/it", Respond(401, "{}"))
+	r := Serve(t, WithLogin(&Notebook{Site: site}, Credentials("ann")))
+	for i := range 20 {
+		Equal(t, r.Call(t.Context(), bridge.Call{Capability: fmt.Sprint("read", i%10)}).Failure.Code, "signed_out")
+	}
+	Equal(t, len(site.Hits("/login")), 3)
+}
+
+func TestABusySignInIsNoWrongPassword(t *testing.T) {
+	t.Parallel()
+	site := NewNotebook(t, "cookie")
+	working := site.Handle("/login", Respond(429, "", "Retry-After", "1"))
+	agent := Serve(t, WithLogin(site, Credentials("ann"))).Connect()
+	Lacks(t, agent.Fails("signed_out", "whoami", "{}").Error, "was refused")
+	site.Handle("/login", working)
+	Eventually(t, "another try", func() bool { return agent.Call("whoami", "{}").Code == "" })
 }

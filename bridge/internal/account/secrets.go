@@ -30,7 +30,7 @@ func (a *Account) Secrets(snapshot *session.Snapshot) secret.Set {
 	defer s.mu.Unlock()
 	if s.setOf != snapshot {
 		s.set, s.setOf = a.Site.Secrets.Clone(), snapshot
-		s.set.AddCredentials(snapshot.Token())
+		s.set.AddCredentials(snapshot.Token(), snapshot.RefreshToken())
 		s.set.AddCredentials(s.remembered...)
 		s.set.AddOthers(snapshot.CookieValues()...)
 	}

@@ -19,10 +19,16 @@ var retryDelays = []time.Duration{100 * time.Millisecond, 500 * time.Millisecond
 // Send gets the site's answer to a request, and signs in first or again if the config says how.
 // The exchange's Result is masked, and the caller must Release it. An error means that nothing was sent.
 func (a *Account) Send(ctx context.Context, r *site.Request) (x *auth.Exchange, err error) {
-	if r.Catalog.SignsInByItself() {
-		x, err = a.sendSignedIn(ctx, r)
+	var snapshot *session.Snapshot
+	if login := &a.Site.Config.Login; login.Arguments != nil || login.OAuth != nil { // any other site is spared this read
+		if snapshot, err = a.Load(ctx, r.Catalog); err != nil {
+			return nil, err
+		}
+	}
+	if snapshot != nil && auth.Renewable(r.Catalog, snapshot) {
+		x, err = a.sendSignedIn(ctx, r, snapshot)
 	} else {
-		x, err = a.sendWithRetries(ctx, r)
+		x, err = a.sendWithRetries(ctx, r, terms{})
 	}
 	if err == nil {
 		a.conclude(x)
@@ -31,8 +37,8 @@ func (a *Account) Send(ctx context.Context, r *site.Request) (x *auth.Exchange, 
 }
 
 // sendWithRetries sends a write once, and a read up to three times.
-func (a *Account) sendWithRetries(ctx context.Context, r *site.Request) (*auth.Exchange, error) {
-	x, err := a.exchange(ctx, r, session.SignedIn)
+func (a *Account) sendWithRetries(ctx context.Context, r *site.Request, t terms) (*auth.Exchange, error) {
+	x, err := a.exchange(ctx, r, t)
 	if err != nil || !r.ReadOnly() || r.Catalog.Manifest.Direct {
 		return x, err
 	}
@@ -40,7 +46,8 @@ func (a *Account) sendWithRetries(ctx context.Context, r *site.Request) (*auth.E
 		if !retryable(x) || pace.Sleep(ctx, delay) != nil {
 			break
 		}
-		again, err := a.exchange(ctx, r, session.SignedIn)
+		discard(x)
+		again, err := a.exchange(ctx, r, t)
 		if err != nil { // what the site said tells more than why it was not asked again
 			break
 		}
@@ -49,9 +56,15 @@ func (a *Account) sendWithRetries(ctx context.Context, r *site.Request) (*auth.E
 	return x, nil
 }
 
+// discard frees a reply that is about to be replaced, as a large one would keep the next waiting for memory.
+func discard(x *auth.Exchange) {
+	if x.Request.After == nil { // or else it holds the earlier pages too
+		x.Release()
+	}
+}
+
 // replace returns a later try in place of an earlier one.
 func replace(earlier, later *auth.Exchange) *auth.Exchange {
-	earlier.Release()
 	if later != nil {
 		later.Before = earlier.Before
 	}
@@ -78,7 +91,7 @@ func (a *Account) conclude(x *auth.Exchange) {
 	r.AddNote(x.Note)
 	r.AddNote(x.Catalog.ChangeNote(x.Before, x.After))
 	if x.StoreErr != nil {
-		failure := a.StoreFailure(x.StoreErr, "What this reply changed in the session was not kept.")
+		failure := a.StoreFailure(x.StoreErr, "What this reply changed in the session is held in memory until it is back.")
 		if r.Failure == nil && x.Role != site.NoRole {
 			r.Failure = failure
 		} else {

@@ -10,6 +10,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
@@ -34,21 +35,39 @@ func (a *Account) SignIn(ctx context.Context, credentials auth.Credentials) erro
 // signIn makes one attempt, by whichever way suits the site and the credentials.
 func (a *Account) signIn(ctx context.Context, c *site.Catalog, credentials auth.Credentials, event session.Event) *toolgen.Result {
 	began := time.Now()
-	x, err := auth.SignIn(ctx, auth.Attempt{
-		Credentials: credentials, Catalog: c, Session: a.session(c.Base),
-		Send: func(ctx context.Context, r *site.Request) (*auth.Exchange, error) { return a.exchange(ctx, r, event) },
-	})
-	if x == nil && err == nil { // no reply has brought the new state
+	x, err := auth.SignIn(ctx, a.attempt(c, credentials, event))
+	result := a.record(began, c, c.SignIn, "login", x, err)
+	if result.Failure == nil && (x == nil || x.Tool == nil) { // no exchange has brought the new state
 		a.refresh(ctx, c)
 	}
-	return a.record(began, c.SignIn, "login", x, err)
+	return result
+}
+
+func (a *Account) attempt(c *site.Catalog, credentials auth.Credentials, event session.Event) auth.Attempt {
+	return auth.Attempt{
+		Credentials: credentials, Catalog: c, Session: a.session(c.Base), Event: event,
+		Send: func(ctx context.Context, r *site.Request, jar upstream.Jar) (*auth.Exchange, error) {
+			return a.exchange(ctx, r, terms{renewal: event == session.SignedInAgain, jar: jar})
+		},
+	}
+}
+
+// Prompt says what a person must give to sign in. It may fetch the site's form.
+func (a *Account) Prompt(ctx context.Context) (auth.Prompt, error) {
+	c, err := a.Site.Fetched(ctx)
+	if err != nil {
+		return auth.Prompt{}, err
+	}
+	return auth.Ask(ctx, a.attempt(c, auth.Credentials{}, session.SignedIn))
 }
 
 // SignOut runs the site's sign-out, and forgets the session even if that fails.
-func (a *Account) SignOut(ctx context.Context) error {
+func (a *Account) SignOut(ctx context.Context) (err error) {
 	c, _ := a.Site.Ready(ctx)
 	if c != nil && c.SignOut != nil {
 		a.sendSignOut(ctx, c)
+	} else {
+		defer func(began time.Time) { a.record(began, c, nil, "logout", nil, err) }(time.Now())
 	}
 	ctx, base := context.WithoutCancel(ctx), a.Site.URL
 	if c != nil {
@@ -59,7 +78,7 @@ func (a *Account) SignOut(ctx context.Context) error {
 			a.Site.Name, a.Site.Trouble())
 	}
 	if err := a.session(base).Reset(ctx, session.SignedOut, ""); err != nil {
-		return a.StoreFailure(err, "Nothing was changed.")
+		return a.StoreFailure(err, "The sign-out may not last.")
 	}
 	if c != nil {
 		a.refresh(ctx, c)
@@ -72,9 +91,9 @@ func (a *Account) sendSignOut(ctx context.Context, c *site.Catalog) {
 	var x *auth.Exchange
 	r, err := c.BuildOwn(c.SignOut, nil)
 	if err == nil {
-		x, err = a.exchange(ctx, r, session.SignedIn)
+		x, err = a.exchange(ctx, r, terms{})
 	}
-	if failure := a.record(began, c.SignOut, "logout", x, err).Failure; failure != nil && failure.Code != toolgen.SignedOut {
+	if failure := a.record(began, c, c.SignOut, "logout", x, err).Failure; failure != nil && failure.Code != toolgen.SignedOut {
 		a.Site.Log.Warn("the site's own sign-out failed, so its session may live on there", "error", failure)
 	}
 }
@@ -88,7 +107,7 @@ func (a *Account) refresh(ctx context.Context, c *site.Catalog) {
 }
 
 // record audits a sign-in or a sign-out, under the id of the site's tool for it or else under name, and returns its result.
-func (a *Account) record(began time.Time, t *site.Tool, name string, x *auth.Exchange, err error) *toolgen.Result {
+func (a *Account) record(began time.Time, c *site.Catalog, t *site.Tool, name string, x *auth.Exchange, err error) *toolgen.Result {
 	defer x.Release()
 	r, result := Record{Time: began, User: a.user, Site: a.Site.Name, Capability: name}, new(toolgen.Result)
 	if t != nil {
@@ -98,9 +117,12 @@ func (a *Account) record(began time.Time, t *site.Tool, name string, x *auth.Exc
 	case ok:
 		result.Failure = toolgen.Fail(failure.Code, "%s", a.Site.Secrets.Text(failure.Message))
 	case err != nil:
-		result.Failure = a.StoreFailure(err, "Nothing was changed.")
+		result.Failure = a.StoreFailure(err, "The sign-in may not have been kept.")
+		a.saveLater(c)
 	case x != nil:
-		a.conclude(x)
+		if a.conclude(x); x.StoreErr != nil {
+			a.saveLater(c)
+		}
 		r.RequestID, result = x.ID, x.Result
 	}
 	a.Audit(r, result)

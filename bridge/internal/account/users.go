@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/internal/base/outage"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/session"
@@ -36,7 +37,11 @@ type Options struct {
 	OnCall func(Record)
 }
 
-type env struct{ Options }
+type env struct {
+	Options
+	// A store may fail writes and still serve reads, as a full one does.
+	reads, writes *outage.Log
+}
 
 // Users is the table of the users who are in memory.
 type Users struct {
@@ -63,7 +68,11 @@ type User struct {
 
 // NewUsers returns a table with only the owner in it.
 func NewUsers(opts Options) *Users {
-	t := &Users{env: &env{opts}, byName: map[string]*User{}}
+	t := &Users{env: &env{
+		Options: opts,
+		reads:   outage.New(opts.Log, "the session store cannot be read", "the session store can be read again"),
+		writes:  outage.New(opts.Log, "the session store cannot be written", "the session store can be written again"),
+	}, byName: map[string]*User{}}
 	t.owner, _ = t.Hold("") // never released, as shared sites use the owner's accounts
 	return t
 }
@@ -153,7 +162,12 @@ func (u *User) At(s *site.Site) *Account {
 	defer u.mu.Unlock()
 	a := u.accounts[s.Name]
 	if a == nil || a.Site != s {
+		old := a
 		a = &Account{Site: s, env: u.table.env, user: u.Name, gate: new(pace.Gate), secrets: new(secrets)}
+		if old != nil && *old.Site.URL == *s.URL { // an edit of the config forgets no rate count, Retry-After or secret
+			a.gate, a.secrets = old.gate, old.secrets
+			a.secrets.remember(append([]string{old.Site.Config.Token}, old.Site.Passwords...))
+		}
 		u.accounts[s.Name] = a
 	}
 	return a

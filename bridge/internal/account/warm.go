@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
@@ -43,7 +44,7 @@ func (a *Account) Warm(c *site.Catalog, snapshot *session.Snapshot) *Warmup {
 	w := &a.warming
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	signIn := snapshot.NeedsSignIn() && c.SignsInByItself()
+	signIn := snapshot.NeedsSignIn() && auth.Renewable(c, snapshot)
 	if w.current != nil || !signIn && (probeURL(c, snapshot) == nil || w.probed == probeKey(c, snapshot)) {
 		return w.current
 	}
@@ -87,7 +88,7 @@ func (a *Account) warmLater() {
 
 // probeURL is where to ask for a session's state, or nil if there is no need or no way.
 func probeURL(c *site.Catalog, s *session.Snapshot) *url.URL {
-	if _, fresh := s.State(c.Digest); fresh || s.Anonymous() || c.Manifest.Direct {
+	if _, fresh := s.State(c.Digest); fresh || s.Anonymous() || c.Manifest.Direct || c.Imported {
 		return nil
 	}
 	if u, err := url.Parse(c.Source); err == nil && upstream.Origin(u) == upstream.Origin(c.Base) {
@@ -117,7 +118,7 @@ func (a *Account) Probe(ctx context.Context, c *site.Catalog, snapshot *session.
 	}
 	header := http.Header{"Accept": {"application/json"}, "Cache-Control": {"no-cache"}}
 	x, err := a.exchange(ctx, c.NewRequest(site.Probe, &aura.Request{Method: http.MethodGet, URL: target, Header: header}),
-		session.SignedIn)
+		terms{})
 	defer x.Release()
 	if err != nil || x.Fault != nil || x.Reply.Status >= http.StatusInternalServerError || x.Reply.Status == http.StatusTooManyRequests {
 		a.warmLater()

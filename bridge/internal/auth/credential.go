@@ -1,34 +1,56 @@
 package auth
 
 import (
+	"encoding/json"
+	"slices"
+
+	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
+
+// renewalWords, in an action's id, mean that its credential replaces the one that it was called with.
+var renewalWords = []string{"refresh", "renew", "rotate"}
 
 // credential keeps the outputs that an AURA 2.0 action marks as credentials.
 type credential struct{ passive }
 
 func (credential) Interpret(x *Exchange) {
-	if x.Tool != nil && x.Tool.Capability.Credentials != nil {
-		takeToken(x, x.Tool.Capability.Credentials)
+	if x.Tool == nil || x.Tool.Capability.Credentials == nil {
+		return
+	}
+	if takeToken(x, x.Tool.Capability.Credentials); x.Role != site.SignIn && !givesOwnToken(x) {
+		x.Token = ""
 	}
 }
 
-// takeToken hides the values at the pointers in a result. The first becomes the session's token.
+// givesOwnToken tells an action that signs the caller in from one that makes a key for someone else.
+func givesOwnToken(x *Exchange) bool {
+	c := x.Tool.Capability
+	tookToken := x.Out.URL != x.URL || len(x.Out.Header) > 0
+	renews := slices.ContainsFunc(text.Words(c.ID), func(word string) bool { return slices.Contains(renewalWords, word) })
+	required := slices.ContainsFunc(x.Catalog.Manifest.Capabilities, func(other *aura.Capability) bool {
+		return slices.Contains(other.Requires, c.ID)
+	})
+	return renews || x.config().Token == "" && (!tookToken || required)
+}
+
+// takeToken hides the values at the pointers in a result. The first that can be a token becomes the session's.
 func takeToken(x *Exchange, pointers []string) {
-	data, err := jsondoc.Parse(x.Result.Data)
-	if err != nil {
-		return
-	}
-	var found []string
+	data, taken := jsondoc.Raw(x.Result.Data), false
 	for _, pointer := range pointers {
-		if value, _ := jsondoc.Find(data, pointer); value != nil && value != "" && value != secret.Mask {
-			found, data = append(found, jsondoc.Raw(jsondoc.Marshal(value)).Text()), jsondoc.Replace(data, pointer, secret.Mask)
+		value, ok := data.Find(pointer)
+		if !ok || len(value) == 0 || slices.Contains([]string{"", "null", secret.InReply}, value.Text()) {
+			continue
 		}
+		if value[0] == '"' && site.CheckToken(value.Text()) == nil {
+			if x.Found = append(x.Found, value.Text()); x.Succeeded && !taken {
+				x.Token, taken = value.Text(), true
+			}
+		}
+		data = data.Replace(pointer, jsondoc.Marshal(secret.InReply))
 	}
-	if x.Succeeded && found != nil && site.CheckToken(found[0]) == nil {
-		x.Token = found[0]
-	}
-	x.Found, x.Result.Data = append(x.Found, found...), jsondoc.Marshal(data)
+	x.Result.Data = json.RawMessage(data)
 }

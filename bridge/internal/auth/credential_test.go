@@ -2,12 +2,14 @@ package auth_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
 	. "github.com/aura-mcp/aura-mcp/bridge/internal/rig"
+	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 
@@ -36,7 +38,7 @@ func TestV2BesideV1(t *testing.T) {
 	ferry.Handle("/session", Respond(200, `{"pass":"p4ss","renew":"r3new","name":"Ann"}`,
 		"Set-Cookie", "sid=1", aura.StateHeader, StateV2(Revision("a"), "[]")))
 	Equal(t, string(agent.OK("f_login", `{"body":{"user":"ann","password":"pw"}}`).Data),
-		`{"pass":"[hidden]","renew":"[hidden]","name":"Ann"}`)
+		`{"pass":"`+secret.InReply+`","renew":"`+secret.InReply+`","name":"Ann"}`)
 	agent.AwaitChanges(2)
 	for _, call := range [][2]string{{"f_change_booking", booking}, {"f_get_timetable", "{}"}, {"f_list_sailings", "{}"}} {
 		agent.OK(call[0], call[1])
@@ -75,4 +77,29 @@ func TestV2ASecondActionWithTheSameIDLeavesTheFirstWorking(t *testing.T) {
 		`"actions":[%s,%[2]s]}`,
 		site.URL, `{"id":"look","entrypoint":{"method":"GET","url":"`+site.URL+`/it"}}`))
 	Serve(t, bridge.Site{URL: site.URL}).Connect().OK("look", "{}")
+}
+
+func TestV2AKeyForSomeoneElseReplacesNoToken(t *testing.T) {
+	site := NewSite(t, "")
+	action := func(id string) string {
+		return `{"id":"` + id + `","entrypoint":{"method":"POST","url":"` +
+			site.URL + "/" + id + `"},"auth":{"kind":"bearer","input":"/t"},` +
+			`"bindings":[{"input":"/t","in":"header","name":"Authorization"}],"outputs":[{"pointer":"/key","visibility":"credential"}]}`
+	}
+	site.Publish(`{"protocol":"AURA","version":"2.0","profile":"2.0.0-alpha.3","revision":"r","actions":[` +
+		action("make_key") + "," + action("refresh") + "]}")
+	site.Handle("/make_key", Respond(200, `{"key":"for-someone-else"}`))
+	site.Handle("/refresh", Respond(200, `{"key":"the-next-token"}`))
+	configured, given := Serve(t, bridge.Site{URL: site.URL, Token: "own"}), Serve(t, bridge.Site{URL: site.URL})
+	Must(t, given.SignIn(t.Context(), "", bridge.Credentials{Token: "own"}))
+	var sent []string
+	for _, agent := range []*Agent{configured.Connect(), given.Connect()} {
+		for _, tool := range []string{"make_key", "refresh", "make_key"} {
+			Lacks(t, agent.OK(tool, "{}").Text, "someone", "next")
+		}
+	}
+	for _, hit := range site.Hits("") {
+		sent = append(sent, hit.Header.Get("Authorization"))
+	}
+	Equal(t, sent, slices.Repeat([]string{"own", "own", "the-next-token"}, 2))
 }

@@ -1,9 +1,11 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
+	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -13,24 +15,34 @@ import (
 type token struct{ passive }
 
 func (token) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
-	s := a.Catalog.Site
-	if a.Token == "" && (a.Arguments != nil || s.Config.Token == "" || s.SignsInByItself()) {
+	config := &a.Catalog.Site.Config
+	configured := a.Arguments == nil && config.Login.Arguments == nil && config.Login.OAuth == nil
+	if a.Token == "" && (!configured || config.Token == "" && basicToken(config) == "") {
 		return nil, errOtherWay
 	}
 	if err := site.CheckToken(a.Token); err != nil {
 		return nil, toolgen.Fail(toolgen.InvalidArguments, "It was not kept: %v.", err)
 	}
-	return nil, a.Session.Reset(ctx, session.SignedIn, strings.TrimPrefix(a.Token, "Bearer "))
+	// People paste a token with its scheme, as the site's documents show it.
+	value := strings.TrimPrefix(a.Token, "Bearer ")
+	if prefix := cmp.Or(config.SendToken, a.Catalog.Manifest.SendToken).Prefix; prefix != "" {
+		value = strings.TrimPrefix(value, prefix+" ")
+	}
+	return nil, a.Session.Reset(ctx, session.SignedIn, value)
 }
 
 func (token) Attach(x *Exchange) {
-	value, capabilities := x.Before.Token(), x.Catalog.Manifest.Capabilities
+	config, value := x.config(), x.Before.Token()
 	if x.Role == site.SignIn { // some sites refuse a sign-in that carries an expired token
-		value = x.Catalog.Site.Config.Token
+		value = config.Token
 	}
-	if x.Tool != nil {
+	switch {
+	case value == "" || value == basicToken(config):
+	case config.SendToken != aura.SendToken{} || config.Login.OAuth != nil: // an OAuth token is a bearer, whatever else the site takes
+		config.SendToken.Authorize(x.Out, value)
+	case x.Tool != nil:
 		x.Tool.Capability.Authorize(x.Out, value)
-	} else if len(capabilities) > 0 {
-		capabilities[0].Authorize(x.Out, value)
+	default:
+		x.Catalog.Manifest.SendToken.Authorize(x.Out, value)
 	}
 }

@@ -14,6 +14,25 @@ func (r *Runner) SignIn(ctx context.Context, name string, credentials auth.Crede
 	return r.withOwnAccount(ctx, name, func(a *account.Account) error { return a.SignIn(ctx, credentials) })
 }
 
+// Prompt says what the context's user must give to sign in to a site. Its errors are those of SignIn.
+func (r *Runner) Prompt(ctx context.Context, name string) (prompt auth.Prompt, err error) {
+	err = r.withOwnAccount(ctx, name, func(a *account.Account) (err error) {
+		prompt, err = a.Prompt(ctx)
+		return err
+	})
+	return prompt, err
+}
+
+// BeginOAuth returns the address at which the context's user lets the bridge use a site. The
+// OAuth server sends them back to redirectURL, whose query goes to SignIn with pending.
+func (r *Runner) BeginOAuth(ctx context.Context, name, redirectURL string) (address string, pending auth.Pending, err error) {
+	err = r.withOwnAccount(ctx, name, func(a *account.Account) (err error) {
+		address, pending, err = auth.BeginOAuth(ctx, a.Site, redirectURL)
+		return err
+	})
+	return address, pending, err
+}
+
 // SignOut signs the context's user out of a site. Its errors are those of SignIn.
 func (r *Runner) SignOut(ctx context.Context, name string) error {
 	return r.withOwnAccount(ctx, name, func(a *account.Account) error { return a.SignOut(ctx) })

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 
 	"golang.org/x/net/http/httpguts"
@@ -111,10 +112,20 @@ func (c *Config) check() error {
 	if _, err := upstream.ParseURL(c.Manifest); err != nil && upstream.IsURL(c.Manifest) {
 		return fmt.Errorf("manifest: %w", err)
 	}
+	if _, err := url.Parse(c.Login.Form); err != nil {
+		return errors.New("login.form must be the path of a page, such as /accounts/login/")
+	}
+	if err := c.SendToken.Check(); err != nil {
+		return fmt.Errorf("send_token: %w", err)
+	}
+	if o := c.Login.OAuth; o != nil && (o.ClientID == "" || o.Grant != "" && o.Grant != "code" && o.Grant != ClientCredentials) {
+		return errors.New("login.oauth needs a client_id, and a grant of code or client_credentials")
+	}
 	return cmp.Or(checkGlobs(slices.Concat(c.Allow, c.Deny, c.Confirm)), CheckToken(c.Token))
 }
 
 // HasCredentials reports whether the config alone signs someone in.
 func (c *Config) HasCredentials() bool {
-	return c.Token != "" || c.Basic != Basic{} || c.Login.Arguments != nil || c.Login.OAuth != nil && c.Login.OAuth.Grant == ClientCredentials
+	return c.Token != "" || c.Basic != Basic{} || c.Login.Arguments != nil ||
+		c.Login.OAuth != nil && c.Login.OAuth.Grant == ClientCredentials
 }

@@ -73,6 +73,9 @@ func (r *Registry) Replace(configs []Config) error {
 
 // start begins to follow a site's manifest. before is the site that it replaces, or nil.
 func (r *Registry) start(s, before *Site) {
+	if before != nil && *before.URL == *s.URL {
+		s.Gate, s.Probes = before.Gate, before.Probes
+	}
 	// A change of, say, deny must not make the tools vanish for a moment.
 	if before != nil && *before.URL == *s.URL && before.Config.Manifest == s.Config.Manifest && before.Config.Pin == s.Config.Pin {
 		if c := before.Catalog(); c != nil {

@@ -60,17 +60,30 @@ func newSite(id identity, log *slog.Logger) (s *Site, err error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	arguments, _ := jsondoc.Parse(config.Login.Arguments)
 	s = &Site{identity: id, Log: log.With("site", id.Name), Gate: new(pace.Gate), Probes: make(chan struct{}, maxProbes)}
-	s.Passwords = secret.Hide(arguments)
-	s.Secrets.AddCredentials(s.Passwords...)
-	s.Secrets.AddCredentials(config.Token)
-	for _, value := range config.HTTP.Headers {
-		s.Secrets.AddOthers(value, value[strings.LastIndexByte(value, ' ')+1:]) // "Basic X" may be echoed as X
-	}
+	s.collectSecrets()
 	s.URL, _ = upstream.ParseURL(config.URL) // identify has checked it
 	s.Client, err = upstream.NewClient(config.HTTP)
 	return s, err
+}
+
+func (s *Site) collectSecrets() {
+	config := &s.Config
+	if arguments, ok := jsondoc.Compact(config.Login.Arguments); ok {
+		_, s.Passwords = secret.HideArguments(arguments)
+	}
+	s.Secrets.AddCredentials(s.Passwords...)
+	s.Secrets.AddCredentials(config.Token)
+	if config.Basic != (Basic{}) {
+		s.Secrets.AddBasic(config.Basic.User, config.Basic.Password)
+	}
+	if o := config.Login.OAuth; o != nil && o.ClientSecret != "" {
+		s.Secrets.AddBasic(url.QueryEscape(o.ClientID), url.QueryEscape(o.ClientSecret)) // RFC 6749 section 2.3.1
+		s.Secrets.AddCredentials(o.ClientSecret)
+	}
+	for name, value := range config.HTTP.Headers {
+		s.Secrets.AddHeader(name, value)
+	}
 }
 
 // Catalog returns the site's current tools, or nil until a manifest has loaded.
