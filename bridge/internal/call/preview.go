@@ -12,7 +12,6 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
-	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
@@ -58,10 +57,7 @@ func show(ctx context.Context, a *account.Account, r *site.Request, brief bool) 
 		delete(request.Header, "Accept")
 		delete(request.Header, "Content-Type")
 	} else {
-		x, out := &auth.Exchange{Request: r, Before: snapshot}, r.Call()
-		auth.Attach(x)
-		out.Request, out.Jar = x.Out, snapshot.Begin()
-		sent, err := a.Site.Client.NewRequest(ctx, out)
+		sent, _, err := a.Preview(ctx, r)
 		if err != nil {
 			return "", err
 		}
