@@ -70,7 +70,7 @@ func (c *converter) readBody(op *operation) error {
 	}
 	op.encoding, op.contentType = c.encodingOf(m, n)
 	if op.encoding == "raw" {
-		op.addBody(rawSchema(m, n, body), body.Get("required") != false)
+		op.addBody(c.rawSchema(m, n, body), body.Get("required") != false)
 		return nil
 	}
 	if op.encoding != "json" {
@@ -80,9 +80,9 @@ func (c *converter) readBody(op *operation) error {
 	c.items += min(len(members), maxFlatMembers)
 	if !c.isFlat(n) || len(members) > maxFlatMembers ||
 		slices.ContainsFunc(members, func(m member) bool { return op.names[m.name] > 0 || op.wires[m.name] > 0 }) {
-		source := described(m.entry.Get("schema"), body)
+		source := c.described(m.entry.Object("schema"), body)
 		if op.encoding != "json" {
-			source.Set("type", "object")
+			source = object("allOf", []any{source}, "type", "object")
 		}
 		op.addBody(source, isRequired(body) || !body.Has("required") && n.required.Len() > 0)
 		return nil
@@ -196,10 +196,10 @@ func (c *converter) encodingOf(m media, n *node) (encoding, contentType string) 
 }
 
 // rawSchema is the schema of a body that is sent as it is given: text or a file.
-func rawSchema(m media, n *node, body *jsondoc.Object) *jsondoc.Object {
+func (c *converter) rawSchema(m media, n *node, body *jsondoc.Object) *jsondoc.Object {
 	isText := slices.Equal(n.types, []string{"string"})
 	if isText && !n.isFile && (m.isText() || m.kind == formType || strings.HasSuffix(m.kind, "*/*") || m.kind == "application/*") {
-		return described(m.entry.Get("schema"), body)
+		return c.described(m.entry.Object("schema"), body)
 	}
 	source := object("type", "string", "description", cmp.Or(prose(body.Get("description")), "The request's body, as "+m.kind+"."))
 	if n.isFile || !m.isText() {

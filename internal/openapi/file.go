@@ -12,6 +12,11 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
+const (
+	maxMarks = 6_000_000
+	yamlCost = 4 // the library's nodes take that many times the memory
+)
+
 // Error says where a document is at fault.
 type Error struct {
 	File  string
@@ -59,24 +64,44 @@ type file struct {
 	lines  map[*jsondoc.Object]int // for JSON, nil until a fault needs it
 }
 
-func parseFile(name string, data []byte) (*file, error) {
-	f := &file{name: name, data: data}
-	switch first := firstByte(data); {
+// parse adds a file to the document.
+func (c *converter) parse(name string, data []byte) (f *file, err error) {
+	first := firstByte(data)
+	f = &file{name: name, data: data, isYAML: first != '{'}
+	switch {
 	case len(data) > MaxBytes:
 		return nil, &Error{name, 1, fmt.Sprintf("it is larger than the limit of %d MiB", MaxBytes>>20)}
 	case first == 0:
 		return nil, &Error{name, 1, "it is empty"}
 	case first == '<':
 		return nil, &Error{name, 1, "it is an HTML page, not an AURA manifest or an OpenAPI document"}
-	case first != '{':
-		return f, f.parseYAML()
 	}
-	var err error
-	f.root, err = jsondoc.Parse(data)
+	if c.marks += f.marks(); c.marks > maxMarks {
+		return nil, &Error{name, 1, fmt.Sprintf("it has more values than the limit of about %g million in JSON, or %g million in YAML",
+			maxMarks/1e6, maxMarks/yamlCost/1e6)}
+	}
+	if f.isYAML {
+		err = f.parseYAML()
+	} else {
+		f.root, err = jsondoc.Parse(data)
+	}
 	if syntax, ok := errors.AsType[*jsondoc.SyntaxError](err); ok {
 		return nil, &Error{name, syntax.Line, "broken JSON: " + syntax.Cause}
+	} else if err == nil {
+		c.files, c.size = append(c.files, f), c.size+len(data)
 	}
 	return f, err
+}
+
+// marks counts the punctuation that may start a value. That bounds the memory of the tree before it is built.
+func (f *file) marks() (n int) {
+	for _, mark := range []string{",", ":", "[", "{", "- ", "-\t", "-\n", "-\r", "?"} {
+		n += bytes.Count(f.data, []byte(mark))
+	}
+	if f.isYAML {
+		return n * yamlCost
+	}
+	return n
 }
 
 func (f *file) lineAt(offset int) int { return 1 + bytes.Count(f.data[:offset], []byte("\n")) }

@@ -67,11 +67,13 @@ type converter struct {
 	swagger bool
 	files   []*file // the document, then those that it refers to
 	size    int     // of all the files
+	marks   int     // see [file.marks]
 	items   int     // arguments and properties read so far
 
-	targets map[string]target         // by $ref
-	schemas map[*jsondoc.Object]*node // by their source; nil while one is being read
-	nesting int
+	targets      map[string]target         // by $ref
+	schemas      map[*jsondoc.Object]*node // by their source; nil while one is being read
+	nesting      int
+	descriptions map[[2]*jsondoc.Object]*jsondoc.Object // see [converter.described]
 
 	servers     servers
 	credentials map[place]bool
@@ -80,12 +82,16 @@ type converter struct {
 // Convert reads a document in JSON or YAML. An operation that cannot be read goes to
 // [Result.LeftOut] and costs no other. An error is an *[Error].
 func Convert(data []byte, opts Options) (*Result, error) {
-	c := &converter{opts: opts, targets: map[string]target{}, schemas: map[*jsondoc.Object]*node{}}
+	c := &converter{opts: opts, targets: map[string]target{}, schemas: map[*jsondoc.Object]*node{},
+		descriptions: map[[2]*jsondoc.Object]*jsondoc.Object{}}
 	format, err := c.open(data)
 	if err != nil {
 		return nil, err
 	}
 	operations := c.operations()
+	if sign := c.signOfCut(operations); sign != "" {
+		return nil, &Error{c.files[0].name, c.files[0].lastLine(), "it seems to be cut short: " + sign}
+	}
 	c.servers = c.readServers(operations)
 	result := &Result{Format: format, Server: c.servers.main.origin, SignIn: c.readSecurity(operations)}
 	if opts.Keep != nil {
@@ -121,11 +127,11 @@ func Convert(data []byte, opts Options) (*Result, error) {
 // open parses the document, and returns its format.
 func (c *converter) open(data []byte) (format string, err error) {
 	name, _, _ := strings.Cut(c.opts.Source, "?") // the query of a signed URL is a secret
-	main, err := parseFile(cmp.Or(name, "the document"), data)
+	main, err := c.parse(cmp.Or(name, "the document"), data)
 	if err != nil {
 		return "", err
 	}
-	c.files, c.size, c.root = []*file{main}, len(data), jsondoc.AsObject(main.root)
+	c.root = jsondoc.AsObject(main.root)
 	c.targets[""] = target{value: main.root}
 	c.swagger = !c.root.Has("openapi")
 	version := text.Line(scalarText(c.root.Get("openapi"))+scalarText(c.root.Get("swagger")), 20)
@@ -139,7 +145,7 @@ func (c *converter) open(data []byte) (format string, err error) {
 	case c.swagger && major != "2" || !c.swagger && major != "3":
 		return "", &Error{main.name, 1, format + " is not supported; Swagger 2.0 and OpenAPI 3 are"}
 	}
-	return format, c.checkWhole(main)
+	return format, nil
 }
 
 func (c *converter) exhausted() bool { return c.items > freeItems+c.size/bytesPerItem }

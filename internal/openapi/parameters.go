@@ -161,6 +161,7 @@ func (c *converter) readRoute(op *operation, route string, declared map[string]*
 		expressions[name] = "{" + operator + wire + "}"
 		return slash + expressions[name]
 	})
+	c.items += 10 * len(op.servers()) // a URL takes longer to read than a property
 	op.template = strings.ReplaceAll(c.servers.prefix(op), "/:", "/%3A") + strings.TrimSpace(route)
 	return err
 }
@@ -182,10 +183,10 @@ func variableIn(part string) (name, slash string, spansSegments bool) {
 func (c *converter) addParameter(op *operation, parameter *jsondoc.Object, a argument) (*node, error) {
 	a.source = parameter // Swagger writes a schema's keywords in the parameter itself
 	if schema := parameter.Object("schema"); schema != nil {
-		a.source = described(schema, parameter)
+		a.source = c.described(schema, parameter)
 	}
 	for kind, media := range parameter.Object("content").All() {
-		a.source = described(jsondoc.AsObject(media).Get("schema"), parameter)
+		a.source = c.described(jsondoc.AsObject(media).Object("schema"), parameter)
 		if strings.Contains(kind, "json") {
 			a.style = object("contentType", jsonType)
 		}
@@ -206,8 +207,13 @@ func (c *converter) addParameter(op *operation, parameter *jsondoc.Object, a arg
 }
 
 // described gives a schema the description of the parameter or the body that has it.
-func described(schema any, owner *jsondoc.Object) *jsondoc.Object {
-	return object("allOf", []any{schema}, "description", owner.Get("description"), "deprecated", owner.Get("deprecated"))
+// Operations that share those get the same object, so that it is read once.
+func (c *converter) described(schema, owner *jsondoc.Object) *jsondoc.Object {
+	key := [2]*jsondoc.Object{schema, owner}
+	if c.descriptions[key] == nil {
+		c.descriptions[key] = object("allOf", []any{schema}, "description", owner.Get("description"), "deprecated", owner.Get("deprecated"))
+	}
+	return c.descriptions[key]
 }
 
 // styleOf says how a list or an object is written in a query, a header, the path (""), or a form ("body").

@@ -1,7 +1,6 @@
 package openapi
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"net/url"
@@ -76,12 +75,11 @@ func (c *converter) load(href string) target {
 	data, err := c.opts.Load(href)
 	var f *file
 	if err == nil {
-		f, err = parseFile(href, data)
+		f, err = c.parse(href, data)
 	}
 	if err != nil {
 		return target{err: fmt.Errorf("cannot be read: %w", err)}
 	}
-	c.files, c.size = append(c.files, f), c.size+len(data)
 	moved := map[*jsondoc.Object]bool{} // an alias leads to one object twice
 	eachRef(f.root, func(o *jsondoc.Object, ref string) {
 		if !moved[o] {
@@ -123,30 +121,4 @@ func eachRef(v any, visit func(o *jsondoc.Object, ref string)) {
 			eachRef(item, visit)
 		}
 	}
-}
-
-// checkWhole refuses YAML that has lost its end. Unlike JSON, that often still parses, so the signs
-// are that it has no paths, or that several references dangle and either most do or the last line is unfinished.
-func (c *converter) checkWhole(f *file) error {
-	const several = 5
-	if !f.isYAML {
-		return nil
-	}
-	if c.root.Get("paths") == nil {
-		return &Error{f.name, f.lastLine(), "it ends without any paths; is it cut short?"}
-	}
-	seen, dangling := map[string]bool{}, []string{}
-	eachRef(f.root, func(_ *jsondoc.Object, ref string) {
-		if ref[0] == '#' && !seen[ref] {
-			if seen[ref] = true; c.target(ref).err != nil {
-				dangling = append(dangling, ref)
-			}
-		}
-	})
-	if len(dangling) >= several && (2*len(dangling) > len(seen) || !bytes.HasSuffix(f.data, []byte("\n"))) {
-		return &Error{f.name, f.lastLine(),
-			fmt.Sprintf("it seems to be cut short: it ends without %d definitions that it refers to, such as %.200q",
-				len(dangling), dangling[0])}
-	}
-	return nil
 }

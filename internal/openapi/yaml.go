@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -35,7 +36,7 @@ type anchored struct {
 }
 
 func (f *file) parseYAML() error {
-	f.isYAML, f.lines = true, map[*jsondoc.Object]int{}
+	f.lines = map[*jsondoc.Object]int{}
 	var document yaml.Node
 	err := yaml.Unmarshal(f.data, &document)
 	if err != nil {
@@ -60,6 +61,12 @@ func (f *file) yamlError(err error) error {
 			offset = bytes.Index(f.data, []byte("*"+match[3]))
 		}
 		line = f.lineAt(max(offset, 0))
+	}
+	number := 0
+	for content := range bytes.Lines(f.data) {
+		if number++; number == line && bytes.HasPrefix(bytes.TrimLeft(content, " "), []byte("\t")) {
+			match[2] = "the line is indented with a tab; use spaces"
+		}
 	}
 	return &Error{f.name, line, "broken YAML: " + match[2]}
 }
@@ -155,4 +162,33 @@ func scalar(n *yaml.Node) any {
 		}
 	}
 	return n.Value
+}
+
+// signOfCut says why a document in YAML seems to have lost its end, or is "". Unlike JSON, such a file often still parses.
+// One or two flaws are no sign, as they must cost only their own operations.
+func (c *converter) signOfCut(operations []*operation) string {
+	const several = 5
+	main := c.files[0]
+	if !main.isYAML {
+		return ""
+	}
+	seen, dangling := map[string]bool{}, []string{}
+	eachRef(main.root, func(_ *jsondoc.Object, ref string) {
+		if ref[0] == '#' && !seen[ref] {
+			if seen[ref] = true; c.target(ref).err != nil {
+				dangling = append(dangling, ref)
+			}
+		}
+	})
+	midLine, keys := !bytes.HasSuffix(main.data, []byte("\n")), c.root.Names()
+	unanswered := slices.IndexFunc(operations, func(op *operation) bool { return op.Get("responses") == nil })
+	switch {
+	case c.root.Get("paths") == nil:
+		return "it ends without any paths"
+	case len(dangling) >= several && (midLine || 10*len(dangling) > len(seen)):
+		return fmt.Sprintf("it ends without %d definitions that it refers to, such as %.200q", len(dangling), dangling[0])
+	case midLine && keys[len(keys)-1] == "paths" && unanswered >= several && unanswered == len(operations)-1:
+		return "it ends in the middle of the operation " + operations[unanswered].id
+	}
+	return ""
 }
