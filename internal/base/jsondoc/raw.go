@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/go-openapi/jsonpointer"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 )
 
 // Raw is valid, compact JSON that is read where it lies. A reply of many
@@ -18,8 +20,15 @@ type Raw []byte
 // Compact checks that data is JSON and drops its spaces and needless escapes.
 // Each string then has one spelling, so a search of the bytes finds any text.
 func Compact(data []byte) (Raw, bool) {
-	out, err := jsontext.AppendFormat(make([]byte, 0, len(data)), data, Lenient)
-	return out, err == nil
+	if !utf8.Valid(data) { // the encoder would mend it too, in buffers that grow by steps
+		data, _, _ = transform.Append(runes.ReplaceIllFormed(), make([]byte, 0, len("\ufffd")*len(data)), data)
+	}
+	// The encoder writes straight into a bytes.Buffer, and moves it unless a quarter stays free.
+	out := bytes.NewBuffer(make([]byte, 0, len(data)+len(data)/4+2))
+	if jsontext.NewEncoder(out, Lenient).WriteValue(data) != nil {
+		return nil, false
+	}
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), true
 }
 
 // Text returns the content of a JSON string, or any other value as written.

@@ -84,7 +84,9 @@ func Decode(contentType, mediaType string, body []byte) []byte {
 	if declared == nil && !bytes.HasPrefix(body, []byte("\xff\xfe")) && !bytes.HasPrefix(body, []byte("\xfe\xff")) {
 		return bytes.TrimPrefix(body, []byte("\ufeff"))
 	}
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(cmp.Or(declared, encoding.Nop).NewDecoder()), body) // bad bytes become U+FFFD
+	const mostGrowth = 3
+	decoder := unicode.BOMOverride(cmp.Or(declared, encoding.Nop).NewDecoder())
+	decoded, _, _ := transform.Append(decoder, make([]byte, 0, mostGrowth*len(body)), body) // bad bytes become U+FFFD
 	return decoded
 }
 

@@ -77,20 +77,40 @@ func (f *finder) finds(text []byte) bool {
 	return false
 }
 
-// mask puts one [InReply] in place of each run of values that touch or overlap. It returns nil if there is none.
-func (f *finder) mask(text []byte) (masked []byte) {
-	copied := 0
-	for start, end := range f.matches(text) {
-		if masked == nil {
-			masked = make([]byte, 0, len(text)+len(InReply))
+// runs is matches, with those that touch or overlap joined.
+func (f *finder) runs(text []byte) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		from, to := 0, 0
+		for start, end := range f.matches(text) {
+			if to > 0 && start <= to {
+				to = max(to, end)
+				continue
+			}
+			if to > 0 && !yield(from, to) {
+				return
+			}
+			from, to = start, end
 		}
-		if start > copied || copied == 0 {
-			masked = append(append(masked, text[copied:start]...), InReply...)
+		if to > 0 {
+			yield(from, to)
 		}
-		copied = max(copied, end)
 	}
-	if masked == nil {
-		return nil
+}
+
+// maskedLen is enough room for text once it is masked, even if each mask needs quotes. Growing by steps would take several times that.
+func (f *finder) maskedLen(text []byte) int {
+	n := len(text)
+	for start, end := range f.runs(text) {
+		n += max(0, len(InReply)+len(`""`)-(end-start))
+	}
+	return n
+}
+
+// mask puts one [InReply] in place of each run.
+func (f *finder) mask(text []byte) []byte {
+	masked, copied := make([]byte, 0, f.maskedLen(text)), 0
+	for start, end := range f.runs(text) {
+		masked, copied = append(append(masked, text[copied:start]...), InReply...), end
 	}
 	return append(masked, text[copied:]...)
 }

@@ -113,21 +113,19 @@ func (s *Set) JSON(data jsondoc.Raw) jsondoc.Raw {
 	if !s.In(data) {
 		return data
 	}
-	f, out, copied := newFinder(s.values), make(jsondoc.Raw, 0, len(data)+len(InReply)), 0
+	f := newFinder(s.values)
+	out, copied := make(jsondoc.Raw, 0, f.maskedLen(data)), 0
 	for start, end := range data.Scalars() {
 		scalar := data[start:end]
 		if len(scalar) < minCredential || !f.finds(scalar) {
 			continue
 		}
-		var masked []byte
-		if scalar[0] == '"' {
-			masked = f.mask(scalar.Unquoted())
-		} else if string(f.mask(scalar)) == InReply {
-			masked = []byte(InReply)
+		isString := scalar[0] == '"'
+		if isString {
+			scalar = scalar.Unquoted()
 		}
-		if masked != nil {
-			out = slices.Grow(append(out, data[copied:start]...), jsondoc.QuotedLen(masked))
-			out, copied = jsondoc.AppendString(out, masked), end
+		if masked := f.mask(scalar); isString || string(masked) == InReply {
+			out, copied = jsondoc.AppendString(append(out, data[copied:start]...), masked), end
 		}
 	}
 	return append(out, data[copied:]...)
