@@ -24,9 +24,10 @@ const (
 
 // cutter shrinks JSON to a budget of characters, and remembers where it cut.
 type cutter struct {
-	window Window
-	cuts   []cut
-	fields []string // of the items in the outermost list that was cut
+	window  Window
+	outline jsondoc.Outline
+	cuts    []cut
+	fields  []string // of the items in the outermost list that was cut
 }
 
 type cut struct {
@@ -73,10 +74,10 @@ func (c *cutter) shrinkText(quoted jsondoc.Raw, budget int, pointer string) json
 // keeps a part of that one, so that reading on always makes progress.
 func (c *cutter) keepLeading(value jsondoc.Raw, budget int, pointer string, depth int, unit string) jsondoc.Raw {
 	out := append(make(jsondoc.Raw, 0, max(budget, 2)), value[0])
-	used, kept, total := len("[]"), 0, 0
-	for name, element := range value.Elements() {
-		if total++; used > budget {
-			continue
+	used, kept := len("[]"), 0
+	for name, element := range c.outline.Elements(value) {
+		if used > budget {
+			break
 		}
 		if name != nil {
 			name = append(slices.Clip(name), ':')
@@ -95,15 +96,15 @@ func (c *cutter) keepLeading(value jsondoc.Raw, budget int, pointer string, dept
 		}
 		out = append(append(out, name...), element...)
 	}
-	if kept < total {
+	if total := c.outline.Count(value); kept < total {
 		c.cuts = append(c.cuts, cut{pointer, unit, kept, total})
 	}
-	if value[0] == '[' {
-		if names := value.Names(maxFieldsNoted); names != nil {
+	if out = append(out, value[len(value)-1]); value[0] == '[' {
+		if names := out.Names(maxFieldsNoted); names != nil {
 			c.fields = names
 		}
 	}
-	return append(out, value[len(value)-1])
+	return out
 }
 
 // child is the pointer to the first element shown of the value at pointer.
@@ -126,7 +127,7 @@ func (c *cutter) shrinkMembers(value jsondoc.Raw, budget int, pointer string, de
 	}
 	var members []member
 	room := budget - len("{")
-	for name, value := range value.Elements() {
+	for name, value := range c.outline.Elements(value) {
 		if room -= widthUpTo(name, budget) + len(":,"); room < 0 {
 			return nil
 		}

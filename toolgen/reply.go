@@ -43,8 +43,8 @@ func (r *Result) readText(contentType, mediaType string, body []byte) bool {
 	// Many sites send JSON under another type, but "42" as plain text is text.
 	trimmed := bytes.Trim(decoded, " \t\r\n")
 	if strings.HasSuffix(mediaType, "json") || bytes.HasPrefix(trimmed, []byte("{")) || bytes.HasPrefix(trimmed, []byte("[")) {
-		if jsondoc.IsSimple(trimmed) {
-			r.Data, r.simple = trimmed, trimmed
+		if outline, ok := jsondoc.Simple(trimmed); ok {
+			r.Data, r.simple, r.outline = trimmed, trimmed, outline
 			return true
 		}
 		if compact, ok := jsondoc.Compact(trimmed); ok {

@@ -68,8 +68,9 @@ type Result struct {
 	// State is the reply's AURA-State header as it came. A model is not shown it.
 	State string
 
-	simple []byte // Data as it was when it passed jsondoc.IsSimple
-	html   bool   // the reply was a web page
+	simple  []byte // Data as it was when it passed jsondoc.Simple
+	outline jsondoc.Outline
+	html    bool // the reply was a web page
 }
 
 // File is a reply's body, saved on disk.

@@ -114,7 +114,7 @@ func (r *Result) fit(w Window) {
 	// The start of the data shows how many bytes its characters take. Each further try reads all of it again.
 	const usualAdvice = 250
 	for budget := l.charsLike(data) - frame - usualAdvice - min(w.MaxChars/8, maxFieldsAdvice); ; {
-		c := cutter{window: w}
+		c := cutter{window: w, outline: r.outline}
 		r.Data, r.Note = json.RawMessage(c.shrink(data, budget, w.Pointer, 0)), note
 		r.AddNote(c.advice())
 		over := l.excess(r.JSON())

@@ -95,7 +95,7 @@ func TestUsualRepliesAreSimple(t *testing.T) {
 		`{"a": 1}`: false, `[9007199254740993]`: false, `[1e400]`: false, `"\u0041"`: false,
 		"\"\xff\"": false, `[01]`: false, `[1,]`: false, `{"a"}`: false,
 	} {
-		if jsondoc.IsSimple([]byte(data)) != want {
+		if _, simple := jsondoc.Simple([]byte(data)); simple != want {
 			t.Errorf("%s: want %v", data, want)
 		}
 	}
@@ -108,7 +108,7 @@ func FuzzFastPaths(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		compact, valid := jsondoc.Compact(data)
-		if jsondoc.IsSimple(data) && (!valid || !bytes.Equal(compact, data)) {
+		if _, simple := jsondoc.Simple(data); simple && (!valid || !bytes.Equal(compact, data)) {
 			t.Fatalf("%q passes for simple", data)
 		}
 		if valid {
@@ -135,4 +135,18 @@ func TestQuotedLenIsExact(t *testing.T) {
 		text := append(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"), AnyText.Draw(t, "text")...)
 		Equal(t, jsondoc.QuotedLen(text), len(jsondoc.Quote(text)))
 	})
+}
+
+func TestAnOutlineSaysWhatReadingWould(t *testing.T) {
+	list := "[" + strings.Repeat(`{"a":[1,"]"]},`, 5000) + "0]"
+	document := jsondoc.Raw(`{"first":` + list + `,"last":{"b":` + list + `}}`)
+	outline, _ := jsondoc.Simple(document)
+	Equal(t, len(outline), 4)
+	for _, data := range []jsondoc.Raw{document, bytes.Clone(document)} {
+		var got []string
+		for _, value := range outline.Elements(data) {
+			got = append(got, strconv.Itoa(outline.Count(value)), string(value))
+		}
+		Equal(t, got, []string{"5001", list, "1", `{"b":` + list + `}`})
+	}
 }

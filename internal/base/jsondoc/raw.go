@@ -73,25 +73,7 @@ func QuotedLen(text []byte) int {
 
 // Elements yields the members of an object, each with its quoted name, or the
 // items of an array, each with a nil name.
-func (r Raw) Elements() iter.Seq2[Raw, Raw] {
-	return func(yield func(name, value Raw) bool) {
-		if len(r) == 0 || r[0] != '{' && r[0] != '[' {
-			return
-		}
-		for at := 1; at < len(r)-1; {
-			var name Raw
-			if r[0] == '{' {
-				end := r.End(at)
-				name, at = r[at:end], end+1
-			}
-			end := r.End(at)
-			if !yield(name, r[at:end]) {
-				return
-			}
-			at = end + 1
-		}
-	}
-}
+func (r Raw) Elements() iter.Seq2[Raw, Raw] { return Outline(nil).Elements(r) }
 
 // Scalars yields the start and end of each string, number and literal, the
 // names of members included.

@@ -23,12 +23,15 @@ var special = func() (table [256]bool) {
 	return table
 }()
 
-// IsSimple reports whether data is JSON that [Compact] would leave as it is, with
-// shallow nesting, and only numbers that any parser reads exactly. It errs toward false.
-func IsSimple(data []byte) bool { return simpleValue(data, 0, 0) == len(data) && utf8.Valid(data) }
+// Simple reports whether data is JSON that [Compact] would leave as it is, with shallow nesting, and only
+// numbers that any parser reads exactly. It errs toward false. It outlines the data on the way.
+func Simple(data []byte) (outline Outline, ok bool) {
+	ok = outline.value(data, 0, 0) == len(data) && utf8.Valid(data)
+	return outline, ok
+}
 
-// simpleValue returns the offset past the value at i, or -1.
-func simpleValue(data []byte, i, depth int) int {
+// value returns the offset past the value at i, or -1.
+func (o *Outline) value(data []byte, i, depth int) int {
 	if i < 0 || i >= len(data) {
 		return -1
 	}
@@ -36,21 +39,22 @@ func simpleValue(data []byte, i, depth int) int {
 	case '"':
 		return simpleString(data, i)
 	case '{', '[':
-		closer := c + 2 // in ASCII
+		start, closer := i, c+2 // in ASCII
 		if i+1 < len(data) && data[i+1] == closer {
 			return i + 2
 		}
-		for depth < maxSimpleDepth {
+		for count := 1; depth < maxSimpleDepth; count++ {
 			if i++; c == '{' {
 				if i = simpleString(data, i); i < 0 || i >= len(data) || data[i] != ':' {
 					return -1
 				}
 				i++
 			}
-			if i = simpleValue(data, i, depth+1); i < 0 || i >= len(data) || data[i] != ',' && data[i] != closer {
+			if i = o.value(data, i, depth+1); i < 0 || i >= len(data) || data[i] != ',' && data[i] != closer {
 				return -1
 			}
 			if data[i] == closer {
+				o.add(data[start:i+1], count)
 				return i + 1
 			}
 		}
