@@ -4,6 +4,7 @@ package builtin
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"math"
 	"net/http"
 
@@ -11,13 +12,17 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/call"
-	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/shape"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-const toolAndArguments = `"tool":{"type":"string","description":"The tool's name, as aura_describe gives it."},` +
-	`"arguments":{"type":"object","additionalProperties":true,"description":"That tool's arguments."}`
+const (
+	toolAndArguments = `"tool":{"type":"string","description":"The tool's name, as aura_describe gives it."},` +
+		`"arguments":{"type":"object","additionalProperties":true,"description":"That tool's arguments."}`
+	fields = `"fields":{"type":"array","items":{"type":"string"},"maxItems":100,` +
+		`"description":"Keep only these dotted paths, through any arrays, such as [\"title\",\"user.login\"]."}`
+)
 
 // Tools runs the built-in tools.
 type Tools struct {
@@ -43,16 +48,20 @@ func New(runner *call.Runner) *Tools {
 			`"query":{"type":"string","maxLength":1000,"description":"Words for what you want to do, or a tool's name."},`+
 			`"site":{"type":"string","description":"Only this site."}}}`)
 	b.declare("aura_read", http.MethodGet, b.read,
-		"Run a read-only tool by name, even one that is not listed. Use pointer and skip to read past a result that was cut.",
+		"Run a read-only tool by name, even one that is not listed. It can also read several pages, "+
+			"return only the items and fields that you need, and read past a result that was cut.",
 		`{"type":"object","properties":{`+toolAndArguments+`,`+
+			fmt.Sprintf(`"pages":{"type":"integer","minimum":1,"maximum":%d,`, call.MaxPages)+
+			fmt.Sprintf(`"description":"Follow the site's next links for up to this many pages (%d at most), and join the lists."},`, call.MaxPages)+
 			`"pointer":{"type":"string","description":"JSON Pointer to the part of the reply's data to return, such as /items."},`+
-			`"skip":{"type":"integer","minimum":0,"description":"How many items or characters of that part to pass over."}},`+
+			`"where":{"type":"object","additionalProperties":true,"maxProperties":20,`+
+			`"description":"Keep the list's items whose fields equal these, such as {\"user.login\":\"ann\"}."},`+
+			`"skip":{"type":"integer","minimum":0,"description":"How many items or characters of that part to pass over."},`+fields+`,`+
+			`"markdown":{"type":"boolean","description":"Return an HTML page as Markdown: its headings, text, tables and links."}},`+
 			`"required":["tool"]}`)
-	if runner.Lists.Mode != site.ToolsAll {
-		b.declare("aura_call", http.MethodPost, b.forward,
-			"Run any tool by name, even one that is not listed. It may change or delete data; for a read, use aura_read.",
-			`{"type":"object","properties":{`+toolAndArguments+`},"required":["tool"]}`)
-	}
+	b.declare("aura_call", http.MethodPost, b.forward,
+		"Run any tool by name, even one that is not listed. It may change or delete data; for a read, use aura_read.",
+		`{"type":"object","properties":{`+toolAndArguments+`,`+fields+`},"required":["tool"]}`)
 	return b
 }
 
@@ -63,38 +72,61 @@ func (b *Tools) declare(name, method string, run handler, description, parameter
 
 // Definitions returns the tools as they are listed, in no order.
 func (b *Tools) Definitions() (tools []mcp.Tool) {
-	for _, t := range b.byName {
-		tools = append(tools, t.Definition())
+	for name, t := range b.byName {
+		if b.offers(name) {
+			tools = append(tools, t.Definition())
+		}
 	}
 	return tools
 }
 
+// offers leaves out aura_call while every tool is listed. A reload of the config can change that.
+func (b *Tools) offers(name string) bool { return name != "aura_call" || !b.runner.Lists.ListsAll() }
+
 // Run runs the built-in tool that a request names, or else passes the request to the runner.
 func (b *Tools) Run(ctx context.Context, request call.Request) *toolgen.Result {
 	t, ok := b.byName[request.Name]
-	if !ok {
+	if !ok || !b.offers(request.Name) {
 		return b.runner.Run(ctx, request)
 	}
 	input, err := t.Check(request.Arguments)
 	if err != nil {
 		return b.runner.Refuse(ctx, request, err)
 	}
-	arguments, _ := jsondoc.Parse(input.Arguments)
 	request.Note = input.Note
-	return t.run(ctx, request, jsondoc.AsObject(arguments))
+	return t.run(ctx, request, topLevel(jsondoc.Raw(input.Arguments)))
+}
+
+// topLevel parses the members that are not objects. The others may be megabytes, and are passed on as they are.
+func topLevel(arguments jsondoc.Raw) *jsondoc.Object {
+	object := new(jsondoc.Object)
+	for name, raw := range arguments.Elements() {
+		var value any = raw
+		if raw[0] != '{' {
+			value, _ = jsondoc.Parse(raw)
+		}
+		object.Set(name.Text(), value)
+	}
+	return object
 }
 
 // read is the tool aura_read.
 func (b *Tools) read(ctx context.Context, request call.Request, arguments *jsondoc.Object) *toolgen.Result {
-	number, _ := arguments.Get("skip").(json.Number)
-	skip, _ := number.Float64()
-	request.ReadOnly, request.Window = true, toolgen.Window{Pointer: arguments.Text("pointer"), Skip: int(min(skip, math.MaxInt32))}
+	count := func(name string) int {
+		number, _ := arguments.Get(name).(json.Number)
+		n, _ := number.Float64()
+		return int(min(n, math.MaxInt32))
+	}
+	where, _ := arguments.Get("where").(jsondoc.Raw)
+	request.ReadOnly, request.Pages = true, count("pages")
+	request.Window = toolgen.Window{Pointer: arguments.Text("pointer"), Skip: count("skip")}
+	request.View = shape.View{Where: json.RawMessage(where), Markdown: arguments.Get("markdown") == true}
 	return b.forward(ctx, request, arguments)
 }
 
 // forward is the tool aura_call. The host's prompt was for that tool, and not for the one that it names.
 func (b *Tools) forward(ctx context.Context, request call.Request, arguments *jsondoc.Object) *toolgen.Result {
 	request.Name, request.Arguments = arguments.Text("tool"), jsondoc.Marshal(arguments.Get("arguments"))
-	request.Consent.HostPrompts = false
+	request.View.Fields, request.Consent.HostPrompts = arguments.Texts("fields"), false
 	return b.runner.Run(ctx, request)
 }

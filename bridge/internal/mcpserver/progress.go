@@ -55,8 +55,6 @@ func wordStep(step progress.Step) string {
 		return fmt.Sprintf("%s: %.1f of %.1f MB", step.Message, float64(step.Done)/megabyte, float64(step.Total)/megabyte)
 	case step.Bytes:
 		return fmt.Sprintf("%s: %.1f MB", step.Message, float64(step.Done)/megabyte)
-	case step.Total > 0:
-		return fmt.Sprintf("%s: %d of %d", step.Message, step.Done, step.Total)
 	}
 	return step.Message
 }

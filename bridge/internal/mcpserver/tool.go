@@ -35,6 +35,11 @@ func (s *Server) forClient(ctx context.Context, r *toolgen.Result) *mcp.CallTool
 	if s.OneCopy {
 		result.RawStructuredContent = nil
 	}
+	// Gemini CLI shows all of a failure, and makes structured content from the text if there is none.
+	if client, ok := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); result.IsError && ok &&
+		client.GetClientInfo().Name == "gemini-cli-mcp-client" {
+		result.RawStructuredContent = json.RawMessage("{}")
+	}
 	for i, block := range result.Content {
 		if audio, ok := block.(mcp.AudioContent); ok && server.RequestProtocolVersion(ctx) == mcp.ProtocolVersion20241105 {
 			result.Content[i] = mcp.NewEmbeddedResource(mcp.BlobResourceContents{URI: "aura:reply", MIMEType: audio.MIMEType, Blob: audio.Data})

@@ -4,8 +4,11 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	. "github.com/aura-mcp/aura-mcp/bridge/internal/rig"
@@ -25,6 +28,17 @@ func TestOneCopy(t *testing.T) {
 	result := answering(t, bridge.Options{OneCopy: true}, Respond(200, `["once"]`)).Wire("").Ask("tools/call", callRead)
 	Equal(t, strings.Count(result, "once"), 1)
 	Lacks(t, result, "structuredContent")
+}
+
+func TestGeminiCLIGetsAFailureOnce(t *testing.T) {
+	r := answering(t, bridge.Options{}, Respond(404, `["gone"]`))
+	for client, copies := range map[string]int{"gemini-cli-mcp-client": 1, "another": 2} {
+		w := r.Wire("")
+		w.Ask("initialize", strings.Replace(InitializeParams, "test", client, 1))
+		result := w.Ask("tools/call", callRead)
+		Equal(t, strings.Count(result, "gone"), copies)
+		Contains(t, result, `"structuredContent":{`)
+	}
 }
 
 func TestAudioIsAResourceForAClientThatHasNoAudio(t *testing.T) {
@@ -60,4 +74,32 @@ func TestABridgeThatIsToldToEndLeavesAClientThatDoesNotRead(t *testing.T) {
 	Eventually(t, "the audit record", func() bool { return len(r.Audited()) == 1 })
 	cancel()
 	Must(t, <-ended)
+}
+
+func TestProgressComesBeforeTheResultAndOnlyIfAskedFor(t *testing.T) {
+	r := answering(t, bridge.Options{}, func(w http.ResponseWriter, r *http.Request) {
+		Respond(200, "["+Quote(r.URL.RawQuery)+"]", "Link", "<?q=x"+r.URL.Query().Get("q")+">; rel=next")(w, r)
+	})
+	const call = `{"name":"aura_read","arguments":{"tool":"read","pages":3},`
+	asking := call + strings.Replace(ModernMeta, "{", `{"progressToken":"p",`, 1) + "}"
+	check := func(stream string) {
+		t.Helper()
+		before, after, _ := strings.Cut(stream, `"result"`)
+		Contains(t, before, "notifications/progress", `"progress":1,"progressToken":"p"`, `"progress":2,`)
+		Lacks(t, after, "notifications/progress")
+	}
+	var out Buffer
+	Must(t, r.ServeStdio(t.Context(), strings.NewReader(Message(1, "tools/call", asking)), &out))
+	check(out.String())
+
+	request := httptest.NewRequest(http.MethodPost, "/mcp", strings.NewReader(Message(1, "tools/call", asking)))
+	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
+		"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {"tools/call"}, "Mcp-Name": {"aura_read"}}
+	response := httptest.NewRecorder()
+	server.NewStreamableHTTPServer(r.MCPServer()).ServeHTTP(response, request)
+	check(response.Body.String())
+
+	var quiet Buffer
+	Must(t, r.ServeStdio(t.Context(), strings.NewReader(Message(1, "tools/call", call+ModernMeta+"}")), &quiet))
+	Lacks(t, &quiet, "notifications/progress")
 }

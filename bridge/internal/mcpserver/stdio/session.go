@@ -26,6 +26,7 @@ type client struct {
 	queue        chan mcp.JSONRPCNotification
 	initialized  atomic.Bool
 	capabilities atomic.Pointer[mcp.ClientCapabilities]
+	info         atomic.Value // an mcp.Implementation
 	version      atomic.Value // the string that initialize agreed on
 	asked        atomic.Int64
 }
@@ -34,10 +35,14 @@ func (c *client) SessionID() string                                   { return c
 func (c *client) Initialize()                                         { c.initialized.Store(true) }
 func (c *client) Initialized() bool                                   { return c.initialized.Load() }
 func (c *client) NotificationChannel() chan<- mcp.JSONRPCNotification { return c.queue }
-func (c *client) GetClientInfo() mcp.Implementation                   { return mcp.Implementation{} }
-func (c *client) SetClientInfo(mcp.Implementation)                    {}
+func (c *client) SetClientInfo(info mcp.Implementation)               { c.info.Store(info) }
 func (c *client) SetClientCapabilities(caps mcp.ClientCapabilities)   { c.capabilities.Store(&caps) }
 func (c *client) SetProtocolVersion(version string)                   { c.version.Store(version) }
+
+func (c *client) GetClientInfo() mcp.Implementation {
+	info, _ := c.info.Load().(mcp.Implementation)
+	return info
+}
 
 func (c *client) ProtocolVersion() string {
 	version, _ := c.version.Load().(string)
