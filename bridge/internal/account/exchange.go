@@ -51,7 +51,7 @@ func (a *Account) roundTrip(ctx context.Context, r *site.Request, t terms) (*aut
 		return nil, err
 	}
 	jar := before.Begin()
-	x, out := a.prepare(r, before, cmp.Or[upstream.Jar](t.jar, jar))
+	x, out := a.prepare(ctx, r, before, cmp.Or[upstream.Jar](t.jar, jar))
 	out.Follow = out.Follow && t.jar == nil
 	x.Reply, err = a.Site.Client.Do(ctx, out)
 	x.Fault, _ = errors.AsType[*upstream.Error](err)
@@ -80,7 +80,7 @@ func (a *Account) roundTrip(ctx context.Context, r *site.Request, t terms) (*aut
 }
 
 // prepare gives a request its credentials.
-func (a *Account) prepare(r *site.Request, s *session.Snapshot, jar upstream.Jar) (*auth.Exchange, upstream.Call) {
+func (a *Account) prepare(ctx context.Context, r *site.Request, s *session.Snapshot, jar upstream.Jar) (*auth.Exchange, upstream.Call) {
 	x := &auth.Exchange{Request: r, Before: s, After: s, Jar: jar, CSRF: &a.csrf, Secrets: a.Secrets(s), Result: new(toolgen.Result)}
 	x.Secrets.AddCredentials(r.Passwords...)
 	x.Attach()
@@ -89,7 +89,7 @@ func (a *Account) prepare(r *site.Request, s *session.Snapshot, jar upstream.Jar
 		out.Request = new(*r.Request)
 		out.Request.URL = x.Out.URL
 	}
-	if out.Credentials, out.User = x.Out.Header, a.user; !r.Catalog.Manifest.Direct {
+	if out.Credentials, out.User = x.Out.Header, UserOf(ctx); !r.Catalog.Manifest.Direct {
 		out.Jar, out.Follow = jar, true
 	}
 	return x, out
@@ -101,7 +101,7 @@ func (a *Account) Preview(ctx context.Context, r *site.Request) (*http.Request, 
 	if err != nil {
 		return nil, secret.Set{}, err
 	}
-	x, out := a.prepare(r, snapshot, snapshot.Begin())
+	x, out := a.prepare(ctx, r, snapshot, snapshot.Begin())
 	request, err := a.Site.Client.NewRequest(ctx, out)
 	return request, x.Secrets, err
 }
