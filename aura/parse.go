@@ -23,6 +23,8 @@ const (
 	// maxValues bounds the memory that a manifest past MaxManifestBytes takes to parse.
 	// Real ones have a value for every 20 bytes or so.
 	maxValues = 5_000_000
+	// maxNames bounds a manifest's parameters and template variables, each of which takes far more memory than its text.
+	maxNames = 500_000
 
 	supported = "supported are 1.x, and 2.0 with profile " + profileV2
 )
@@ -48,6 +50,7 @@ type reader struct {
 	manifest *Manifest
 	findings []Finding
 	expanded int // the bytes of the schemas so far, with their references expanded
+	names    int // the parameters and template variables so far
 
 	root  *jsondoc.Object
 	files map[string][]byte // the manifest under "", and the files it links to by href
@@ -145,7 +148,9 @@ type draft struct {
 
 func (d *draft) note(f Finding) {
 	f.File, f.Pointer = d.file, d.at+f.Pointer
-	d.reader.findings = append(d.reader.findings, f)
+	if d.reader.strict {
+		d.reader.findings = append(d.reader.findings, f)
+	}
 }
 
 // fail notes an error that leaves the capability out.
@@ -174,6 +179,14 @@ func (d *draft) finish() {
 	m.Capabilities = append(m.Capabilities, &capability)
 }
 
+// countNames counts n more parameters or variables. Past the limit it leaves the capability out, and reports false.
+func (d *draft) countNames(pointer string, n int) bool {
+	if d.reader.names += n; d.reader.names > maxNames {
+		d.fail(pointer, "Publish fewer capabilities.", "the manifest passes the limit of %d parameters and variables in all", maxNames)
+	}
+	return d.reader.names <= maxNames
+}
+
 func (d *draft) readMethod(pointer, method string) {
 	switch d.Method = strings.ToUpper(method); d.Method {
 	case "GET", "POST", "PUT", "PATCH", "DELETE":
@@ -185,6 +198,9 @@ func (d *draft) readMethod(pointer, method string) {
 func (d *draft) readTemplate(pointer, source string) {
 	var err error
 	d.Template = source
+	if !d.countNames(pointer, variableCount(source)) {
+		return
+	}
 	if d.template, err = parseTemplate(source); err != nil {
 		d.fail(pointer, "Write an RFC 6570 template, such as /posts/{id}{?page}.", "the template %q does not parse: %v", source, err)
 	}

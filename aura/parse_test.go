@@ -85,6 +85,13 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestParametersPastTheLimitAreLeftOut(t *testing.T) {
+	m := parse(t,
+		Manifest("", Cap{ID: "fine", Route: "GET /"}, Cap{ID: "huge", Route: "GET /" + strings.Repeat("{a}", 500_001), Strings: "a"}))
+	Equal(t, ids(m), []string{"fine"})
+	Contains(t, m.LeftOut, "limit of 500000 parameters and variables")
+}
+
 func TestAnExtendedManifestMayBeLarger(t *testing.T) {
 	Equal(t, ids(parse(t, extended(Cap{ID: "a", Route: "GET /a"})+strings.Repeat(" ", aura.MaxManifestBytes))), []string{"a"})
 }

@@ -43,15 +43,19 @@ var (
 )
 
 func (r *reader) readResources() (resources []Resource) {
-	usable := r.usable()
+	usable, names := r.usable(), 0
 	for name, value := range r.root.Object("resources").All() {
 		spec := jsondoc.AsObject(value)
 		readBy := func(group string) *Capability {
 			return usable[spec.Object(group).Object(http.MethodGet).Text("capabilityId")]
 		}
 		c := cmp.Or(readBy(operationGroups[0]), readBy(operationGroups[1]))
-		if c == nil || c.writes() || len(resources) == maxCapabilities {
+		if c == nil || c.writes() {
 			continue
+		}
+		names += variableCount(spec.Text("uriPattern")) + variableCount(c.Template) + len(c.bindings) + len(c.required)
+		if names > maxNames || len(resources) == maxCapabilities {
+			break
 		}
 		resource := Resource{Name: name, Description: cmp.Or(spec.Text("description"), c.Description), Capability: c}
 		if resource.locate(spec.Text("uriPattern")) || resource.locate(c.Template) {
@@ -73,13 +77,16 @@ func (r *Resource) locate(source string) bool {
 	}
 	var path strings.Builder
 	r.Arguments, r.Required = map[string]string{}, nil
-	filled := map[string]bool{}
+	sources, names := r.Capability.sources(pattern), map[string]string{} // each pointer's variable
 	add := func(variable, pointer string) string {
+		if names[pointer] != "" {
+			return names[pointer]
+		}
 		name := cmp.Or(notInVariable.ReplaceAllString(variable, "_"), "_")
 		for r.Arguments[name] != "" {
 			name += "_"
 		}
-		r.Arguments[name], filled[pointer] = pointer, true
+		r.Arguments[name], names[pointer] = pointer, name
 		if slices.Contains(r.Capability.required, pointer) {
 			r.Required = append(r.Required, name)
 		}
@@ -88,7 +95,7 @@ func (r *Resource) locate(source string) bool {
 	for _, part := range pattern.parts {
 		path.WriteString(literalAsPath.Replace(part.literal))
 		for i, v := range part.variables {
-			switch pointer := r.Capability.sourceOf(pattern, v.name); {
+			switch pointer := sources[v.name]; {
 			case part.operator == "?" || part.operator == "&" || part.operator == "#":
 				if pointer != "" {
 					add(v.name, pointer)
@@ -101,9 +108,8 @@ func (r *Resource) locate(source string) bool {
 		}
 	}
 	for _, pointer := range r.Capability.required {
-		if _, name := jsondoc.Split(pointer); !filled[pointer] {
-			add(name, pointer)
-		}
+		_, name := jsondoc.Split(pointer)
+		add(name, pointer)
 	}
 	r.Path = "/" + strings.TrimLeft(path.String(), "/")
 	return true
@@ -124,22 +130,23 @@ func (p *templatePart) simplified(i int, name string) string {
 	return before + "{" + name + "}"
 }
 
-// sourceOf returns the pointer to the argument for a variable of a resource's pattern, or "". The pattern may
-// name it as the wire does, or as the parameters do, or just have it at the same place in the path.
-func (c *Capability) sourceOf(pattern *template, variable string) string {
-	i := slices.IndexFunc(c.bindings, func(b binding) bool { return b.name == variable })
-	if i < 0 {
-		i = slices.IndexFunc(c.bindings, func(b binding) bool { return b.argument() == variable })
+// sources gives the pointer to the argument for each name that a resource's pattern may use. The pattern
+// may name a value as the wire does, or as the parameters do, or just have it at the same place in the path.
+func (c *Capability) sources(pattern *template) map[string]string {
+	sources, inPath := map[string]string{}, map[string]bool{}
+	for _, b := range c.bindings {
+		pointer := b.from.String()
+		sources[b.argument()] = cmp.Or(sources[b.argument()], pointer)
+		sources[b.name], inPath[pointer] = pointer, inPath[pointer] || c.template.inPath(b.name)
 	}
-	if theirs, own := pattern.pathVariables(), c.template.pathVariables(); pattern.inPath(variable) && len(theirs) == len(own) &&
-		(i < 0 || !c.template.inPath(c.bindings[i].name)) {
-		name := own[slices.Index(theirs, variable)]
-		i = slices.IndexFunc(c.bindings, func(b binding) bool { return b.name == name })
+	if theirs, own := pattern.pathVariables(), c.template.pathVariables(); len(theirs) == len(own) {
+		for i, name := range theirs {
+			if !inPath[sources[name]] {
+				sources[name] = sources[own[i]]
+			}
+		}
 	}
-	if i < 0 {
-		return ""
-	}
-	return c.bindings[i].from.String()
+	return sources
 }
 
 func (r *reader) usable() map[string]*Capability {

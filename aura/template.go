@@ -72,6 +72,9 @@ type variable struct {
 // templateValue is a string, a list, or a map as keys and values in turn.
 type templateValue = uritemplate.Value
 
+// variableCount is the most variables that a template can have, found without parsing it.
+func variableCount(source string) int { return strings.Count(source, "{") + strings.Count(source, ",") }
+
 func parseTemplate(source string) (*template, error) {
 	if source == "" {
 		return nil, errors.New("it is empty")

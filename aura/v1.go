@@ -67,7 +67,9 @@ func (d *draft) readCapabilityV1(capability *jsondoc.Object, extended bool) {
 	if d.template != nil && mediaType(d.body.contentType) == typeMergePatch {
 		d.allowRemovals(capability.Object("parameters"), action, body)
 	}
-	d.readParameters("/parameters", capability.Get("parameters"))
+	if d.reader.names <= maxNames {
+		d.readParameters("/parameters", capability.Get("parameters"))
+	}
 	if d.template == nil || d.flat == nil {
 		return
 	}
@@ -75,6 +77,9 @@ func (d *draft) readCapabilityV1(capability *jsondoc.Object, extended bool) {
 		d.bind("/action/body", body, binding{name: "body", place: asBody})
 	}
 	mapping := d.mappingV1(action, body)
+	if !d.countNames("/parameters", mapping.Len()) {
+		return
+	}
 	d.bindings = slices.Grow(d.bindings, mapping.Len())
 	for name, value := range mapping.All() {
 		at := jsondoc.Join("/action/parameterMapping", name)
