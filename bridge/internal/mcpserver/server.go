@@ -79,10 +79,5 @@ func New(opts Options) *Server {
 
 // ServeStdio serves one client until in or ctx ends.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	return stdio.Serve(ctx, in, out, stdio.Options{
-		Server: s.MCP, Log: s.Log,
-		Listen: func(subscription any, queue chan<- mcp.JSONRPCNotification) func() {
-			return s.listenOnStdio(ctx, subscription, mcp.SubscriptionFilter{ToolsListChanged: true}, queue)
-		},
-	})
+	return stdio.Serve(ctx, in, out, stdio.Options{Server: s.MCP, Log: s.Log, Listen: s.listenOnStdio})
 }

@@ -77,7 +77,7 @@ func (c *conn) handleInOrder(message envelope, line []byte) {
 	response := c.handle(c.base, line)
 	c.send(response)
 	if _, ok := response.(mcp.JSONRPCResponse); ok && message.Method == mcp.MethodInitialize {
-		c.legacy.Do(func() { context.AfterFunc(c.open, c.Listen(nil, c.queue)) })
+		c.legacy.Do(func() { context.AfterFunc(c.open, c.Listen(c.base, nil, mcp.SubscriptionFilter{}, c.queue)) })
 	}
 }
 

@@ -43,7 +43,7 @@ type Options struct {
 	Log    *slog.Logger
 	// Listen puts list changes in queue, never waiting, until stop is called. subscription
 	// is the id of a subscriptions/listen, or nil for a client that used initialize.
-	Listen func(subscription any, queue chan<- mcp.JSONRPCNotification) (stop func())
+	Listen func(ctx context.Context, subscription any, wants mcp.SubscriptionFilter, queue chan<- mcp.JSONRPCNotification) (stop func())
 }
 
 // Serve handles messages until in or ctx ends, or out fails, and then finishes running calls.

@@ -121,8 +121,9 @@ func (c *conn) subscribe(ctx context.Context, line []byte) mcp.JSONRPCMessage {
 	})
 	if acknowledgement, ok := <-own.queue; ok {
 		c.writing.Lock()
-		if filter, _ := acknowledgement.Params.AdditionalFields["notifications"].(mcp.SubscriptionFilter); filter.ToolsListChanged {
-			defer c.Listen(acknowledgement.Params.Meta[mcp.MetaKeySubscriptionID], c.queue)()
+		wants, _ := acknowledgement.Params.AdditionalFields["notifications"].(mcp.SubscriptionFilter)
+		if wants.ToolsListChanged || wants.ResourcesListChanged {
+			defer c.Listen(c.base, acknowledgement.Params.Meta[mcp.MetaKeySubscriptionID], wants, c.queue)()
 		}
 		c.sendLocked(acknowledgement)
 		c.writing.Unlock()
