@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -88,7 +87,7 @@ func (f *flattener) expand(v any) (any, *Error) {
 			return nil, err.under(keyword)
 		}
 		// A key of the site's own, such as "components", may hold references too, which hosts would trip on.
-		if Constrains(keyword) || !bytes.Contains(f.scratch, []byte(`"$ref":`)) {
+		if isScalar(value) || Constrains(keyword) || !refers(value) {
 			out.Set(keyword, expanded)
 		}
 	}
@@ -137,8 +136,12 @@ func (f *flattener) expandKeyword(keyword string, value any) (any, *Error) {
 		}
 		return out, nil
 	default:
-		f.scratch = jsondoc.Append(f.scratch[:0], value)
-		f.size += len(f.scratch)
+		if s, ok := value.(string); ok {
+			f.size += len(s)
+		} else {
+			f.scratch = jsondoc.Append(f.scratch[:0], value)
+			f.size += len(f.scratch)
+		}
 		return value, nil
 	}
 }

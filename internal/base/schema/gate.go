@@ -28,7 +28,8 @@ type run struct {
 
 // node is one subschema in a run.
 type node struct {
-	gated jsonschema.Schema
+	ungated *jsonschema.Schema
+	gated   jsonschema.Schema
 	costs
 	// The library compares a value with each of an enum's in turn, parsing numbers anew each time.
 	// A value that is in listed goes to sansEnum instead.
@@ -152,8 +153,8 @@ func (r *run) node(s *jsonschema.Schema) *node {
 	if n := r.nodes[s]; n != nil {
 		return n
 	}
-	n := &node{gated: *s, costs: costsOf(s)}
-	r.nodes[s] = n
+	n := &node{ungated: as2020(s), costs: costsOf(s)}
+	r.nodes[s], n.gated = n, *n.ungated
 	r.addGates(&n.gated)
 	if s.UniqueItems {
 		n.gated.UniqueItems, n.gated.Extensions = false, map[string]jsonschema.ExtSchema{"uniqueItems": uniqueItems{r}}

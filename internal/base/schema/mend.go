@@ -108,7 +108,7 @@ func (m *mender) mend(s *jsonschema.Schema, value any) any {
 	m.spend(visitCost)
 	switch value = m.respell(s, value); container := value.(type) {
 	case []any:
-		value = m.mendItems(s, container)
+		value = m.mendItems(m.node(s).ungated, container)
 	case *jsondoc.Object:
 		value = m.mendMembers(s, container)
 		for name, dependent := range s.DependentSchemas {

@@ -142,11 +142,13 @@ func (p porter) portChildren(node *jsondoc.Object, names []string, depth int) {
 	}
 	var choices []any
 	for _, choice := range node.Array("anyOf") {
-		if choice != false {
+		if o := jsondoc.AsObject(choice); o.Len() == 1 && o.Get("nullable") == true {
+			choices = append(choices, object("type", "null")) // as generators for OpenAPI 3.0 mean it
+		} else if choice != false {
 			choices = append(choices, port(choice, names))
 		}
 	}
-	if choices == nil || slices.ContainsFunc(choices, func(choice any) bool { return jsondoc.AsObject(choice).Len() == 0 }) {
+	if !slices.ContainsFunc(objects(choices), func(choice *jsondoc.Object) bool { return choice.Len() > 0 }) {
 		node.Delete("anyOf")
 	} else {
 		node.Set("anyOf", choices)

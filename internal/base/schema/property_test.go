@@ -235,6 +235,7 @@ func TestPortable(t *testing.T) {
 		`{"enum":["x","y","x"],"type":"string","x-nullable":true}`:      `{"enum":["x","y",null],"type":["string","null"]}`,
 		`{"anyOf":[{"type":"string"}],"nullable":true}`:                 `{"anyOf":[{"type":"string"},{"type":"null"}]}`,
 		`{"type":"string","properties":{},"required":["a"],"items":{}}`: `{"type":"string"}`,
+		`{"anyOf":[{"const":1},{"nullable":true},{}]}`:                  `{"anyOf":[{"const":1},{"type":"null"},{}]}`,
 		`{"required":["a"],"nullable":true}`: `{"required":["a"],"type":["object","null"],` +
 			`"properties":{"a":{}}}`,
 		`{"title":"A","allOf":[{"type":"integer"},{"maximum":5}]}`:             `{"title":"A","type":"integer","maximum":5}`,

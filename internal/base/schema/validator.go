@@ -38,9 +38,13 @@ func Compile(document []byte) (v *Validator, err error) {
 	if err != nil {
 		return nil, err
 	}
-	adaptPatterns(jsondoc.AsObject(tree))
+	root := jsondoc.AsObject(tree)
+	folds := !comparesContainers(root)
+	adaptPatterns(root)
+	downgradeTuples(root)
 
 	compiler := jsonschema.NewCompiler()
+	compiler.Draft = jsonschema.Draft2019
 	compiler.LoadURL = func(string) (io.ReadCloser, error) { return nil, errors.New("it refers to another document") }
 	compiler.Formats["regex"] = func(any) bool { return true } // the site's dialect is not Go's
 	if err := compiler.AddResource(location, bytes.NewReader(jsondoc.Marshal(tree))); err != nil {
@@ -57,7 +61,7 @@ func Compile(document []byte) (v *Validator, err error) {
 		}
 		return nil, errors.New(strings.NewReplacer("jsonschema: ", "", location, "").Replace(err.Error()))
 	}
-	return &Validator{schema: compiled, folds: !comparesContainers(jsondoc.AsObject(tree))}, nil
+	return &Validator{schema: compiled, folds: folds}, nil
 }
 
 // Validate lists every violation in a document whose numbers passed jsondoc.CheckNumbers.
