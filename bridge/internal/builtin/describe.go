@@ -40,16 +40,6 @@ type siteOverview struct {
 	MoreLeftOut int             `json:"more_left_out,omitzero"`
 }
 
-type toolMatch struct {
-	Tool         string          `json:"tool"`
-	Description  string          `json:"description"`
-	Available    bool            `json:"available"`
-	Advice       string          `json:"advice,omitempty"`
-	ReadOnly     bool            `json:"read_only"`
-	NeedsConsent bool            `json:"needs_consent,omitzero"`
-	InputSchema  json.RawMessage `json:"input_schema"`
-}
-
 // describe is the tool aura_describe.
 func (b *Tools) describe(ctx context.Context, request call.Request, arguments *jsondoc.Object) (result *toolgen.Result) {
 	err := b.runner.Users.Do(ctx, func(u *account.User) (err error) {
@@ -64,7 +54,7 @@ func (b *Tools) describe(ctx context.Context, request call.Request, arguments *j
 		}
 		b.runner.Lists.Warm(ctx, u)
 		if query := strings.TrimSpace(arguments.Text("query")); query != "" {
-			result, err = describeMatches(ctx, u, site.Search(sites, query))
+			result, err = describeQuery(ctx, u, sites, query, b.runner.MaxResultChars)
 		} else {
 			result, err = describeSites(ctx, u, sites)
 		}
@@ -106,29 +96,6 @@ func overview(name string, r account.Report, mostNames int) siteOverview {
 	o.LeftOut = c.LeftOut[:min(len(c.LeftOut), maxLeftOutDescribed)]
 	o.MoreTools, o.MoreLeftOut = max(0, len(c.Tools)-mostNames), len(c.LeftOut)-len(o.LeftOut)
 	return o
-}
-
-func describeMatches(ctx context.Context, u *account.User, matches []site.Match) (*toolgen.Result, error) {
-	found := make([]toolMatch, len(matches))
-	for i, m := range matches {
-		snapshot, err := u.At(m.Catalog.Site).Load(ctx, m.Catalog)
-		if err != nil {
-			return nil, err
-		}
-		definition, state := m.Tool.Definition(), m.Catalog.StateOf(snapshot)
-		found[i] = toolMatch{
-			Tool: m.Tool.Name, Description: definition.Description, Available: m.Catalog.Allows(state, m.Tool),
-			ReadOnly: m.Tool.ReadOnly(), NeedsConsent: m.Tool.NeedsConsent, InputSchema: definition.RawInputSchema,
-		}
-		if !found[i].Available {
-			found[i].Advice = m.Catalog.Advise(state.Blocked[m.Tool.Capability.ID])
-		}
-	}
-	note := ""
-	if len(found) == 0 {
-		note = "Nothing matches. Try other words, or no query to see the tools' names."
-	}
-	return described(map[string][]toolMatch{"tools": found}, note)
 }
 
 func described[T any](data T, note string) (*toolgen.Result, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/glob"
+	"github.com/aura-mcp/aura-mcp/internal/base/rank"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -31,7 +32,7 @@ type Catalog struct {
 	LeftOut         []aura.LeftOut
 	Foreign         []string // origins that capabilities need and api_origins lacks
 
-	index func() searchIndex
+	index func() *rank.Index
 }
 
 // Tool is a capability with all that the config says about it.
@@ -64,7 +65,7 @@ func (t *Tool) Denial() error {
 func newCatalog(s *Site, e *upstream.Edition) *Catalog {
 	m := e.Manifest
 	c := &Catalog{Edition: e, Site: s, ByName: map[string]*Tool{}, ByID: map[string]*Tool{}}
-	c.index = sync.OnceValue(func() searchIndex { return newSearchIndex(c.Tools) })
+	c.index = sync.OnceValue(func() *rank.Index { return newSearchIndex(c.Tools) })
 
 	var ids []string
 	for _, capability := range m.Capabilities {

@@ -2,156 +2,96 @@ package site
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
-	"github.com/aura-mcp/aura-mcp/internal/base/schema"
+	"github.com/aura-mcp/aura-mcp/internal/base/rank"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
-const maxMatches = 5
-
-// What a word counts for, by where it stands.
 const (
-	inID          = 3.0
-	inDescription = 1.5
-	inParameters  = 1.0
+	maxMatches = 5
+	// maxParameterText is how much of each parameter's description is searched.
+	maxParameterText = 200
 )
-
-// searchIndex holds, for each term, the tools that have it. It is built at the first query.
-type searchIndex map[string][]posting
-
-type posting struct {
-	tool   *Tool
-	weight float64
-}
-
-func newSearchIndex(tools []*Tool) searchIndex {
-	index := searchIndex{}
-	for _, t := range tools {
-		weights := map[string]float64{}
-		add := func(s string, weight float64) {
-			found := terms(text.Prefix(s, 2000))
-			// Of two texts with a word, the shorter is more about it.
-			weight *= 1 + 1/float64(len(found)+1)
-			for _, term := range found {
-				weights[term] = max(weights[term], weight)
-			}
-		}
-		add(t.Capability.ID, inID)
-		add(t.Capability.Description, inDescription)
-		parameters, _ := jsondoc.Parse(t.Capability.Parameters)
-		schema.Walk(jsondoc.AsObject(parameters), func(node *jsondoc.Object) {
-			add(strings.Join(node.Object("properties").Names(), " ")+" "+node.Text("title")+" "+node.Text("description"), inParameters)
-		})
-		for term, weight := range weights {
-			index[term] = append(index[term], posting{t, weight})
-		}
-	}
-	return index
-}
-
-// terms splits text into what is matched: words without their accents and
-// plainest English endings and, in scripts that join words or their particles,
-// each character and each pair.
-func terms(s string) []string {
-	var found []string
-	for _, word := range text.Words(norm.NFKC.String(s)) {
-		runes, start := []rune(word), 0
-		for i := 0; i <= len(runes); i++ {
-			if i < len(runes) && !unspaced(runes[i]) {
-				continue
-			}
-			if start < i {
-				found = append(found, stem(string(runes[start:i])))
-			}
-			if start = i + 1; i < len(runes) && (unicode.Is(unicode.Han, runes[i]) || unicode.Is(unicode.Hangul, runes[i]) && i == 0) {
-				found = append(found, string(runes[i]))
-			}
-			if i+1 < len(runes) && unspaced(runes[i+1]) {
-				found = append(found, string(runes[i:i+2]))
-			}
-		}
-	}
-	return found
-}
-
-func unspaced(r rune) bool {
-	return r > unicode.MaxLatin1 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana,
-		unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar))
-}
-
-func stem(word string) string {
-	word = strings.Map(func(r rune) rune {
-		if 0x300 <= r && r <= 0x36f { // the combining accents of Latin, Greek and Cyrillic
-			return -1
-		}
-		return r
-	}, norm.NFD.String(word))
-	for _, ending := range []string{"ies", "ing", "ed", "es", "s", "e", "y"} {
-		if root, ok := strings.CutSuffix(word, ending); ok && len(root) >= 3 && !strings.HasSuffix(word, "ss") {
-			return root
-		}
-	}
-	return word
-}
 
 // Match is a tool that a search found.
 type Match struct {
 	Catalog *Catalog
 	Tool    *Tool
-	score   float64
+	// Named is set if the query is the tool's name.
+	Named bool
+	// Supplies is the argument of the match before that this tool gives a value for, if that is why it was found.
+	Supplies string
 }
 
-// Search ranks the sites' tools by the words of a query. A rare word counts for more.
+// Search finds the sites' tools that best fit a query, best first.
 func Search(sites []*Site, query string) []Match {
-	wanted := slices.Compact(slices.Sorted(slices.Values(terms(query))))
-	var matches []Match
+	var catalogs []*Catalog
+	var indexes []*rank.Index
 	for _, s := range sites {
-		c := s.Catalog()
-		if c == nil {
-			continue
-		}
-		scores := c.index().score(wanted, len(c.Tools))
-		if t := cmp.Or(c.ByName[query], c.ByID[query]); t != nil && t.DenyReason == "" {
-			scores[t] = math.Inf(1)
-		}
-		for t, score := range scores {
-			matches = append(matches, Match{c, t, score})
+		if c := s.Catalog(); c != nil {
+			catalogs, indexes = append(catalogs, c), append(indexes, c.index())
 		}
 	}
-	slices.SortFunc(matches, func(a, b Match) int {
-		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.Tool.Name, b.Tool.Name))
-	})
+	matches := Lookup(sites, query)
+	for _, hit := range rank.Search(indexes, query, maxMatches) {
+		c := catalogs[hit.Index]
+		if t := c.Tools[hit.Operation]; !slices.ContainsFunc(matches, func(m Match) bool { return m.Tool == t }) {
+			matches = append(matches, Match{Catalog: c, Tool: t, Supplies: hit.Supplies})
+		}
+	}
 	return matches[:min(len(matches), maxMatches)]
 }
 
-func (index searchIndex) score(wanted []string, tools int) map[*Tool]float64 {
-	scores := map[*Tool]float64{}
-	add := func(postings []posting, share float64) {
-		rarity := math.Log(1 + float64(tools)/float64(len(postings)))
-		for _, p := range postings {
-			scores[p.tool] += share * rarity * p.weight
+// Lookup finds the tools that have a name or an id.
+func Lookup(sites []*Site, name string) []Match {
+	var matches []Match
+	for _, s := range sites {
+		if c := s.Catalog(); c != nil {
+			if t := cmp.Or(c.ByName[name], c.ByID[name]); t != nil && t.DenyReason == "" {
+				matches = append(matches, Match{Catalog: c, Tool: t, Named: true})
+			}
 		}
 	}
-	for _, term := range wanted {
-		if postings, ok := index[term]; ok {
-			add(postings, 1)
-			continue
+	return matches
+}
+
+// newSearchIndex is called at a catalog's first search, so that a start pays nothing for it.
+func newSearchIndex(tools []*Tool) *rank.Index {
+	operations := make([]rank.Operation, len(tools))
+	for i, t := range tools {
+		c := t.Capability
+		operations[i] = rank.Operation{
+			Name: c.ID, Method: c.Method, Path: c.Template, Reads: t.ReadOnly(), Description: t.Description,
+			Parameters: parameterText(jsondoc.Raw(c.Parameters)),
 		}
-		// Failing that, a word that starts the same way: this stands in for other languages' endings.
-		if start := text.Prefix(term, max(4, len([]rune(term))-2)); len([]rune(start)) >= 4 {
-			for other, postings := range index {
-				if strings.HasPrefix(other, start) {
-					add(postings, 0.5)
+		if t.fit.Name != "" {
+			operations[i].Name += " " + t.fit.Name
+		}
+	}
+	return rank.New(operations)
+}
+
+// parameterText gathers the names and descriptions in a schema, the outer ones first, until there is as much as a search reads.
+// A real schema can be a megabyte, so it is read where it lies.
+func parameterText(schema jsondoc.Raw) string {
+	var b strings.Builder
+	for queue := []jsondoc.Raw{schema}; len(queue) > 0 && b.Len() < rank.MaxText; queue = queue[1:] {
+		for keyword, value := range queue[0].Elements() {
+			switch string(keyword) {
+			case `"description"`, `"title"`:
+				b.WriteString(text.Prefix(value.Text(), maxParameterText) + " ")
+			case `"items"`:
+				queue = append(queue, value)
+			case `"properties"`, `"$defs"`, `"allOf"`, `"anyOf"`, `"oneOf"`:
+				for name, child := range value.Elements() {
+					b.WriteString(name.Text() + " ")
+					queue = append(queue, child)
 				}
 			}
 		}
 	}
-	return scores
+	return b.String()
 }

@@ -1,0 +1,93 @@
+package builtin_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aura-mcp/aura-mcp/bridge"
+	. "github.com/aura-mcp/aura-mcp/bridge/internal/rig"
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+)
+
+type match struct {
+	Tool, Supplies string
+	Abridged       bool
+	InputSchema    json.RawMessage `json:"input_schema"`
+}
+
+func search(t *testing.T, agent *Agent, query string) []match {
+	var found struct{ Tools []match }
+	Must(t, json.Unmarshal(agent.OK("aura_describe", `{"query":`+Quote(query)+`}`).Data, &found))
+	return found.Tools
+}
+
+func TestPlainRequestsToGitea(t *testing.T) {
+	url := NewGitea(t).URL
+	agent := ServeWith(t,
+		bridge.Options{Tools: bridge.ToolsSearch, Sites: []bridge.Site{{URL: url, Manifest: url + "/swagger.v1.json"}}}).Connect()
+	Eventually(t, "the document", func() bool { return len(search(t, agent, "issues")) > 0 })
+	requests := strings.Split(strings.TrimSpace(ReadText(t, "testdata/gitea-requests.txt")), "\n")[1:]
+	first, found := 0, 0
+	for _, line := range requests {
+		request, answers, _ := strings.Cut(line, "|")
+		at := slices.IndexFunc(search(t, agent, request), func(m match) bool { return slices.Contains(strings.Fields(answers), m.Tool) })
+		if at == 0 {
+			first++
+		}
+		if at >= 0 {
+			found++
+		}
+	}
+	t.Logf("of %d requests, %d have their tool first and %d among five", len(requests), first, found)
+	Equal(t, first >= 30 && found >= 39, true)
+}
+
+func TestAMatchSaysWhichIDItSupplies(t *testing.T) {
+	_, agent := SiteWith(t,
+		Cap{ID: "water", Route: "POST /beds/{bed}/water", Schema: `{"properties":{"bed":{}}}`}, Cap{ID: "index", Route: "GET /beds"})
+	found := search(t, agent, "water")
+	Equal(t, []string{found[0].Tool, found[1].Tool, found[1].Supplies}, []string{"water", "index", "bed"})
+}
+
+// hugeSchema has a small required argument between large ones, 300 KB in all.
+func hugeSchema() string {
+	level := `{"type":"string","enum":["a","b"],"description":"The deepest."}`
+	for range 3 {
+		var members []string
+		for i := range 12 {
+			members = append(members, fmt.Sprintf(`"m%d":%s`, i, level))
+		}
+		level = `{"type":"object","description":"` + strings.Repeat("Long. ", 50) + `","properties":{` + strings.Join(members, ",") + `}}`
+	}
+	return `{"required":["id"],"properties":{"spec":` + level + `,"id":{"type":"integer","description":"Which one."},` +
+		`"status":{"anyOf":[` + level + `,{"type":"null"}]}}}`
+}
+
+func TestHugeSchemasLeaveEveryMatchUsable(t *testing.T) {
+	caps := make([]Cap, 6)
+	for i := range caps {
+		caps[i] = Cap{ID: fmt.Sprint("deploy_", i), Route: "POST /it",
+			Description: strings.Repeat("Deploy it. ", 200), Schema: hugeSchema()}
+	}
+	url := NewSite(t, Manifest("", caps...)).URL
+	agent := Serve(t, bridge.Site{URL: url}).Connect()
+	result := agent.OK("aura_describe", `{"query":"deploy"}`)
+	Equal(t, len(result.Text) < 12_000, true)
+	Contains(t, result.Note, "TOOL.ARGUMENT")
+	found := search(t, agent, "deploy")
+	Equal(t, len(found), 5)
+	for _, m := range found {
+		Equal(t, m.Abridged, true)
+		Contains(t, m.InputSchema, `"required":["id"]`, `"id":{"type":"integer","description":"Which one."}`, `"spec":{`, `"status":{`)
+	}
+	Equal(t, len(search(t, agent, "deploy_0")[0].InputSchema) > 3*len(found[0].InputSchema), true)
+	Contains(t, agent.OK("aura_describe", `{"query":"deploy_0.status"}`).Note, "deploy_0.status.NAME")
+	Equal(t, string(agent.OK("aura_describe", `{"query":"deploy_0.status.m1.m2.m3"}`).Data),
+		`{"tool":"deploy_0","argument":"status.m1.m2.m3","schema":{"type":"string","enum":["a","b"],"description":"The deepest."}}`)
+
+	narrow := ServeWith(t, bridge.Options{MaxResultChars: 4000, Sites: []bridge.Site{{URL: url}}}).Connect()
+	Equal(t, len(search(t, narrow, "deploy")), 5)
+}
