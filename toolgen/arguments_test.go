@@ -155,7 +155,7 @@ func TestAWriteNeverDropsABlankUnnoticed(t *testing.T) {
 
 func TestFixedArguments(t *testing.T) {
 	const parameters = `{"required":["owner","q"],"properties":{"owner":{"type":"string"},"q":{},
-		"filter":{"type":"object","properties":{"team":{},"state":{}}},"labels":{"type":"object"}}}`
+		"filter":{"nullable":true,"allOf":[{"properties":{"team":{},"state":{}}}]},"labels":{"type":"object"}}}`
 	opts := toolgen.Options{Fixed: json.RawMessage(`{"owner":7,"filter":{"team":"ours"},"labels":{"by":"bot"},"elsewhere":1}`)}
 	const fixed = `"owner":"7","filter":{"team":"ours"},"labels":{"by":"bot"}}`
 	read, write := newTool(t, "GET", parameters, opts), newTool(t, "POST", parameters, opts)

@@ -52,6 +52,13 @@ func TestAMatchSaysWhichIDItSupplies(t *testing.T) {
 	Equal(t, []string{found[0].Tool, found[1].Tool, found[1].Supplies}, []string{"water", "index", "bed"})
 }
 
+func TestSearchReadsWhatTheConfigCallsATool(t *testing.T) {
+	fits := []bridge.Fit{{Match: "op1", Name: "harvest"}, {Match: "op2", Description: "Order seeds."}}
+	url := NewSite(t, Manifest("", Cap{ID: "op1", Route: "GET /1"}, Cap{ID: "op2", Route: "GET /2"})).URL
+	agent := Serve(t, bridge.Site{URL: url, Capabilities: fits}).Connect()
+	Equal(t, []string{search(t, agent, "the harvest")[0].Tool, search(t, agent, "seed")[0].Tool}, []string{"harvest", "op2"})
+}
+
 // hugeSchema has a small required argument between large ones, 300 KB in all.
 func hugeSchema() string {
 	level := `{"type":"string","enum":["a","b"],"description":"The deepest."}`

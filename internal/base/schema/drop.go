@@ -12,15 +12,28 @@ func DropProperty(node *jsondoc.Object, path []string) {
 	if len(path) == 0 || node == nil {
 		return
 	}
+	for _, branch := range branchesOf(node) {
+		DropProperty(branch, path)
+	}
 	name, properties := path[0], node.Object("properties")
 	child := properties.Object(name)
 	DropProperty(child, path[1:])
-	if len(path) == 1 || child.Object("properties").Len() == 0 {
+	if len(path) == 1 || !hasAny(child, "properties") {
 		properties.Delete(name)
-	} else if len(child.Texts("required")) > 0 {
+	} else if hasAny(child, "required") {
 		return
 	}
 	keepRequired(node, func(other string) bool { return other != name })
+}
+
+func branchesOf(node *jsondoc.Object) []*jsondoc.Object {
+	return objects(slices.Concat(node.Array("allOf"), node.Array("anyOf"), node.Array("oneOf")))
+}
+
+// hasAny reports whether a node or one of its branches has something under a keyword.
+func hasAny(node *jsondoc.Object, keyword string) bool {
+	return node.Object(keyword).Len()+len(node.Array(keyword)) > 0 ||
+		slices.ContainsFunc(branchesOf(node), func(branch *jsondoc.Object) bool { return hasAny(branch, keyword) })
 }
 
 // keepRequired filters a node's required names. Draft 4 allows no empty list of them.
