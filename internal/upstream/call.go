@@ -117,9 +117,6 @@ func (c *Client) newRequest(ctx context.Context, call *Call, target *url.URL) *h
 	header["User-Agent"] = c.userAgent
 	maps.Copy(header, call.Request.Header)
 	maps.Copy(header, c.headers)
-	if own := call.Request.Header["Authorization"]; own != nil { // a user who has a token acts as no one else
-		header["Authorization"] = own
-	}
 	maps.Copy(header, call.Credentials)
 	if own := call.Credentials["Cookie"]; own != nil {
 		header["Cookie"] = []string{strings.Join(slices.Concat(own, c.headers["Cookie"]), "; ")}

@@ -45,7 +45,7 @@ func TestPagesAreJoinedUntilSomethingEndsTheRead(t *testing.T) {
 		{5, nil, "[1,2,3,4,5]", "no more"},
 		{2, nil, "[1,2]", "More remain. To go on, repeat the call with the arguments that make this query: page=3"},
 		{20, Respond(500, "{}"), "[1,2]", "Page 3 failed"},
-		{20, Respond(200, "", "Content-Length", strconv.Itoa(33<<20)), "[1,2]", "limit of 32 MiB"},
+		{20, Respond(200, "", "Content-Length", strconv.Itoa(32<<20)), "[1,2]", "limit of 32 MiB"},
 		{20, Respond(200, "[3]", "Link", "<?page=2>; rel=next"), "[1,2,3]", "leads back"},
 		{20, Respond(200, "[3]", "Link", "</it/4>; rel=next"), "[1,2,3]", "another path"},
 		{20, Respond(200, "[1]", "Link", "<?page=9>; rel=next"), "[1,2]", "gave one of them again"},
@@ -97,6 +97,21 @@ func TestAViewSeesOnlyMaskedData(t *testing.T) {
 	Equal(t, string(r.Call(t.Context(), bridge.Call{Capability: "read", Where: json.RawMessage(`{"key": "` + token + `"}`)}).Data), "[]")
 	site.Handle("/it", Respond(200, "<p>"+token[:9]+"<span>"+token[9:]+"</span></p>", "Content-Type", "text/html"))
 	Contains(t, r.Call(t.Context(), bridge.Call{Capability: "read", Markdown: true}).Data, secret.InReply)
+}
+
+func TestTheConfigsViewAppliesWhereTheCallHasNone(t *testing.T) {
+	site := NewSite(t, Manifest("", rig.ReadAndWrite...))
+	site.Handle("/it", Respond(200, `{"rows":[{"a":1,"b":2},{"a":3,"b":4}],"meta":{"c":5}}`))
+	r := rig.Serve(t, bridge.Site{URL: site.URL, Capabilities: []bridge.Fit{{Match: "read", Fields: []string{"rows.a"}}}})
+	for want, call := range map[string]bridge.Call{
+		`{"rows":[{"a":1},{"a":3}]}`: {},
+		`[{"a":3}]`:                  {Pointer: "/rows", Where: json.RawMessage(`{"b":4}`)},
+		`[{"b":2},{"b":4}]`:          {Pointer: "/rows", Fields: []string{"b"}},
+		`{"c":5}`:                    {Pointer: "/meta"},
+	} {
+		call.Capability = "read"
+		Equal(t, string(r.Call(t.Context(), call).Data), want)
+	}
 }
 
 func TestTheRowsOfAStreamThatNeverEnds(t *testing.T) {

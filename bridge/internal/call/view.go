@@ -13,9 +13,9 @@ func (r *Request) narrows() bool {
 
 // narrow applies the caller's view to the result, which is masked, and then what the config sets and the caller has not.
 func (c *call) narrow() {
-	asked, configured := c.View, shape.View{Markdown: false && !c.View.Markdown}
+	asked, configured := c.View, shape.View{Markdown: c.tool.Markdown && !c.View.Markdown}
 	if asked.Pointer = c.Window.Pointer; len(asked.Fields) == 0 {
-		configured.Fields = nil
+		configured.Fields = c.tool.Fields
 	}
 	result := c.exchange.Result
 	for i, view := range []shape.View{asked, configured} {
