@@ -25,6 +25,9 @@ func openOutput(path string) (*output, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
+	if _, err := os.Stat(filepath.Dir(path)); err != nil { // or the draft would make it
+		return nil, err
+	}
 	draft := files.Folder(filepath.Dir(path)).NewDraft()
 	if _, err := draft.Write(nil); err != nil {
 		draft.Close()

@@ -8,12 +8,14 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/toollist"
+	"github.com/aura-mcp/aura-mcp/internal/base/files"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/internal/shape"
@@ -88,7 +90,7 @@ type call struct {
 	began    time.Time
 	tool     *site.Tool
 	request  *site.Request
-	opened   []io.Closer // the uploads
+	opened   []files.Upload
 	download *download
 	exchange *auth.Exchange
 }
@@ -122,6 +124,9 @@ func (r *Runner) plan(ctx context.Context, u *account.User, c *call) (err error)
 
 // send gets the site's answer, with any further pages, and makes it the result.
 func (r *Runner) send(ctx context.Context, u *account.User, c *call) (err error) {
+	if slices.ContainsFunc(c.opened, files.Upload.Changed) { // as it may have while the user was asked
+		return toolgen.Fail(toolgen.InvalidArguments, "A file changed after it was checked. Nothing was sent. Try again.")
+	}
 	if c.download = c.newDownload(c.folder(u.Name)); c.download != nil {
 		c.request.Save = c.download.choose
 	}
@@ -137,7 +142,7 @@ func (r *Runner) send(ctx context.Context, u *account.User, c *call) (err error)
 		return c.exchange.After
 	})
 	if err == nil {
-		c.deliver(ctx)
+		c.deliver(ctx, u.Name)
 	}
 	return err
 }

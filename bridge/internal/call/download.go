@@ -106,10 +106,15 @@ func (c *call) writeData() error {
 }
 
 // deliver narrows the result, and saves what is to be saved.
-func (c *call) deliver(ctx context.Context) {
+func (c *call) deliver(ctx context.Context, user string) {
 	x := c.exchange
 	if x.Reply != nil && x.Reply.Cut != "" {
 		x.Result.AddNote("The reply is a stream that had not ended at " + x.Reply.Cut + ", so it was cut. These are the rows that came.")
+	}
+	if failure := x.Result.Failure; failure != nil && failure.Code == toolgen.TooLarge && x.Succeeded && user == "" && c.download == nil {
+		if _, kind := media.Of(x.Reply.Header.Get("Content-Type"), x.Reply.Body); kind != media.Text {
+			x.Result.AddNote("With a files folder in the site's config, such a reply is saved there.")
+		}
 	}
 	c.narrow()
 	var err error

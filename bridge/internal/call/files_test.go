@@ -87,6 +87,12 @@ func TestWhatIsNotSent(t *testing.T) {
 	Equal(t, len(site.Hits("")), 0)
 }
 
+func TestALargeDownloadWithNoFolderNamesTheSetting(t *testing.T) {
+	site, agent := rig.SiteWith(t, rig.ReadAndWrite...)
+	site.Handle("/it", Respond(200, large, "Content-Type", "application/zip"))
+	Contains(t, agent.Fails("too_large", "read", "{}").Note, "files folder")
+}
+
 func TestAServersUsersHaveNoFolder(t *testing.T) {
 	site, r, folder := withFiles(t)
 	ann := bridge.WithUser(t.Context(), "ann")
@@ -107,6 +113,8 @@ func TestTheFileThatWasApprovedIsTheOneSent(t *testing.T) {
 	}
 	Equal(t, r.Call(t.Context(), call).Failure, nil)
 	Contains(t, site.Hits("/it")[0].Body, "approved")
+	call.Confirm = func(string) bool { return WriteText(t, path, "edited where it is") != "" }
+	Contains(t, r.Call(t.Context(), call).Failure, "changed after it was checked")
 }
 
 func TestOutputGetsTheBodyAsItCameOrElseWhatIsLeftOfIt(t *testing.T) {

@@ -17,7 +17,17 @@ type Folder string
 // Upload is an open file, as long as it was when it was opened.
 type Upload struct {
 	*io.SectionReader
-	io.Closer
+	file   *os.File
+	opened fs.FileInfo
+}
+
+// Close closes the file.
+func (u Upload) Close() error { return u.file.Close() }
+
+// Changed reports whether the file has been written to since it was opened.
+func (u Upload) Changed() bool {
+	now, err := u.file.Stat()
+	return err != nil || now.Size() != u.opened.Size() || !now.ModTime().Equal(u.opened.ModTime())
 }
 
 // Open opens a regular file by its path in the folder, or by an absolute path that leads there.
@@ -42,5 +52,5 @@ func (f Folder) Open(path string) (Upload, error) {
 	if err != nil {
 		return Upload{}, err
 	}
-	return Upload{io.NewSectionReader(file, 0, info.Size()), file}, nil
+	return Upload{io.NewSectionReader(file, 0, info.Size()), file, info}, nil
 }
