@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/app/install"
@@ -66,17 +65,19 @@ func (a *app) printWaysToSignIn(site addition, info *bridge.SiteInfo) {
 	if declared.Basic && !declared.Token {
 		a.out.printf("  to sign in, put this under %s in the config:\n    basic: {user: YOUR_NAME, password: \"${PASSWORD}\"}\n", site.name)
 	}
-	if declared.OAuth != nil {
-		a.out.printf("  %s\n      to sign in by OAuth, once you have registered a client with the site and put this under %s in the "+
-			"config:\n%s",
-			a.commandLine("login", site.name), site.name, oauthBlock(declared))
+	if oauth := declared.OAuth; oauth != nil {
+		client := "a client"
+		if oauth.Grant == "code" {
+			client += " with the redirect URI http://127.0.0.1/oauth/callback"
+		}
+		a.out.printf("  %s\n      to sign in by OAuth. First register %s,\n      and put this under %s in the config:\n\n%s\n",
+			a.commandLine("login", site.name), client, site.name, oauthBlock(oauth))
 	}
 }
 
 // oauthBlock writes a site's login.oauth, indented as add writes the site's other keys.
-func oauthBlock(declared openapi.SignIn) string {
+func oauthBlock(oauth *openapi.OAuth) string {
 	const mostScopes = 20
-	oauth := declared.OAuth
 	quote := func(s string) string { return string(jsondoc.Marshal(config.Literal(text.Line(s, 500)))) }
 	block := "    login:\n      oauth:\n"
 	for _, pair := range [][2]string{{"issuer", oauth.Issuer}, {"authorize_url", oauth.AuthorizeURL}, {"token_url", oauth.TokenURL}} {
@@ -92,9 +93,5 @@ func oauthBlock(declared openapi.SignIn) string {
 	if scopes != nil {
 		block += "        scopes: [" + strings.Join(scopes, ", ") + "]  # keep only those that you need\n"
 	}
-	block += "        grant: " + oauth.Grant + "\n"
-	if declared.SendToken != (aura.SendToken{}) { // that is for the site's API keys
-		block += "    send_token: {header: Authorization, prefix: Bearer}\n"
-	}
-	return block
+	return block + "        grant: " + oauth.Grant + "\n"
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -181,14 +182,16 @@ func (c *converter) signOfCut(operations []*operation) string {
 		}
 	})
 	midLine, keys := !bytes.HasSuffix(main.data, []byte("\n")), c.root.Names()
-	unanswered := slices.IndexFunc(operations, func(op *operation) bool { return op.Get("responses") == nil })
+	unfinished := slices.IndexFunc(operations, func(op *operation) bool {
+		return op.Get("responses") == nil || op.err != nil && !errors.Is(op.err, errMethod)
+	})
 	switch {
 	case c.root.Get("paths") == nil:
 		return "it ends without any paths"
 	case len(dangling) >= several && (midLine || 10*len(dangling) > len(seen)):
 		return fmt.Sprintf("it ends without %d definitions that it refers to, such as %.200q", len(dangling), dangling[0])
-	case midLine && keys[len(keys)-1] == "paths" && unanswered >= several && unanswered == len(operations)-1:
-		return "it ends in the middle of the operation " + operations[unanswered].id
+	case midLine && keys[len(keys)-1] == "paths" && unfinished >= several && unfinished == len(operations)-1:
+		return "it ends in the middle of the operation " + operations[unfinished].id
 	}
 	return ""
 }

@@ -168,9 +168,12 @@ func (c *Client) sameLinks(ctx context.Context, d, last *Document) bool {
 	return true
 }
 
-// parse reads a document as an AURA manifest or, if it was named in place, as OpenAPI.
+// isOpenAPI is false for whatever lies at the well-known path, so that serving guesses nothing.
+func isOpenAPI(d *Document, place Place) bool { return place.Manifest != "" && openapi.Claims(d.Data) }
+
+// parse reads a document as an AURA manifest or as OpenAPI. The result is nil for AURA.
 func (c *Client) parse(ctx context.Context, d *Document, place Place) (*aura.Manifest, *openapi.Result, error) {
-	if place.Manifest == "" || !openapi.Claims(d.Data) {
+	if !isOpenAPI(d, place) {
 		manifest, err := aura.Parse(d.Data, c.Loader(ctx, d))
 		return manifest, nil, err
 	}

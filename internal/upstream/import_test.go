@@ -60,6 +60,19 @@ func TestThePinOfAnOpenAPIDocumentCoversItsFiles(t *testing.T) {
 	})
 }
 
+func TestAnImportUnderWayIsWaitedForAndASilentSiteIsNot(t *testing.T) {
+	for path, want := range map[string]time.Duration{"/docs/api.yaml": 0, "/docs/a.yaml": importPatience} {
+		inWorld(t, func(t *testing.T, w *world) {
+			w.publishSplitDocument("one")
+			w.Handle(path, Stall)
+			w.start("http://site.test", "")
+			began := time.Now()
+			w.source.AwaitImport(t.Context())
+			Equal(t, time.Since(began), want)
+		})
+	}
+}
+
 func TestOpenAPIAtTheWellKnownPathIsNotServed(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		w.Publish(pingDocument)

@@ -22,6 +22,9 @@ const (
 	firstBackoff   = 250 * time.Millisecond
 	longestBackoff = 30 * time.Second
 
+	// importPatience bounds [Source.AwaitImport], since the files that a document refers to may be slow to come.
+	importPatience = 20 * time.Second
+
 	// grace is how long a start waits for the site before it serves the last good
 	// copy. Hosts that list once would otherwise always be one start behind.
 	grace = 300 * time.Millisecond
@@ -62,6 +65,7 @@ type Source struct {
 	settled, tried chan struct{}
 	settle         func()
 	started        sync.Once
+	importing      atomic.Bool // an OpenAPI document has arrived
 	arrived        atomic.Bool // the site has answered with the document that is stored
 
 	mu       sync.Mutex
@@ -79,6 +83,16 @@ func NewSource(client *Client, opts SourceOptions) *Source {
 
 // Settled is closed once there is an edition, or the first try for one has failed.
 func (s *Source) Settled() <-chan struct{} { return s.settled }
+
+// AwaitImport waits for Settled if the site has answered, and only the conversion of its document remains.
+// For the largest documents that takes longer than a silent site is worth waiting for.
+func (s *Source) AwaitImport(ctx context.Context) {
+	if s.importing.Load() {
+		ctx, cancel := context.WithTimeout(ctx, importPatience)
+		defer cancel()
+		tasks.Await(ctx, s.settled)
+	}
+}
 
 // Tried is closed once the site itself has been asked.
 func (s *Source) Tried() <-chan struct{} { return s.tried }
@@ -233,6 +247,7 @@ func (s *Source) adopt(ctx context.Context, d, last *Document) error {
 }
 
 func (s *Source) read(ctx context.Context, d *Document) (*Edition, error) {
+	s.importing.Store(isOpenAPI(d, s.opts.Place))
 	manifest, _, err := s.client.parse(ctx, d, s.opts.Place)
 	if err != nil {
 		return nil, err
