@@ -14,6 +14,10 @@ import (
 type Consent struct {
 	// Ask puts a question to the user, and reports whether they said yes. It is nil if no one can be asked.
 	Ask func(ctx context.Context, q *Question) (bool, error)
+	// Visit is given a page that the result offers, if the client can send the user there. It is nil if it cannot.
+	Visit func(*Visit)
+	// Client is the name that the client gave itself, for the pages.
+	Client string
 	// HostPrompts is set if the host has its own prompt for this very tool.
 	HostPrompts bool
 }

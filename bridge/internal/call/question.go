@@ -59,7 +59,7 @@ func (q *Question) Spend(ctx context.Context, nonce string) (spent bool, err err
 // store tells nothing about the request.
 func (q *Question) seal(nonce string) string {
 	mac, r := hmac.New(sha256.New, []byte(nonce)), q.request
-	_, _ = fmt.Fprintf(mac, "%q %q %q %q %q %q", q.user, r.Catalog.Site.Name, r.Method, r.URL, r.Header, r.Body)
+	_, _ = fmt.Fprintf(mac, "%q %q %s", q.user, r.Catalog.Site.Name, r.Fingerprint())
 	return hex.EncodeToString(mac.Sum(nil))
 }
 

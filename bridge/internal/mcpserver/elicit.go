@@ -2,6 +2,7 @@ package mcpserver
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -12,36 +13,55 @@ import (
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-const consentKey = "confirm"
+// The names of the two questions.
+const (
+	consentKey = "confirm"
+	visitKey   = "page"
+)
 
 // Some hosts accept a form with no fields by themselves, so a yes is a field.
 var consentForm = json.RawMessage(
 	`{"type":"object","properties":{"confirm":{"type":"boolean","title":"Allow this request"}},"required":["confirm"]}`)
 
-// elicitor asks a client's user, in whichever way the client's protocol era has.
+// elicitor asks a client's user about one call, in whichever way the client's protocol era has.
 type elicitor struct {
 	server  *Server
 	request *mcp.CallToolRequest
-	// question is what to answer the client with, after call.ErrAsked.
+	// question is what to answer the client with, if run returns nil.
 	question *mcp.CallToolResult
+	// visit is the page that the call has offered, if any.
+	visit *call.Visit
 }
 
-// consent has no Ask for a client that cannot show a form. mcp-go does not check that.
-func (e *elicitor) consent(ctx context.Context) call.Consent {
-	showsForms := func(c mcp.ClientCapabilities) bool {
-		return c.Elicitation != nil && (c.Elicitation.Form != nil || c.Elicitation.URL == nil)
+// run makes a call. If that offers a page, it sends the user there, and makes the call again once they have finished.
+func (e *elicitor) run(ctx context.Context, request call.Request) *toolgen.Result {
+	request.Consent = e.consent(ctx)
+	result := e.server.Tools.Run(ctx, request)
+	if e.visit == nil {
+		return result
 	}
-	consent := call.Consent{HostPrompts: true}
-	client, elicits := server.ClientSessionFromContext(ctx).(interface {
-		server.SessionWithElicitation
-		GetClientCapabilities() mcp.ClientCapabilities
-	})
-	if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.Modern {
-		if showsForms(*info.ClientCapabilities) {
-			consent.Ask = e.askByResult
-		}
-	} else if elicits && showsForms(client.GetClientCapabilities()) {
-		consent.Ask = e.askByRequest
+	if finished := e.sendToPage(ctx); e.question != nil {
+		return nil
+	} else if finished {
+		return e.server.Tools.Run(ctx, request)
+	}
+	return result
+}
+
+// consent has only the ways to ask that the client declared. mcp-go does not check that.
+func (e *elicitor) consent(ctx context.Context) call.Consent {
+	client, ask := declared(ctx), e.askByRequest
+	consent, modes := call.Consent{HostPrompts: true, Client: text.Line(client.name, 60)}, client.capabilities.Elicitation
+	if server.IsModernRequest(ctx) {
+		ask = e.askByResult
+	} else if _, elicits := server.ClientSessionFromContext(ctx).(server.SessionWithElicitation); !elicits {
+		modes = nil
+	}
+	if modes != nil && (modes.Form != nil || modes.URL == nil) {
+		consent.Ask = ask
+	}
+	if modes != nil && modes.URL != nil {
+		consent.Visit = func(v *call.Visit) { e.visit = v }
 	}
 	return consent
 }
@@ -50,30 +70,38 @@ func form(q *call.Question) mcp.ElicitationParams {
 	return mcp.ElicitationParams{Message: q.Text, RequestedSchema: consentForm}
 }
 
-func saidYes(result *mcp.ElicitationResult) bool {
-	content, _ := result.Content.(map[string]any)
-	return result.Action == mcp.ElicitationResponseActionAccept && content[consentKey] == true
+// saidYes tells a no from no answer. A host with no one at its screen cancels each question.
+func saidYes(q *call.Question, answer *mcp.ElicitationResult) (bool, error) {
+	if answer == nil || answer.Action == mcp.ElicitationResponseActionCancel {
+		return false, toolgen.Fail(toolgen.ConsentNeeded,
+			"The question about %s was dismissed, not answered; this client may have no one to show it to. Nothing was sent.", q.Tool)
+	}
+	content, _ := answer.Content.(map[string]any)
+	return answer.Action == mcp.ElicitationResponseActionAccept && content[consentKey] == true, nil
 }
 
 // askByRequest is the way before 2026-07-28. The call waits, so its yes serves no other.
 func (e *elicitor) askByRequest(ctx context.Context, q *call.Question) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, call.QuestionLife)
+	ctx, cancel := e.waiting(ctx)
 	defer cancel()
-	defer context.AfterFunc(e.server.Tasks.Context(), cancel)()
-	result, err := e.server.MCP.RequestElicitation(ctx, mcp.ElicitationRequest{Params: form(q)})
+	answer, err := e.server.MCP.RequestElicitation(ctx, mcp.ElicitationRequest{Params: form(q)})
 	if err != nil {
 		return false, toolgen.Fail(toolgen.ConsentNeeded,
 			"The question about %s got no answer (%s). Nothing was sent.", q.Tool, text.Line(err.Error(), 200))
 	}
-	return result != nil && saidYes(result), nil
+	return saidYes(q, answer)
 }
 
 // askByResult is the way of 2026-07-28: the question is a result, and the client calls again with the answer.
 func (e *elicitor) askByResult(ctx context.Context, q *call.Question) (bool, error) {
 	params := e.request.Params
 	if answer := server.ElicitationResponse(params.InputResponses, consentKey); answer != nil {
-		if spent, err := q.Spend(ctx, params.RequestState); err != nil || spent || !saidYes(answer) {
-			return spent && saidYes(answer), err
+		spent, err := q.Spend(ctx, params.RequestState)
+		if err != nil {
+			return false, err
+		}
+		if yes, err := saidYes(q, answer); spent || !yes {
+			return yes, err
 		}
 	}
 	nonce, err := q.Issue(ctx)
@@ -82,4 +110,31 @@ func (e *elicitor) askByResult(ctx context.Context, q *call.Question) (bool, err
 	}
 	e.question = server.NewInputRequestBuilder(nonce).Elicit(consentKey, form(q)).ToolResult()
 	return false, call.ErrAsked
+}
+
+// sendToPage reports whether the user opened the page and finished there. The client's answer
+// says only that they opened it, and grants nothing, so it needs no ticket.
+func (e *elicitor) sendToPage(ctx context.Context) bool {
+	ctx, cancel := e.waiting(ctx)
+	defer cancel()
+	params := mcp.ElicitationParams{Mode: mcp.ElicitationModeURL, Message: e.visit.Text, URL: e.visit.URL, ElicitationID: rand.Text()}
+	var answer *mcp.ElicitationResult
+	modern := server.IsModernRequest(ctx)
+	if !modern {
+		answer, _ = e.server.MCP.RequestElicitation(ctx, mcp.ElicitationRequest{Params: params}) // the result has the link anyway
+	} else if answer = server.ElicitationResponse(e.request.Params.InputResponses, visitKey); answer == nil {
+		e.question = server.NewInputRequestBuilder("").Elicit(visitKey, params).ToolResult()
+	}
+	finished := answer != nil && answer.Action == mcp.ElicitationResponseActionAccept && e.visit.Await(ctx)
+	if finished && !modern {
+		offer(server.ClientSessionFromContext(ctx).NotificationChannel(), mcp.NewElicitationCompleteNotification(params.ElicitationID))
+	}
+	return finished
+}
+
+// waiting returns a context for a wait on the user, which must not hold up the bridge's Close.
+func (e *elicitor) waiting(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, call.QuestionLife)
+	stop := context.AfterFunc(e.server.Tasks.Context(), cancel)
+	return ctx, func() { stop(); cancel() }
 }

@@ -1,0 +1,55 @@
+package mcpserver
+
+import (
+	"context"
+	"sync"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+)
+
+// declaration is what a client has said of itself.
+type declaration struct {
+	name         string
+	capabilities mcp.ClientCapabilities
+}
+
+type declarationKey struct{}
+
+// keepDeclarations remembers what each client declared in initialize, and passes it to that client's calls.
+// mcp-go keeps it in the session, but overwrites it with what any 2026-07-28 request on the same connection declares.
+func (s *Server) keepDeclarations(hooks *server.Hooks) {
+	var bySession sync.Map
+	hooks.AddAfterInitialize(func(ctx context.Context, _ any, request *mcp.InitializeRequest, _ *mcp.InitializeResult) {
+		if client := server.ClientSessionFromContext(ctx); client != nil && client.SessionID() != "" {
+			bySession.Store(client.SessionID(), declaration{request.Params.ClientInfo.Name, request.Params.Capabilities})
+		}
+	})
+	hooks.AddOnUnregisterSession(func(_ context.Context, client server.ClientSession) { bySession.Delete(client.SessionID()) })
+	s.MCP.Use(func(next server.ToolHandlerFunc) server.ToolHandlerFunc {
+		return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			if client := server.ClientSessionFromContext(ctx); client != nil {
+				if declared, ok := bySession.Load(client.SessionID()); ok {
+					ctx = context.WithValue(ctx, declarationKey{}, declared)
+				}
+			}
+			return next(ctx, request)
+		}
+	})
+}
+
+// declared returns what the client of a call has declared: in the call itself since 2026-07-28, and before that in initialize.
+func declared(ctx context.Context) (d declaration) {
+	if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.Modern {
+		if info.ClientInfo != nil {
+			d.name = info.ClientInfo.Name
+		}
+		d.capabilities = *info.ClientCapabilities
+		return d
+	}
+	d, ok := ctx.Value(declarationKey{}).(declaration)
+	if client, has := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); !ok && has {
+		d.capabilities = client.GetClientCapabilities() // it sent no initialize, so this is all that it has said
+	}
+	return d
+}
