@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/http"
 	"path/filepath"
 
 	"github.com/mark3labs/mcp-go/server"
@@ -19,7 +20,9 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/builtin"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/call"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/link"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/mcpserver"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/pages"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/toollist"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
@@ -69,6 +72,9 @@ func New(opts Options) (*Bridge, error) {
 	}
 	lists := &toollist.Lists{Mode: site.ToolMode(opts.Tools), Sites: sites, Users: users, Changes: changes, Tasks: group, Log: log}
 	runner := &call.Runner{Sites: sites, Users: users, Lists: lists, MaxResultChars: opts.MaxResultChars}
+	if opts.PagesURL != nil {
+		runner.Links = &link.Links{Store: store, Base: opts.PagesURL}
+	}
 	b := &Bridge{opts: opts, tasks: group, runner: runner}
 	b.server = mcpserver.New(mcpserver.Options{
 		Version: opts.Version, OneCopy: opts.OneCopy, Lists: lists, Tools: builtin.New(runner), Tasks: group, Log: log,
@@ -115,6 +121,17 @@ func (b *Bridge) Close() {
 // To serve several users, give each request's context its user with [WithUser].
 // The caller must then also check that a session id is used only by its own user.
 func (b *Bridge) MCPServer() *server.MCPServer { return b.server.MCP }
+
+// Pages returns the sign-in and approval pages, or nil if [Options.PagesURL] is not set.
+// Serve it at that URL, with the URL's own path stripped; it has the paths /pages/ and /oauth/callback.
+// The caller must refuse a Host that is not its own. To serve several users,
+// it must also have each visitor prove who they are, and pass that on with [WithUser].
+func (b *Bridge) Pages() http.Handler {
+	if b.runner.Links == nil {
+		return nil
+	}
+	return pages.New(b.runner)
+}
 
 // ServeStdio serves one client that speaks JSON-RPC, a message to a line, on in
 // and out. When in or ctx ends, it finishes the calls that are running and returns.

@@ -69,7 +69,7 @@ are, and changes to them and to the API keys take effect while the bridge runs.`
 func (s *serving) run(ctx context.Context, args []string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	// The demo site stays up while the last calls finish.
+	// The demo site and the pages stay up while the last calls finish.
 	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
 	s.log = s.logger(slog.LevelInfo)
@@ -93,11 +93,16 @@ func (s *serving) run(ctx context.Context, args []string) error {
 	if s.listen != "" {
 		return s.serveHTTP(ctx, opts)
 	}
+	pages := &localPages{lasting: lasting, log: s.log}
+	if !s.config.NoPages {
+		opts.PagesURL = pages.url
+	}
 	b, stop, err := s.openTraced(ctx, opts)
 	if err != nil {
 		return err
 	}
 	defer stop()
+	pages.handler = b.Pages()
 	defer s.follow(b, func(map[string]string) {}).Close()
 	if isTerminal(os.Stdin) {
 		s.log.Info("waiting for an MCP client on standard input; `aura-mcp install` connects an assistant")

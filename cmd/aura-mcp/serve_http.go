@@ -49,6 +49,9 @@ func (s *serving) serveHTTP(ctx context.Context, opts bridge.Options) error {
 	opts.SignInHelp = func(name string, _ bridge.Site) string {
 		return "have their platform send PUT /sessions/" + url.PathEscape(name)
 	}
+	if !s.config.NoPages {
+		opts.PagesURL = hosted.PagesURL
+	}
 	if settings.Redis != "" {
 		redisstore.LogTo(s.log)
 		store, err := redisstore.Open(settings.Redis, settings.Secret, s.log)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/link"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/toollist"
 	"github.com/aura-mcp/aura-mcp/internal/base/files"
@@ -29,6 +30,7 @@ type Runner struct {
 	Users          *account.Users
 	Lists          *toollist.Lists
 	MaxResultChars int
+	Links          *link.Links // nil if the pages are off
 }
 
 // Request describes a call by what it may do.
@@ -163,9 +165,10 @@ func (r *Runner) conclude(ctx context.Context, c *call, err error) *toolgen.Resu
 	if err == nil {
 		result = c.exchange.Result
 	} else {
-		err = c.failure(err)
+		result = &toolgen.Result{Failure: c.failure(err)}
 	}
-	result = r.Fit(c.Request, result, err)
+	r.offerPage(ctx, c, result)
+	result = r.Fit(c.Request, result, nil)
 	r.Users.Audit(record, result)
 	return result
 }

@@ -19,8 +19,8 @@ import (
 const (
 	// maxPageBytes bounds the text of a request on its approval page, and so in the store.
 	maxPageBytes = 32 << 10
-	// visitPatience is how long a call waits for a user who has opened its page. Hosts give up on a call after a minute.
-	visitPatience = 25 * time.Second
+	// pagePatience is how long a call waits for a user who has opened its page. Hosts give up on a call after a minute.
+	pagePatience = 25 * time.Second
 )
 
 // Visit asks a user to open a page. The call that gave it is safe to make again.
@@ -34,13 +34,13 @@ type Visit struct {
 // Await waits a short while for the user to finish on the page, and reports whether they did.
 func (v *Visit) Await(ctx context.Context) bool {
 	progress.Report(ctx, progress.Step{Message: "Waiting for the user to finish in their browser"})
-	ctx, cancel := context.WithTimeout(ctx, visitPatience)
+	ctx, cancel := context.WithTimeout(ctx, pagePatience)
 	defer cancel()
 	return v.links.Await(ctx, v.id) != ""
 }
 
-// offerPage adds a page to a failure that the user can mend there. links is nil if the pages are off.
-func (r *Runner) offerPage(ctx context.Context, links *link.Links, c *call, result *toolgen.Result) {
+// offerPage adds a page to a failure that the user can mend there.
+func (r *Runner) offerPage(ctx context.Context, c *call, result *toolgen.Result) {
 	if result.Failure == nil || c.request == nil || ctx.Err() != nil {
 		return
 	}
@@ -49,13 +49,13 @@ func (r *Runner) offerPage(ctx context.Context, links *link.Links, c *call, resu
 	var ask, then string
 	var repeatable bool
 	switch code := result.Failure.Code; {
-	case code == toolgen.ConsentNeeded && links.Offered(ctx):
-		l, err = r.issueApproval(ctx, links, c)
+	case code == toolgen.ConsentNeeded && r.Links.Offered(ctx):
+		l, err = r.issueApproval(ctx, c)
 		ask = fmt.Sprintf("Open this page to approve or decline %s on %s.", c.tool.Name, c.Site.Name)
 		then = "When they have approved it there, make this very call again, and it runs once."
 		repeatable = c.Consent.Ask == nil // or else they have just been asked
-	case code == toolgen.SignedOut && c.maySignIn(account.UserOf(ctx)) && links.Offered(ctx):
-		l, err = links.Issue(ctx, c.subject(link.SignIn), c.Consent.Client, nil)
+	case code == toolgen.SignedOut && c.maySignIn(account.UserOf(ctx)) && r.Links.Offered(ctx):
+		l, err = r.Links.Issue(ctx, c.subject(link.SignIn), c.Consent.Client, nil)
 		ask = fmt.Sprintf("Open this page to sign in to %s. Your assistant will not see what you enter.", c.Site.Name)
 		then = "They sign in there, with no terminal and no password in the chat. Go on when they say that they have."
 		// A write that was redirected may have been carried out, and one that needs consent would be asked about again.
@@ -70,8 +70,8 @@ func (r *Runner) offerPage(ctx context.Context, links *link.Links, c *call, resu
 	case err != nil:
 		advice = r.Users.StoreFailure(err, "So there is no page for this now.").Message
 	default:
-		if result.URL = links.URL(ctx, l); repeatable && c.Consent.Visit != nil {
-			c.Consent.Visit(&Visit{URL: result.URL, Text: ask, links: links, id: l.ID})
+		if result.URL = r.Links.URL(ctx, l); repeatable && c.Consent.Visit != nil {
+			c.Consent.Visit(&Visit{URL: result.URL, Text: ask, links: r.Links, id: l.ID})
 		}
 	}
 	result.Failure = toolgen.Fail(result.Failure.Code, "%s %s", result.Failure.Message, advice)
@@ -91,7 +91,7 @@ func (c *call) subject(kind link.Kind) link.Subject {
 }
 
 // issueApproval keeps the request's text with its link. A page has room for much that a question would shorten.
-func (r *Runner) issueApproval(ctx context.Context, links *link.Links, c *call) (*link.Link, error) {
+func (r *Runner) issueApproval(ctx context.Context, c *call) (*link.Link, error) {
 	var shown string
 	err := r.Users.Do(ctx, func(u *account.User) (err error) {
 		if shown, err = show(ctx, u.At(c.Site), c.request, true); err != nil || !strings.Contains(shown, " more characters)") {
@@ -106,5 +106,5 @@ func (r *Runner) issueApproval(ctx context.Context, links *link.Links, c *call) 
 	if err != nil {
 		return nil, err
 	}
-	return links.Issue(ctx, c.subject(link.Approval), c.Consent.Client, []byte(shown))
+	return r.Links.Issue(ctx, c.subject(link.Approval), c.Consent.Client, []byte(shown))
 }

@@ -1,8 +1,6 @@
 package link
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -11,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/seal"
 )
 
 // Life is how long a link stays open, and then how long an approval waits for its call.
@@ -119,16 +119,7 @@ func (l *Link) Close(outcome Outcome) {
 }
 
 // SetDetail keeps something that only a holder of the link can read: a request's text, or the state of an OAuth sign-in.
-func (l *Link) SetDetail(detail []byte) { l.Sealed = l.cipher().Seal(nil, nil, detail, nil) }
+func (l *Link) SetDetail(detail []byte) { l.Sealed = seal.NewKey(l.ID, "link").Seal(detail) }
 
 // Detail returns what SetDetail kept, or nil.
-func (l *Link) Detail() []byte {
-	detail, _ := l.cipher().Open(nil, nil, l.Sealed, nil)
-	return detail
-}
-
-func (l *Link) cipher() cipher.AEAD {
-	block, _ := aes.NewCipher(hash("detail " + l.ID)) // a hash has the size of a key
-	aead, _ := cipher.NewGCMWithRandomNonce(block)
-	return aead
-}
+func (l *Link) Detail() []byte { return seal.NewKey(l.ID, "link").Open(l.Sealed) }

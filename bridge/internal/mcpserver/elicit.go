@@ -71,10 +71,9 @@ func form(q *call.Question) mcp.ElicitationParams {
 }
 
 // saidYes tells a no from no answer. A host with no one at its screen cancels each question.
-func saidYes(q *call.Question, answer *mcp.ElicitationResult) (bool, error) {
+func saidYes(answer *mcp.ElicitationResult) (bool, error) {
 	if answer == nil || answer.Action == mcp.ElicitationResponseActionCancel {
-		return false, toolgen.Fail(toolgen.ConsentNeeded,
-			"The question about %s was dismissed, not answered; this client may have no one to show it to. Nothing was sent.", q.Tool)
+		return false, call.ErrDismissed
 	}
 	content, _ := answer.Content.(map[string]any)
 	return answer.Action == mcp.ElicitationResponseActionAccept && content[consentKey] == true, nil
@@ -89,7 +88,7 @@ func (e *elicitor) askByRequest(ctx context.Context, q *call.Question) (bool, er
 		return false, toolgen.Fail(toolgen.ConsentNeeded,
 			"The question about %s got no answer (%s). Nothing was sent.", q.Tool, text.Line(err.Error(), 200))
 	}
-	return saidYes(q, answer)
+	return saidYes(answer)
 }
 
 // askByResult is the way of 2026-07-28: the question is a result, and the client calls again with the answer.
@@ -100,7 +99,7 @@ func (e *elicitor) askByResult(ctx context.Context, q *call.Question) (bool, err
 		if err != nil {
 			return false, err
 		}
-		if yes, err := saidYes(q, answer); spent || !yes {
+		if yes, err := saidYes(answer); spent || !yes {
 			return yes, err
 		}
 	}
@@ -127,14 +126,25 @@ func (e *elicitor) sendToPage(ctx context.Context) bool {
 	}
 	finished := answer != nil && answer.Action == mcp.ElicitationResponseActionAccept && e.visit.Await(ctx)
 	if finished && !modern {
-		offer(server.ClientSessionFromContext(ctx).NotificationChannel(), mcp.NewElicitationCompleteNotification(params.ElicitationID))
+		_ = e.server.MCP.SendElicitationComplete(ctx, server.ClientSessionFromContext(ctx), params.ElicitationID) // the result follows anyway
 	}
 	return finished
 }
 
-// waiting returns a context for a wait on the user, which must not hold up the bridge's Close.
+// waiting returns a context for a wait on the user, which must hold up neither Close nor the exit of a stdio bridge.
 func (e *elicitor) waiting(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithTimeout(ctx, call.QuestionLife)
-	stop := context.AfterFunc(e.server.Tasks.Context(), cancel)
-	return ctx, func() { stop(); cancel() }
+	for _, life := range []context.Context{e.server.Tasks.Context(), connection(ctx)} {
+		stop := context.AfterFunc(life, cancel)
+		context.AfterFunc(ctx, func() { stop() })
+	}
+	return ctx, cancel
+}
+
+// connection ends when the call's client has gone. Over HTTP the call's own context does.
+func connection(ctx context.Context) context.Context {
+	if client, ok := server.ClientSessionFromContext(ctx).(interface{ Connected() context.Context }); ok {
+		return client.Connected()
+	}
+	return ctx
 }

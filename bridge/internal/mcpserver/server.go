@@ -74,6 +74,7 @@ func New(opts Options) *Server {
 			return next(ctx, request)
 		}
 	})
+	s.keepDeclarations(hooks)
 	return s
 }
 

@@ -22,7 +22,7 @@ func (s *Server) callTool(ctx context.Context, request mcp.CallToolRequest) (*mc
 		defer r.stop()
 		ctx = progress.With(ctx, r.report)
 	}
-	result := s.Tools.Run(ctx, call.Request{Name: request.Params.Name, Arguments: arguments, Consent: e.consent(ctx), ForModel: true})
+	result := e.run(ctx, call.Request{Name: request.Params.Name, Arguments: arguments, ForModel: true})
 	if result == nil {
 		return e.question, nil
 	}

@@ -43,7 +43,7 @@ func host(t *testing.T, site string, settings config.Server) *replica {
 	var log Buffer
 	opts := hosted.Options{Server: settings, Log: log.Logger(), Metrics: hosted.NewMetrics(), SessionDir: t.TempDir()}
 	inner := bridge.Options{Sites: []bridge.Site{{Name: "n", URL: site}},
-		Consent: bridge.ConsentRequire, Logger: opts.Log, OnCall: opts.Metrics.Count}
+		Consent: bridge.ConsentRequire, Logger: opts.Log, OnCall: opts.Metrics.Count, PagesURL: hosted.PagesURL}
 	if settings.Redis != "" {
 		store, err := redisstore.Open(settings.Redis, "a secret for the test", opts.Log)
 		Must(t, err)

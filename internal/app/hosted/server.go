@@ -122,6 +122,7 @@ func (s *Server) handler() http.Handler {
 	private.HandleFunc("POST /message", s.serveMessage)
 	private.HandleFunc("PUT /sessions/{site}", s.signIn)
 	private.HandleFunc("DELETE /sessions/{site}", s.signOut)
+	pages := s.pagesHandler()
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A proxy may or may not strip the prefix.
@@ -138,9 +139,11 @@ func (s *Server) handler() http.Handler {
 			s.serveMetadata(w, r)
 		case strings.HasPrefix(path, "/.well-known/"): // clients try these, and take a 401 for a challenge
 			http.NotFound(w, r)
+		case isPage(path):
+			pages.ServeHTTP(w, r)
 		default:
 			if id := s.authenticate(w, r); id != nil {
-				private.ServeHTTP(w, r.WithContext(withIdentity(r.Context(), id)))
+				private.ServeHTTP(w, s.asUser(r, id))
 			}
 		}
 	})

@@ -55,6 +55,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error
 	c.open, c.end = context.WithCancelCause(ctx)
 	c.base = opts.Server.WithContext(context.WithoutCancel(ctx), c)
 	c.id = rand.Text()
+	defer opts.Server.GetHooks().UnregisterSession(ctx, c) // so that what the client declared is forgotten
 	tasks.Go(c.Log, c.work)
 	finished := tasks.Go(c.Log, c.finish)
 	written := tasks.Go(c.Log, func() { c.writeQueue(finished) })

@@ -56,6 +56,9 @@ func (c *client) GetClientCapabilities() mcp.ClientCapabilities {
 	return mcp.ClientCapabilities{}
 }
 
+// Connected returns a context that ends with the client's input. A request's own context outlives that.
+func (c *conn) Connected() context.Context { return c.open }
+
 // RequestElicitation asks a client that used initialize, and waits for its answer.
 func (c *conn) RequestElicitation(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 	id, answer := c.asked.Add(1), make(chan envelope, 1)

@@ -1,0 +1,48 @@
+package pages
+
+import (
+	"fmt"
+	"net/url"
+
+	"github.com/aura-mcp/aura-mcp/bridge/internal/link"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/webpage"
+)
+
+const answerField = "answer"
+
+func (v *visit) approvalPage() webpage.Page {
+	var description string
+	if t := v.catalog.ByName[v.Tool]; t != nil && t.Capability != nil {
+		description = text.Line(t.Capability.Description, 200)
+	}
+	return webpage.Page{
+		Title:   fmt.Sprintf("Allow %s on %s?", v.Tool, v.Site),
+		Lead:    "Your assistant wants to send this request in your name. It may not be possible to undo. Nothing has been sent yet.",
+		Facts:   v.facts(webpage.Fact{Label: "The site says", Value: description}),
+		Request: string(v.Detail()),
+		Form: v.form(
+			webpage.Button{Label: "Approve", Name: answerField, Value: string(link.Approved)},
+			webpage.Button{Label: "Decline", Name: answerField, Value: string(link.Declined)}),
+		Next: "If you approve, your assistant can send exactly this request, one time. " + v.timeLeft(),
+	}
+}
+
+// answer takes anything but Approve for a no.
+func (h *handler) answer(v *visit, posted url.Values) {
+	outcome, page := link.Declined, webpage.Page{
+		Title: "Declined", Lead: fmt.Sprintf("Nothing was sent to %s.", v.Site),
+		Next: "You can close this tab. If your assistant tries again, it is told that you said no.",
+	}
+	if posted.Get(answerField) == string(link.Approved) {
+		outcome, page = link.Approved, webpage.Page{
+			Done: true, Title: "Approved",
+			Lead: fmt.Sprintf("Your assistant can now run %s on %s, one time, in the next ten minutes.", v.Tool, v.Site),
+			Next: "Go back to your assistant. If it has not gone on by itself, tell it that you approved. You can close this tab.",
+		}
+	}
+	if l, err := h.links.Change(v.r.Context(), v.ID, func(l *link.Link) error { l.Close(outcome); return nil }); err != nil {
+		page = h.closed(l, err)
+	}
+	page.Write(v.w)
+}

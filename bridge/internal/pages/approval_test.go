@@ -1,0 +1,160 @@
+package pages_test
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/bridge"
+	. "github.com/aura-mcp/aura-mcp/bridge/internal/rig"
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+	"github.com/aura-mcp/aura-mcp/toolgen"
+)
+
+func withDrop(t *testing.T) (*Site, bench) {
+	site := NewSite(t, Manifest("", DropPost))
+	return site, serve(t, bridge.Site{URL: site.URL, Consent: bridge.ConsentRequire})
+}
+
+func TestAnApprovalIsForOneUserOneRequestAndOneTime(t *testing.T) {
+	site, b := withDrop(t)
+	const post = `{"id":"1","reason":"<b>spam\u202e","password":"a secret word"}`
+	ann, bob := b.ConnectAs("ann", Modern, nil), b.ConnectAs("bob", Legacy, nil)
+	refused := ann.Fails("consent_needed", "drop", post)
+	Contains(t, refused.Error, "Nothing was sent", "Give the user the link in url")
+	link := refused.Link()
+
+	b.visitor("bob").Open(link).Is(404, "This link does not work")
+	page := b.visitor("ann").Open(link).Is(200, "Allow drop on", "Your AI assistant (test)", "DELETE "+site.URL+"/posts/1",
+		`&lt;b&gt;spam\u202e`, "[hidden]")
+	Lacks(t, page.Body, "a secret word")
+	action, form := page.Form("Approve")
+	b.visitor("bob").Post(action, form, "Origin", base).Is(404)
+	Equal(t, ann.Fails("consent_needed", "drop", post).Link(), link) // looking at the page approved nothing
+
+	page.Submit("Approve").Is(200, "Approved")
+	page.Submit("Decline").Is(410, "already been used", "was approved")
+	bob.Fails("consent_needed", "drop", post)
+	ann.Fails("consent_needed", "drop", strings.Replace(post, "secret", "second", 1))
+	Equal(t, len(site.Hits("")), 0)
+
+	Together(10, func(int) { ann.Call("drop", post) })
+	Equal(t, len(site.Hits("")), 1)
+	b.visitor("ann").Open(link).Is(410, "already been used")
+}
+
+func TestADeclineIsToldToTheModel(t *testing.T) {
+	site, b := withDrop(t)
+	b.open(b.call("", "drop", `{"id":"1"}`).URL).Submit("Decline").Is(200, "Declined")
+	declined := b.call("", "drop", `{"id":"1"}`)
+	Equal(t, declined.Failure.Code, toolgen.Declined)
+	Equal(t, declined.URL, "")
+	b.open(b.call("", "drop", `{"id":"1"}`).URL).Is(200, "Approve") // the user may change their mind
+	Equal(t, len(site.Hits("")), 0)
+}
+
+func TestAPostNeedsThePagesOwnFieldAndOrigin(t *testing.T) {
+	_, b := withDrop(t)
+	v, link := b.visitor(""), b.call("", "drop", `{"id":"1"}`).URL
+	page := v.Open(link)
+	Contains(t, page.Header.Get("Content-Security-Policy"), "default-src 'none'", "form-action 'self';", "frame-ancestors 'none'")
+	Equal(t, page.Header.Get("Cache-Control"), "no-store")
+	action, form := page.Form("Approve")
+	for _, headers := range [][]string{
+		nil, {"Origin", "null"}, {"Origin", "http://other.invalid"}, {"Origin", base + ":81"}, {"Origin", base, "Sec-Fetch-Site", "same-site"},
+	} {
+		v.Post(action, form, headers...).Is(403, "not accepted")
+	}
+	_, othersForm := v.Open(b.call("", "drop", `{"id":"2"}`).URL).Form("Approve")
+	v.Post(action, othersForm, "Origin", base).Is(403)
+	v.Post(action+"?"+form.Encode(), nil, "Origin", base).Is(403)
+	v.Open(link + "?" + form.Encode()).Is(200)
+	form.Set("more", strings.Repeat("x", 64<<10))
+	v.Post(action, form, "Origin", base).Is(413, "64 KiB")
+	Equal(t, b.call("", "drop", `{"id":"1"}`).URL, link)
+}
+
+func TestAnApprovalSealsAFilesContent(t *testing.T) {
+	folder := t.TempDir()
+	site := NewSite(t, strings.Replace(Manifest("", Cap{
+		ID: "upload", Route: "POST /files", Action: `"encoding":"multipart"`,
+		Schema: `{"type":"object","properties":{"file":{"type":"string","format":"binary"}}}`,
+	}), `"capabilities":`, `"capabilities":{},"x-capabilities":`, 1))
+	b := serve(t, bridge.Site{URL: site.URL, Files: folder, Confirm: []string{"upload"}})
+	const upload = `{"file":{"path":"a.txt"}}`
+	WriteText(t, filepath.Join(folder, "a.txt"), "agreed")
+	b.open(b.call("", "upload", upload).URL).Is(200, "a.txt", "SHA-256").Submit("Approve")
+	WriteText(t, filepath.Join(folder, "a.txt"), "edited")
+	Equal(t, b.call("", "upload", upload).Failure.Code, toolgen.ConsentNeeded)
+	WriteText(t, filepath.Join(folder, "a.txt"), "agreed")
+	Equal(t, b.call("", "upload", upload).Failure, nil)
+	Contains(t, site.Hits("/files")[0].Body, "agreed")
+}
+
+func TestALongRequestIsShownWholeUpToALimit(t *testing.T) {
+	_, b := withDrop(t)
+	show := func(size int) Page {
+		return b.open(b.call("", "drop", `{"id":"1","reason":"`+strings.Repeat("x", size)+`the end"}`).URL)
+	}
+	Lacks(t, show(30_000).Is(200, "the end").Body, "more characters")
+	show(40_000).Is(200, "(39507 more characters)")
+}
+
+func TestTheHomeHoldsNeitherALinkNorItsRequest(t *testing.T) {
+	opts := bridge.Options{Home: t.TempDir(), Sites: []bridge.Site{{URL: NewSite(t, Manifest("", DropPost)).URL}}}
+	b := serveWith(t, opts)
+	link := b.call("", "drop", `{"id":"1","reason":"a private matter"}`).URL
+	files, _ := fs.Glob(os.DirFS(opts.Home), "sessions/*.json")
+	stored := ""
+	for _, name := range files {
+		stored += ReadText(t, filepath.Join(opts.Home, name))
+	}
+	Contains(t, stored, `"once/links/`)
+	Lacks(t, stored+b.Log.String(), link[strings.LastIndex(link, "-"):], "private matter", "/posts/1")
+	serveWith(t, opts).open(link).Is(200, "a private matter") // another process can serve it
+}
+
+// inBubble runs a test on a fake clock. Nothing listens at its site.
+func inBubble(t *testing.T, test func(*testing.T, bench)) {
+	manifest := WriteText(t, t.TempDir()+"/aura.json", Manifest("", DropPost))
+	synctest.Test(t, func(t *testing.T) { test(t, serve(t, bridge.Site{URL: "http://127.0.0.1:0", Manifest: manifest})) })
+}
+
+func TestALinkLastsTenMinutesAndSoDoesAnApproval(t *testing.T) {
+	inBubble(t, func(t *testing.T, b bench) {
+		drop := func(id int) *toolgen.Result { return b.call("", "drop", fmt.Sprintf(`{"id":"%d"}`, id)) }
+		first, second, third := b.open(drop(1).URL).Is(200, "10 more minutes"), b.open(drop(2).URL), b.open(drop(3).URL)
+		time.Sleep(10*time.Minute - time.Second)
+		first.Submit("Approve").Is(200)
+		second.Submit("Approve").Is(200)
+		b.open(drop(3).URL).Is(200, "10 more minutes") // a link that is about to expire is not given again
+		time.Sleep(time.Second)
+		third.Submit("Approve").Is(410, "has expired")
+		time.Sleep(10*time.Minute - 2*time.Second)
+		Equal(t, drop(1).Failure.Code, toolgen.Unreachable)
+		time.Sleep(time.Second)
+		Equal(t, drop(2).Failure.Code, toolgen.ConsentNeeded)
+		time.Sleep(24 * time.Hour)
+		b.open(third.URL.String()).Is(410, "has expired")
+	})
+}
+
+func TestAUserKeepsTheirNewestLinks(t *testing.T) {
+	_, b := withDrop(t)
+	bobs, statuses := b.call("bob", "drop", `{"id":"1"}`).URL, []int{}
+	var links []string
+	for i := range 20 {
+		links = append(links, b.call("ann", "drop", fmt.Sprintf(`{"id":"%d"}`, i)).URL)
+	}
+	for _, link := range links {
+		statuses = append(statuses, b.visitor("ann").Open(link).Status)
+	}
+	Equal(t, statuses, slices.Concat(slices.Repeat([]int{404}, 4), slices.Repeat([]int{200}, 16)))
+	b.visitor("bob").Open(bobs).Is(200)
+}

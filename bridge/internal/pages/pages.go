@@ -1,0 +1,171 @@
+// Package pages serves the pages on which a person signs in to a site, or approves a request.
+//
+// It trusts each request's context to name its user. Whoever mounts it
+// checks the Host, and on a server with users has the visitor prove who they are.
+package pages
+
+import (
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/bridge/internal/call"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/link"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/webpage"
+)
+
+// guardField is the hidden field of each form. Its name is unlike any that a site's sign-in has.
+const guardField = "aura-mcp:guard"
+
+type handler struct {
+	runner *call.Runner
+	links  *link.Links
+}
+
+// New returns the handler of the pages.
+func New(runner *call.Runner) http.Handler {
+	h, mux := &handler{runner, runner.Links}, http.NewServeMux()
+	mux.HandleFunc("GET "+link.Path+"{id}", h.withLink(h.show))
+	mux.HandleFunc("POST "+link.Path+"{id}", h.withLink(h.submit))
+	mux.HandleFunc("GET "+callbackPath, h.finishOAuth)
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { unknownLink.Write(w) })
+	return mux
+}
+
+// visit is one request for an open link.
+type visit struct {
+	w http.ResponseWriter
+	r *http.Request
+	*link.Link
+	catalog *site.Catalog
+}
+
+func (h *handler) withLink(serve func(*visit)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if v := h.open(w, r, r.PathValue("id")); v != nil {
+			serve(v)
+		}
+	}
+}
+
+// open finds a link and its site, or else answers the request and returns nil.
+func (h *handler) open(w http.ResponseWriter, r *http.Request, id string) *visit {
+	l, err := h.links.Find(r.Context(), id)
+	if err != nil {
+		h.closed(l, err).Write(w)
+		return nil
+	}
+	// The config may have given the name to another site since, which must not get this one's password.
+	v := &visit{w: w, r: r, Link: l}
+	if s, err := h.runner.Sites.Current().Named(l.Site); err == nil {
+		v.catalog, _ = s.Ready(r.Context())
+	}
+	if v.catalog == nil || upstream.Origin(v.catalog.Base) != l.Origin {
+		siteGone.Write(w)
+		return nil
+	}
+	return v
+}
+
+func (h *handler) show(v *visit) {
+	if v.Kind == link.Approval {
+		v.approvalPage().Write(v.w)
+	} else if s := h.prompt(v); s != nil {
+		s.page().Write(v.w)
+	}
+}
+
+func (h *handler) submit(v *visit) {
+	posted, ok := webpage.ReadForm(v.w, v.r, h.links.Base(v.r.Context()))
+	switch {
+	case !ok:
+	case subtle.ConstantTimeCompare([]byte(posted.Get(guardField)), []byte(v.Guard)) != 1:
+		webpage.Forged.Write(v.w)
+	case v.Kind == link.Approval:
+		h.answer(v, posted)
+	default:
+		if s := h.prompt(v); s != nil {
+			h.submitSignIn(s, posted)
+		}
+	}
+}
+
+// facts says which site the link is for, and who is asking.
+func (v *visit) facts(more ...webpage.Fact) []webpage.Fact {
+	address, asker := v.Origin, "Your AI assistant"
+	if u, err := url.Parse(v.Origin); err == nil && u.Scheme == "http" && !upstream.IsLoopback(u.Hostname()) {
+		address += " (not encrypted)"
+	}
+	if v.Client != "" {
+		asker += " (" + v.Client + ")"
+	}
+	return append([]webpage.Fact{
+		{Label: "Asked by", Value: asker},
+		{Label: "Site", Value: text.Line(v.catalog.Manifest.Name, 80)},
+		{Label: "Address", Value: address},
+	}, more...)
+}
+
+func (v *visit) form(buttons ...webpage.Button) *webpage.Form {
+	return &webpage.Form{Hidden: map[string]string{guardField: v.Guard}, Buttons: buttons}
+}
+
+func (v *visit) timeLeft() string {
+	if minutes := time.Until(v.Expires()).Round(time.Minute) / time.Minute; minutes > 1 {
+		return fmt.Sprintf("This link works once, for %d more minutes.", minutes)
+	}
+	return "This link works once, and expires in about a minute."
+}
+
+const askAgain = "Ask your assistant to try again, and it will give you a new link."
+
+var (
+	unknownLink = webpage.Page{
+		Status: http.StatusNotFound, Title: "This link does not work", Next: askAgain,
+		Lead: "It may be incomplete, meant for someone else, or replaced by newer ones.",
+	}
+	expiredLink = webpage.Page{
+		Status: http.StatusGone, Title: "This link has expired", Lead: "A link works for ten minutes.", Next: askAgain,
+	}
+	siteGone = webpage.Page{
+		Status: http.StatusGone, Title: "This link's site has changed", Next: askAgain,
+		Lead: "The site was removed from the settings, or its address is no longer the same.",
+	}
+	storeDown = webpage.Page{
+		Status: http.StatusServiceUnavailable, Title: "This page is not available now",
+		Lead: "The bridge cannot reach its storage.", Next: "Reload the page in a moment.",
+	}
+)
+
+// closed is the page for an error of [link.Links.Find].
+func (h *handler) closed(l *link.Link, err error) webpage.Page {
+	switch {
+	case errors.Is(err, link.ErrUnknown):
+		return unknownLink
+	case errors.Is(err, link.ErrExpired):
+		return expiredLink
+	case !errors.Is(err, link.ErrUsed):
+		_ = h.runner.Users.StoreFailure(err, "") // it logs the cause, which a visitor is not shown
+		return storeDown
+	}
+	page := webpage.Page{
+		Status: http.StatusGone, Title: "This link has already been used",
+		Next: "You can close this tab. Your assistant will give you a new link when it needs one.",
+	}
+	switch l.Outcome {
+	case link.Approved, link.Declined:
+		page.Lead = fmt.Sprintf("The request to run %s on %s was %s.", l.Tool, l.Site, l.Outcome)
+	case link.SignedIn:
+		page.Lead = fmt.Sprintf("It was used to sign in to %s.", l.Site)
+	case link.OutOfTries:
+		page.Title, page.Next = "Too many tries", askAgain
+		page.Lead = fmt.Sprintf("Signing in to %s failed %d times, so this link is closed.", l.Site, maxTries)
+	}
+	return page
+}

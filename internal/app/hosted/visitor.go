@@ -1,0 +1,212 @@
+package hosted
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/seal"
+	"github.com/aura-mcp/aura-mcp/internal/webpage"
+)
+
+// The paths of the bridge's pages.
+const (
+	pagesPath    = "/pages/"
+	callbackPath = "/oauth/callback"
+)
+
+const (
+	proofCookie = "aura-mcp-visitor"
+	// cookieLife covers the life of a link.
+	cookieLife = 10 * time.Minute
+)
+
+type pagesURLKey struct{}
+
+// PagesURL is for [bridge.Options.PagesURL]. It is empty for a user who has no way to prove who they are in a browser.
+func PagesURL(ctx context.Context) string {
+	if find, ok := ctx.Value(pagesURLKey{}).(func() string); ok {
+		return find()
+	}
+	return ""
+}
+
+// asUser returns the request with its user, and with the URL of that user's pages.
+func (s *Server) asUser(r *http.Request, id *identity) *http.Request {
+	return r.WithContext(context.WithValue(withIdentity(r.Context(), id), pagesURLKey{}, func() string {
+		if !id.expires.IsZero() && s.OAuth.ClientID == "" {
+			return ""
+		}
+		return s.publicURL(r)
+	}))
+}
+
+// visitors stands before the bridge's pages. A link has been through a chat, so whoever opens it first proves who they are.
+//
+// A proof is a sealed cookie, which any replica can open. So a visitor who has proved nothing can make the server store nothing.
+type visitors struct {
+	*Server
+	pages  http.Handler
+	secret string
+	client *issuerClient // or nil
+}
+
+// proof is who a visitor has shown themselves to be.
+type proof struct {
+	User string `json:"user"`
+	// Key is the hash of their API key, so that the proof ends with the key. It is nil if the issuer vouched for them.
+	Key *[sha256.Size]byte `json:"key,omitempty"`
+}
+
+func isPage(path string) bool { return strings.HasPrefix(path, pagesPath) || path == callbackPath }
+
+// pagesHandler serves the paths of isPage.
+func (s *Server) pagesHandler() http.Handler {
+	v := &visitors{Server: s, pages: s.Bridge.Pages(), secret: cmp.Or(s.Secret, rand.Text())}
+	if v.pages == nil {
+		return http.NotFoundHandler()
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("/", v.serve)
+	mux.HandleFunc("POST "+pagesPath+"{id}/key", v.takeKey)
+	if s.OAuth.ClientID != "" {
+		v.client = newIssuerClient(s)
+		mux.HandleFunc("GET "+pagesPath+"{id}/issuer", v.sendToIssuer)
+		mux.HandleFunc("GET "+issuerReturnPath, v.returnFromIssuer)
+	}
+	return mux
+}
+
+func (v *visitors) serve(w http.ResponseWriter, r *http.Request) {
+	id := v.proven(r)
+	if scheme, _, _ := strings.Cut(r.Header.Get("Authorization"), " "); id == nil && strings.EqualFold(scheme, "Bearer") {
+		if id = v.authenticate(w, r); id == nil { // a platform may open the page for its user
+			return
+		}
+	}
+	link, isLink := strings.CutPrefix(r.URL.Path, pagesPath)
+	switch {
+	case id != nil:
+		if err := v.requests.take(id.user, 1); err != nil {
+			v.refuse(w, http.StatusTooManyRequests, "%v", err)
+			return
+		}
+		defer v.requests.give(id.user, 1)
+		v.pages.ServeHTTP(&proofDropper{w, v.linkURL(r, link)}, v.asUser(r, id))
+	case !isLink:
+		webpage.StrayReturn.Write(w)
+	case r.Method == http.MethodGet && v.client != nil && len(v.keys.Load().byHash) == 0:
+		webpage.Redirect(w, v.linkURL(r, link)+"/issuer")
+	case r.Method == http.MethodGet:
+		v.ask(w, r, link, http.StatusOK, "")
+	default:
+		v.ask(w, r, link, http.StatusForbidden, "Nothing was changed, as this browser has not shown whose it is.")
+	}
+}
+
+// proven returns who the visitor is, or nil.
+func (v *visitors) proven(r *http.Request) *identity {
+	keys := v.keys.Load()
+	if keys.owner != nil {
+		return &keys.owner.identity
+	}
+	switch p, ok := readCookie[proof](v, r, proofCookie); {
+	case !ok:
+	case p.Key == nil:
+		return &identity{user: p.User, valid: context.Background()}
+	case keys.byHash[*p.Key] != nil && keys.byHash[*p.Key].user == p.User:
+		return &keys.byHash[*p.Key].identity
+	}
+	return nil
+}
+
+func (v *visitors) linkURL(r *http.Request, link string) string {
+	return v.publicURL(r) + pagesPath + url.PathEscape(link)
+}
+
+// ask shows the ways to prove who one is. It says nothing about the link, not even whether it exists.
+func (v *visitors) ask(w http.ResponseWriter, r *http.Request, link string, status int, alert string) {
+	page := webpage.Page{
+		Status: status, Alert: alert, Title: "First, show that it is you",
+		Lead: "This link works only for the person whose assistant asked for it.",
+		Next: "Next you will see what your assistant is asking for.",
+	}
+	if len(v.keys.Load().byHash) > 0 {
+		page.Form = &webpage.Form{Action: v.linkURL(r, link) + "/key", Buttons: []webpage.Button{{Label: "Continue"}}, Fields: []webpage.Field{{
+			Name: "key", Label: "Your API key", Secret: true, Required: true,
+			Hint: "The key with which your assistant connects to this server. It is not a site's password.",
+		}}}
+	}
+	if v.client != nil {
+		page.Link = webpage.Link{Label: "Use your organization's sign-in", URL: v.linkURL(r, link) + "/issuer"}
+	}
+	page.Write(w)
+}
+
+func (v *visitors) takeKey(w http.ResponseWriter, r *http.Request) {
+	posted, ok := webpage.ReadForm(w, r, v.publicURL(r))
+	if !ok {
+		return
+	}
+	key := strings.TrimSpace(posted.Get("key"))
+	id, err := v.keys.Load().find(key)
+	if err != nil {
+		v.Metrics.refused(http.StatusForbidden)
+		v.ask(w, r, r.PathValue("id"), http.StatusForbidden, "This server does not know that key. Check it and try again.")
+		return
+	}
+	v.admit(w, r, r.PathValue("id"), proof{id.user, new(sha256.Sum256([]byte(key)))})
+}
+
+// admit sends a visitor on to their link. The proof is for that link, and for the return from a site's OAuth sign-in.
+func (v *visitors) admit(w http.ResponseWriter, r *http.Request, link string, p proof) {
+	setCookie(v, w, v.linkURL(r, link), proofCookie, p)
+	setCookie(v, w, v.publicURL(r)+callbackPath, proofCookie, p)
+	webpage.Redirect(w, v.linkURL(r, link))
+}
+
+// proofDropper forgets a proof that does not fit its link, so that the visitor can reload the page and use their other account.
+type proofDropper struct {
+	http.ResponseWriter
+	linkURL string
+}
+
+func (d *proofDropper) WriteHeader(status int) {
+	if status == http.StatusNotFound {
+		webpage.SetCookie(d, d.linkURL, proofCookie, "", 0)
+	}
+	d.ResponseWriter.WriteHeader(status)
+}
+
+func (d *proofDropper) Unwrap() http.ResponseWriter { return d.ResponseWriter }
+
+// sealedCookie carries its own expiry, as a browser need not keep to the cookie's.
+type sealedCookie[T any] struct {
+	Value   T         `json:"value"`
+	Expires time.Time `json:"expires"`
+}
+
+func setCookie[T any](v *visitors, w http.ResponseWriter, address, name string, value T) {
+	plain, _ := json.Marshal(sealedCookie[T]{value, time.Now().Add(cookieLife)}) // both kinds of value are plain data
+	webpage.SetCookie(w, address, name, base64.RawURLEncoding.EncodeToString(seal.NewKey(v.secret, name).Seal(plain)), cookieLife)
+}
+
+func readCookie[T any](v *visitors, r *http.Request, name string) (value T, ok bool) {
+	cookie, err := r.Cookie(name)
+	if err != nil {
+		return value, false
+	}
+	var c sealedCookie[T]
+	sealed, _ := base64.RawURLEncoding.DecodeString(cookie.Value)
+	if json.Unmarshal(seal.NewKey(v.secret, name).Open(sealed), &c) != nil || time.Now().After(c.Expires) {
+		return value, false
+	}
+	return c.Value, true
+}
