@@ -17,11 +17,12 @@ func BenchmarkOpenAPI(b *testing.B) {
 	if *document == "" {
 		b.Skip("give -document")
 	}
-	home := b.TempDir()
-	writeConfig(b, home, "sites: {s: {url: %q, manifest: %q}}", NewSite(b, "").URL, *document)
+	home, site := b.TempDir(), NewSite(b, "").URL
+	writeConfig(b, home, "sites: {s: {url: %q, manifest: %q}}", site, *document)
 	field := []*contender{{name: "bridge", launch: func() *process { return start(b, home, nil, "serve", "--tools", "all") }}}
 	if *rival != "" {
-		field = append(field, &contender{name: "rival", launch: func() *process { return launch(b, nil, *rival, *document) }})
+		env := []string{"OPENAPI_BASE_URL=" + site}
+		field = append(field, &contender{name: "rival", launch: func() *process { return launch(b, env, *rival, *document) }})
 	}
 	for b.Loop() {
 		for _, c := range field {

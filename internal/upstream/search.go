@@ -67,11 +67,19 @@ type NotFoundError struct {
 }
 
 func (e *NotFoundError) Error() string {
-	lines := []string{"found neither an AURA manifest nor an OpenAPI document. Tried:"}
+	const width = 100
+	message := "found neither an AURA manifest nor an OpenAPI document. Tried:"
 	for _, cause := range e.causes {
-		lines = append(lines, "  "+strings.Join(e.places[cause], " ")+"\n      "+cause)
+		line := "  " + cause + ":"
+		for _, place := range e.places[cause] {
+			if len(line)+len(place) >= width {
+				message, line = message+"\n"+line, "     "
+			}
+			line += " " + place
+		}
+		message += "\n" + line
 	}
-	return strings.Join(lines, "\n")
+	return message
 }
 
 func (e *NotFoundError) add(place, cause string) {
