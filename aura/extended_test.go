@@ -3,6 +3,7 @@ package aura_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"mime"
@@ -124,7 +125,7 @@ func parts(t T, r *aura.Request) (found [][4]string) {
 	Must(t, err)
 	for reader := multipart.NewReader(bytes.NewReader(body), parameters["boundary"]); ; {
 		part, err := reader.NextPart()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return found
 		}
 		Must(t, err)

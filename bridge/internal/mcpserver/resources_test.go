@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -109,6 +110,34 @@ func TestFixedArgumentsAreInTheAddress(t *testing.T) {
 	read(t, agent, "aura://f/m%20e/posts/1?user=you")
 	Equal(t, len(site.Hits("/m e/posts/1")), 1)
 	Contains(t, read(t, agent, "aura://f/you/posts/1"), "not found")
+}
+
+func TestResourcesFollowTheState(t *testing.T) {
+	InEachEra(t, func(t *testing.T, era Era) {
+		site := NewNotebook(t, "cookie")
+		site.Publish(withResources(site.Manifest(), "whoami /me"))
+		r := Serve(t, bridge.Site{Name: "n", URL: site.URL})
+		ann, bob := r.ConnectAs("ann", era, nil), r.ConnectAs("bob", era, nil)
+		var notices atomic.Int32
+		ann.OnNotification(func(n mcp.JSONRPCNotification) {
+			if n.Method == mcp.MethodNotificationResourcesListChanged || n.Method == mcp.MethodNotificationSubscriptionsAcknowledged {
+				notices.Add(1)
+			}
+		})
+		if era == Modern {
+			stop, err := ann.ListenAsync(t.Context(), mcp.SubscriptionFilter{ResourcesListChanged: true}, nil)
+			Must(t, err)
+			defer stop()
+			Eventually(t, "the subscription", func() bool { return notices.CompareAndSwap(1, 0) })
+		}
+		Equal(t, addresses(t, ann), nil)
+		ann.OK("n_login", Credentials("ann"))
+		Eventually(t, "list_changed", func() bool { return notices.Load() == 1 })
+		Equal(t, addresses(t, ann), []string{"aura://n/me"})
+		Equal(t, addresses(t, bob), nil)
+		Contains(t, read(t, ann, "aura://n/me"), `"text":"ann"`)
+		Contains(t, read(t, bob, "aura://n/me"), "signed_out")
+	})
 }
 
 func TestAProgramsOwnResourcesStay(t *testing.T) {

@@ -150,10 +150,10 @@ func (r *Resource) argumentsFor(values url.Values) json.RawMessage {
 			value = jsondoc.List(values[name])
 		}
 		for pointer := cmp.Or(r.arguments[name], jsondoc.Join("", name)); pointer != ""; {
-			parent, key := new(jsondoc.Object), ""
-			pointer, key = jsondoc.Split(pointer)
+			above, key := jsondoc.Split(pointer)
+			parent := new(jsondoc.Object)
 			parent.Set(key, value)
-			value = parent
+			pointer, value = above, parent
 		}
 		overlay(arguments, jsondoc.AsObject(value))
 	}
