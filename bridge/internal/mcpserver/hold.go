@@ -17,7 +17,8 @@ const (
 	// maxHold is all that a client loses if it never lists again.
 	maxHold = 300 * time.Millisecond
 	// listSettles is for the list to be written, and for the host to take it in.
-	listSettles = 50 * time.Millisecond
+	// Gemini CLI reads its memory files again first, which on a busy machine takes more than 50 ms.
+	listSettles = 150 * time.Millisecond
 )
 
 // client identifies a client. Over HTTP, MCP 2026-07-28 has no sessions, so there a user's clients count as one.

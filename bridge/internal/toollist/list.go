@@ -117,10 +117,10 @@ func (l *Lists) onFirstCrowd(listed []*site.Tool) {
 func (l *Lists) Warm(ctx context.Context, u *account.User) { l.warm(ctx, u, everySite) }
 
 func (l *Lists) warm(ctx context.Context, u *account.User, matters func(*site.Site) bool) {
-	ctx, cancel := context.WithTimeout(ctx, account.WarmPatience)
+	brief, cancel := context.WithTimeout(ctx, account.WarmPatience)
 	defer cancel()
 	await := func(since time.Time, done <-chan struct{}) {
-		ctx, cancel := context.WithDeadline(ctx, since.Add(account.WarmPatience))
+		ctx, cancel := context.WithDeadline(brief, since.Add(account.WarmPatience))
 		defer cancel()
 		tasks.Await(ctx, done)
 	}
@@ -128,11 +128,12 @@ func (l *Lists) warm(ctx context.Context, u *account.User, matters func(*site.Si
 	tasks.Each(l.Log, len(sites), len(sites), func(i int) {
 		s := sites[i]
 		await(s.Started, s.Source.Settled())
+		s.Source.AwaitImport(ctx)
 		c := s.Catalog()
 		if c == nil || l.ModeOf(s) == site.ToolsAll && !s.SignsInByItself() {
 			return
 		}
-		if snapshot, err := u.At(s).Load(ctx, c); err == nil {
+		if snapshot, err := u.At(s).Load(brief, c); err == nil {
 			if w := u.At(s).Warm(c, snapshot); w != nil {
 				await(w.Started, w.Done)
 			}
