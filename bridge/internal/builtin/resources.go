@@ -60,8 +60,9 @@ func (b *Tools) Complete(ctx context.Context, template, variable, typed string, 
 	if parent == nil {
 		return nil, 0
 	}
-	request := resourceRequest(parent, arguments)
-	result := b.runner.Run(ctx, request)
+	uncut := *b.runner // no model reads this list
+	uncut.MaxResultChars = 0
+	result := uncut.Run(ctx, resourceRequest(parent, arguments))
 	if result.Failure != nil {
 		return nil, 0
 	}

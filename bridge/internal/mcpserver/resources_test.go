@@ -140,6 +140,31 @@ func TestResourcesFollowTheState(t *testing.T) {
 	})
 }
 
+func TestCompletion(t *testing.T) {
+	site, posts := newForum(t), make([]string, 150)
+	for i := range posts {
+		posts[i] = fmt.Sprintf(`{"id":%d,"text":%q}`, i+1, strings.Repeat("x", 500))
+	}
+	site.Handle("/",
+		Respond(200, `[{"id":1,"user":"Ann"},{"user":"al","id":2},{"user":"al"},{"user":"a\u001b"},{"user":{}},"amy","bob",null]`))
+	site.Handle("/ann/posts", Respond(200, `{"links":[1],"data":{"posts":[`+strings.Join(posts, ",")+"]}}"))
+	agent := Serve(t, bridge.Site{Name: "f", URL: site.URL}).Connect()
+	complete := func(variable, typed string, known map[string]string) mcp.Completion {
+		result, err := agent.Complete(t.Context(), mcp.CompleteRequest{Params: mcp.CompleteParams{
+			Ref:      mcp.ResourceReference{Type: "ref/resource", URI: "aura://f/{user}/posts/{post_number}"},
+			Argument: mcp.CompleteArgument{Name: variable, Value: typed}, Context: mcp.CompleteContext{Arguments: known},
+		}})
+		Must(t, err)
+		return result.Completion
+	}
+	ann := map[string]string{"user": "ann"}
+	Equal(t, complete("user", "a", nil).Values, []string{"Ann", "al", "amy"})
+	Equal(t, complete("post_number", "15", ann).Values, []string{"15", "150"})
+	all := complete("post_number", "", ann)
+	Equal(t, fmt.Sprint(len(all.Values), all.Total, all.HasMore), "100 150 true")
+	Equal(t, len(complete("post_number", "", nil).Values)+len(complete("other", "", ann).Values), 0)
+}
+
 func TestAProgramsOwnResourcesStay(t *testing.T) {
 	r := Serve(t, bridge.Site{Name: "f", URL: newForum(t).URL, Allow: []string{"users"}})
 	r.MCPServer().AddResource(mcp.NewResource("own://a", "a"),
