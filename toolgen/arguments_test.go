@@ -241,3 +241,15 @@ func TestChecksAtOnceKeepTheirOwnState(t *testing.T) {
 		}
 	})
 }
+
+func TestATagPicksTheBranch(t *testing.T) {
+	kinds := repeated(3000, numbered(`{"properties":{"kind":{"enum":[%d]},"n":{"type":"integer"},
+		"parts":{"items":{"$ref":"#/$defs/part"}}}}`))
+	tool := newTool(t, "POST", `{"properties":{"v":{"$ref":"#/$defs/part"}},"$defs":{"part":{"oneOf":[`+kinds+`]}}}`, toolgen.Options{})
+	nested := func(leaf string) string {
+		return `{"v":` + strings.Repeat(`{"kind":20,"parts":[`, 6) + leaf + strings.Repeat("]}", 6) + "}"
+	}
+	Equal(t, check(tool, nested(`{"kind":"7","n":"1"}`)), nested(`{"kind":7,"n":1}`))
+	Contains(t, check(tool, nested(`{"kind":7,"n":true}`)), "parts.0.n must be of type integer, not boolean. Nothing")
+	Contains(t, check(tool, `{"v":{"kind":-1}}`), "v.kind must be 0, or else v.kind must be 1")
+}

@@ -83,7 +83,7 @@ func overview(name string, r account.Report, mostNames int) siteOverview {
 	if c == nil {
 		return o
 	}
-	if !r.SignedIn && (c.SignIn != nil || c.Manifest.AuthHint == "bearer") {
+	if !r.SignedIn && c.TakesSignIn() {
 		o.SignIn = c.SignInAdvice()
 	}
 	for _, t := range c.Tools[:min(len(c.Tools), mostNames)] {

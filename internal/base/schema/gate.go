@@ -35,6 +35,7 @@ type node struct {
 	// A value that is in listed goes to sansEnum instead.
 	listed   map[any]bool
 	sansEnum *jsonschema.Schema
+	tags     []tag // nil until it is used as a branch
 }
 
 // edge says how a subschema relates to its parent.
@@ -104,6 +105,11 @@ func (g *gate) Validate(ctx jsonschema.ValidationContext, value any) error {
 	}
 	if g.run.enough() {
 		return nil
+	}
+	if g.edge == branch {
+		if invalid := g.run.checkTags(g.to, value); invalid != nil {
+			return invalid
+		}
 	}
 	if invalid := g.apply(ctx, value); invalid != nil {
 		return invalid

@@ -246,8 +246,13 @@ func (m *mender) schemasFor(s *jsonschema.Schema, name string) (schemas []*jsons
 // choose mends a value for the branch that is left with the fewest faults, and then needs the
 // fewest edits. To mend it for another branch would spoil values that are right.
 func (m *mender) choose(branches []*jsonschema.Schema, value any) any {
+	m.spend(visitCost * len(branches))
+	branches = slices.DeleteFunc(slices.Clone(branches), func(s *jsonschema.Schema) bool { return !m.mayBeFor(s, value) })
 	if slices.ContainsFunc(branches, func(s *jsonschema.Schema) bool { return m.fits(s, value) }) {
 		return value
+	}
+	if len(branches) == 1 {
+		return m.mendInPlace(branches[0], value)
 	}
 	start, best, least := *m, *m, []int(nil)
 	chosen := value

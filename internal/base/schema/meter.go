@@ -17,9 +17,9 @@ import (
 const (
 	// A check gets baseWork, and richWork for each byte until that comes to ampleWork.
 	// A document that is too large for that gets leanWork for each byte.
-	baseWork  = 100_000_000
+	baseWork  = 300_000_000
 	richWork  = 5000
-	ampleWork = 2_400_000_000
+	ampleWork = 2_200_000_000
 	leanWork  = 550
 
 	applyCost   = 300  // applying a subschema

@@ -33,7 +33,7 @@ var plainKeywords = []string{
 	`"enum":["a","1","a",1,1.0]`, `"enum":[{"a":1},[],null]`, `"const":"a"`, `"required":["a"]`, `"required":["b","c"]`, `"required":[]`,
 	`"minimum":1`, `"maximum":1e400`, `"multipleOf":0.5`, `"minLength":1.0`, `"maxItems":1`, `"minItems":1`, `"uniqueItems":true`,
 	`"maxProperties":1`, `"dependentRequired":{"a":["b"]}`, `"default":null`, `"example":{"$ref":"#"}`, `"id":"x"`, `"x-mcp-header":"?"`,
-	`"discriminator":{"propertyName":"a"}`, `"pattern":"^a"`,
+	`"discriminator":{"propertyName":"a"}`, `"pattern":"^a"`, `"properties":{"a":{"const":1.0},"b":{"enum":["a"]}}`,
 }
 
 // anySchema draws the text of a schema from the keywords given, and those that hold schemas.

@@ -63,23 +63,28 @@ func (c *collector) add(e *jsonschema.ValidationError, base string) {
 	}
 }
 
-// addChoice collects the branches of an anyOf or oneOf. A branch that is for another type of value
-// says little, so it is left out if some other branch is for this type.
+// addChoice collects the branches of an anyOf or oneOf. A branch that is for another type or tag
+// says little, so it is left out if some other branch is nearer.
 func (c *collector) addChoice(e *jsonschema.ValidationError, base, pointer string) {
-	var forThisType, forOthers [][]Violation
+	var forThisValue, forOtherTags, forOtherTypes [][]Violation
 	for _, cause := range e.Causes {
 		branch := collector{limit: c.limit}
 		switch branch.add(cause, base); {
 		case len(branch.found) == 0:
+		case cause.KeywordLocation == wrongTag:
+			forOtherTags = append(forOtherTags, branch.found)
 		case !slices.ContainsFunc(branch.found, func(v Violation) bool { return v.Keyword != "type" || v.Pointer != pointer }):
-			forOthers = append(forOthers, branch.found)
+			forOtherTypes = append(forOtherTypes, branch.found)
 		default:
-			forThisType = append(forThisType, branch.found)
+			forThisValue = append(forThisValue, branch.found)
 		}
 	}
-	branches := forThisType
+	branches := forThisValue
 	if branches == nil {
-		branches = forOthers
+		branches = forOtherTags
+	}
+	if branches == nil {
+		branches = forOtherTypes
 	}
 	for _, v := range slices.Concat(branches...) {
 		if len(branches) > 1 {
