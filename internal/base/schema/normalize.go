@@ -28,12 +28,13 @@ func Normalize(root *jsondoc.Object) *Error {
 	if err := n.normalize(root, 1); err != nil {
 		return err
 	}
-	for i := 0; i < len(n.pending); i++ {
-		if err := n.normalize(n.pending[i].target, 1); err != nil {
-			if _, pointer, _ := strings.Cut(n.pending[i].ref, "#"); strings.HasPrefix(pointer, "/") {
+	for ; len(n.pending) > 0; n.pending = n.pending[1:] {
+		next := n.pending[0]
+		if err := n.normalize(next.target, 1); err != nil {
+			if _, pointer, _ := strings.Cut(next.ref, "#"); strings.HasPrefix(pointer, "/") {
 				return &Error{pointer + err.Pointer, err.Cause}
 			}
-			return &Error{Cause: fmt.Sprintf("refers to %q, where %v", n.pending[i].ref, err)}
+			return &Error{Cause: fmt.Sprintf("refers to %q, where %v", next.ref, err)}
 		}
 	}
 	if n.defs.Len() > 0 {
