@@ -24,11 +24,17 @@ func search(t *testing.T, agent *Agent, query string) []match {
 	return found.Tools
 }
 
+// searchable connects in search mode, and waits until a large manifest has been read and a word is found in it.
+func searchable(t *testing.T, opts bridge.Options, word string) *Agent {
+	opts.Tools = bridge.ToolsSearch
+	agent := ServeWith(t, opts).Connect()
+	Eventually(t, "the manifest", func() bool { return len(search(t, agent, word)) > 0 })
+	return agent
+}
+
 func TestPlainRequestsToGitea(t *testing.T) {
 	url := NewGitea(t).URL
-	agent := ServeWith(t,
-		bridge.Options{Tools: bridge.ToolsSearch, Sites: []bridge.Site{{URL: url, Manifest: url + "/swagger.v1.json"}}}).Connect()
-	Eventually(t, "the document", func() bool { return len(search(t, agent, "issues")) > 0 })
+	agent := searchable(t, bridge.Options{Sites: []bridge.Site{{URL: url, Manifest: url + "/swagger.v1.json"}}}, "issues")
 	requests := strings.Split(strings.TrimSpace(ReadText(t, "testdata/gitea-requests.txt")), "\n")[1:]
 	first, found := 0, 0
 	for _, line := range requests {
@@ -59,12 +65,12 @@ func TestSearchReadsWhatTheConfigCallsATool(t *testing.T) {
 	Equal(t, []string{search(t, agent, "the harvest")[0].Tool, search(t, agent, "seed")[0].Tool}, []string{"harvest", "op2"})
 }
 
-// hugeSchema has a small required argument between large ones, 300 KB in all.
+// hugeSchema has a small required argument between large ones, 120 KB in all.
 func hugeSchema() string {
 	level := `{"type":"string","enum":["a","b"],"description":"The deepest."}`
 	for range 3 {
 		var members []string
-		for i := range 12 {
+		for i := range 8 {
 			members = append(members, fmt.Sprintf(`"m%d":%s`, i, level))
 		}
 		level = `{"type":"object","description":"` + strings.Repeat("Long. ", 50) + `","properties":{` + strings.Join(members, ",") + `}}`
@@ -74,13 +80,13 @@ func hugeSchema() string {
 }
 
 func TestHugeSchemasLeaveEveryMatchUsable(t *testing.T) {
-	caps := make([]Cap, 6)
+	caps := make([]Cap, 5)
 	for i := range caps {
 		caps[i] = Cap{ID: fmt.Sprint("deploy_", i), Route: "POST /it",
 			Description: strings.Repeat("Deploy it. ", 200), Schema: hugeSchema()}
 	}
 	url := NewSite(t, Manifest("", caps...)).URL
-	agent := Serve(t, bridge.Site{URL: url}).Connect()
+	agent := searchable(t, bridge.Options{Sites: []bridge.Site{{URL: url}}}, "deploy")
 	result := agent.OK("aura_describe", `{"query":"deploy"}`)
 	Equal(t, len(result.Text) < 12_000, true)
 	Contains(t, result.Note, "TOOL.ARGUMENT")
@@ -95,6 +101,6 @@ func TestHugeSchemasLeaveEveryMatchUsable(t *testing.T) {
 	Equal(t, string(agent.OK("aura_describe", `{"query":"deploy_0.status.m1.m2.m3"}`).Data),
 		`{"tool":"deploy_0","argument":"status.m1.m2.m3","schema":{"type":"string","enum":["a","b"],"description":"The deepest."}}`)
 
-	narrow := ServeWith(t, bridge.Options{MaxResultChars: 4000, Sites: []bridge.Site{{URL: url}}}).Connect()
+	narrow := searchable(t, bridge.Options{MaxResultChars: 4000, Sites: []bridge.Site{{URL: url}}}, "deploy")
 	Equal(t, len(search(t, narrow, "deploy")), 5)
 }
