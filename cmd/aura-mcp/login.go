@@ -8,15 +8,13 @@ import (
 	"io"
 	"log/slog"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/browser"
-	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
-	"github.com/aura-mcp/aura-mcp/internal/base/secret"
+	"github.com/aura-mcp/aura-mcp/internal/base/form"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
@@ -75,12 +73,12 @@ func (a *app) loginWithToken(ctx context.Context, b *bridge.Bridge, address stri
 }
 
 // loginWithBrowser opens the site, or its form, and waits for Enter or for the browser to close.
-func (a *app) loginWithBrowser(ctx context.Context, b *bridge.Bridge, address, form string) error {
+func (a *app) loginWithBrowser(ctx context.Context, b *bridge.Bridge, address, formPath string) error {
 	site, err := url.Parse(address + "/")
 	if err != nil {
 		return err
 	}
-	page, _ := site.Parse(form) // the bridge has checked it
+	page, _ := site.Parse(formPath) // the bridge has checked it
 	window, err := browser.Start(ctx, browser.Options{URL: page.String()})
 	if errors.Is(err, browser.ErrNotInstalled) {
 		return fmt.Errorf("%w. Install one, or sign in another way: with --token, or with login.form, "+
@@ -111,12 +109,7 @@ func (a *app) person(ctx context.Context, site string) bridge.Person {
 	return bridge.Person{
 		Fill: func(fields json.RawMessage) (json.RawMessage, error) {
 			a.aside.printf("Signing in to %s.\n", site)
-			schema, _ := jsondoc.Parse(fields)
-			answers, err := a.prompter().fill(ctx, jsondoc.AsObject(schema), true)
-			if answers.Len() == 0 {
-				return nil, err
-			}
-			return jsondoc.Marshal(answers), nil
+			return a.prompter().fill(ctx, form.Fields(fields))
 		},
 		Visit: func(address string) {
 			a.aside.printf("To sign in to %s, open this in a browser on this machine:\n\n  %s\n\n", site, text.Line(address, 4000))
@@ -125,45 +118,32 @@ func (a *app) person(ctx context.Context, site string) bridge.Person {
 	}
 }
 
-// fill asks for each property of an object's schema. The bridge turns the text into the types it needs.
-func (p *prompter) fill(ctx context.Context, schema *jsondoc.Object, needed bool) (*jsondoc.Object, error) {
-	answers := new(jsondoc.Object)
-	for name, value := range schema.Object("properties").All() {
-		property, required := jsondoc.AsObject(value), needed && slices.Contains(schema.Texts("required"), name)
-		if property.Object("properties").Len() > 0 {
-			nested, err := p.fill(ctx, property, required)
-			if err != nil {
-				return nil, err
-			}
-			if nested.Len() > 0 {
-				answers.Set(name, nested)
-			}
-			continue
-		}
-		var remarks []string
-		if description := text.Line(property.Text("description"), 60); description != "" {
-			remarks = append(remarks, strings.TrimSuffix(description, "."))
-		}
-		if !required {
-			remarks = append(remarks, "optional")
-		}
-		label := text.Line(name, 100)
-		if remarks != nil {
-			label += " (" + strings.Join(remarks, "; ") + ")"
-		}
-		hidden := secret.Named(name) || property.Text("format") == "password" || property.Get("writeOnly") == true
-		answer, err := p.ask(ctx, label+":", hidden)
-		if !hidden {
-			answer = strings.TrimSpace(answer)
-		}
-		switch {
-		case err != nil && !errors.Is(err, io.EOF):
+// fill asks for each field, and returns the answers as a JSON object, or nil for none.
+func (p *prompter) fill(ctx context.Context, fields []form.Field) (json.RawMessage, error) {
+	var answers form.Answers
+	for _, field := range fields {
+		answer, err := p.ask(ctx, label(field), field.Secret)
+		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
-		case answer != "":
-			answers.Set(name, answer)
-		case required:
-			return nil, fmt.Errorf("no %s was given", name)
+		}
+		if err := answers.Set(field, answer); err != nil {
+			return nil, err
 		}
 	}
-	return answers, nil
+	return answers.JSON(), nil
+}
+
+func label(field form.Field) string {
+	var remarks []string
+	if description := text.Line(field.Description, 60); description != "" {
+		remarks = append(remarks, strings.TrimSuffix(description, "."))
+	}
+	if !field.Required {
+		remarks = append(remarks, "optional")
+	}
+	name := text.Line(field.Name(), 100)
+	if remarks == nil {
+		return name + ":"
+	}
+	return name + " (" + strings.Join(remarks, "; ") + "):"
 }

@@ -100,7 +100,7 @@ func (a *Account) signedOutFailure(x *auth.Exchange) *toolgen.Failure {
 		return signedOut("%s was already signed out.", name)
 	case !auth.Renewable(x.Catalog, x.After):
 		return signedOut("%s needs a sign-in. %s", name, advice)
-	case errors.Is(why, errNoRight):
+	case errors.Is(why, ErrNoRight):
 		return signedOut("%s answered %d: %v. Do not repeat the call.", name, x.Reply.Status, why)
 	case why == nil:
 		return signedOut("%s wanted a sign-in for this call. The bridge has signed in again; check that the call had no effect, "+

@@ -18,7 +18,8 @@ import (
 // doubtfulRefusals is how many tools must refuse a fresh sign-in before the sign-in itself is doubted.
 const doubtfulRefusals = 3
 
-var errNoRight = errors.New("it refuses this call even after a new sign-in, so the account may lack the right")
+// ErrNoRight is the SignInErr of a call that another sign-in would not help.
+var ErrNoRight = errors.New("it refuses this call even after a new sign-in, so the account may lack the right")
 
 // sendSignedIn sends a request in a session that the bridge can renew by itself.
 func (a *Account) sendSignedIn(ctx context.Context, r *site.Request, snapshot *session.Snapshot) (*auth.Exchange, error) {
@@ -59,7 +60,7 @@ func (a *Account) sendSignedIn(ctx context.Context, r *site.Request, snapshot *s
 func (a *Account) sendSignedInAlready(ctx context.Context, r *site.Request) (*auth.Exchange, error) {
 	x, err := a.sendWithRetries(ctx, r, terms{trusted: true})
 	if err == nil && x.SignedOut {
-		x.SignInErr = errNoRight
+		x.SignInErr = ErrNoRight
 	}
 	return x, err
 }

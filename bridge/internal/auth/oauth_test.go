@@ -27,7 +27,7 @@ func authorize(t *testing.T, r *Rig, user string, change func(url.Values)) error
 		Must(t, err)
 		query := back.Query()
 		back.RawQuery = "code=forged&state=another"
-		Equal(t, Fetch(t, "GET", back.String(), "").Status, 404)
+		Equal(t, Fetch(t, "GET", back.String(), "").Status, 400)
 		change(query)
 		back.RawQuery = query.Encode()
 		Lacks(t, Fetch(t, "GET", back.String(), "").Body, OAuthSecret)

@@ -79,7 +79,8 @@ func (r *Runner) offerPage(ctx context.Context, c *call, result *toolgen.Result)
 
 // maySignIn reports whether a sign-in of the user's own would help.
 func (c *call) maySignIn(user string) bool {
-	return c.request.Role != site.SignOut && (user == "" || !c.Site.Config.Shared)
+	lacksRight := c.exchange != nil && errors.Is(c.exchange.SignInErr, account.ErrNoRight)
+	return !lacksRight && c.request.Role != site.SignOut && (user == "" || !c.Site.Config.Shared)
 }
 
 func (c *call) subject(kind link.Kind) link.Subject {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
+	"github.com/aura-mcp/aura-mcp/internal/webpage"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
@@ -54,7 +55,7 @@ func (r *Runner) authorize(ctx context.Context, name string, visit func(address 
 		// Any program or page can reach the port, so only the answer to this sign-in ends the wait.
 		query := request.URL.Query()
 		if request.URL.Path != path || !hmac.Equal([]byte(query.Get("state")), []byte(pending.State)) || answered.Swap(true) {
-			http.NotFound(w, request)
+			webpage.StrayReturn.Write(w)
 			return
 		}
 		err := r.SignIn(ctx, name, auth.Credentials{Pending: &pending, Callback: query})
@@ -80,9 +81,12 @@ func (r *Runner) authorize(ctx context.Context, name string, visit func(address 
 }
 
 func showOutcome(w http.ResponseWriter, err error) {
+	page := webpage.Page{Done: true, Title: "You are signed in", Next: "You can close this tab, and go back to the terminal."}
 	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
+		page = webpage.Page{
+			Status: http.StatusBadRequest, Title: "The sign-in did not go through", Alert: err.Error(),
+			Next: "Go back to the terminal, and try again.",
+		}
 	}
-	http.Error(w, "You are signed in. You can close this tab, and go back to the terminal.", http.StatusOK)
+	page.Write(w)
 }
