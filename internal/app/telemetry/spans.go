@@ -1,7 +1,6 @@
 package telemetry
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -89,7 +88,7 @@ func (t *Tracer) start(ctx context.Context, method mcp.MCPMethod, header http.He
 	}
 	set("mcp.method.name", string(method))
 	set(requestID, field(requestID))
-	set("mcp.protocol.version", cmp.Or(field(mcp.MetaKeyProtocolVersion), header.Get(mcp.HeaderProtocolVersion)))
+	set("mcp.protocol.version", server.RequestProtocolVersion(ctx))
 	set("mcp.session.id", header.Get(mcp.HeaderSessionID))
 	if len(header) == 0 {
 		set("network.transport", "pipe")
