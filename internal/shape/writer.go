@@ -33,6 +33,7 @@ type writer struct {
 
 	rows, columns int // of the current table and row
 	spare         int // empty cells that the current one spans
+	emptyRow      int // where the current row starts in out, until it has text; then -1
 }
 
 // container is a list or a quote.
@@ -104,7 +105,7 @@ func (w *writer) prepare() (startsLine bool) {
 	} else if (w.space || w.breaks > 0) && w.out[len(w.out)-1] != ' ' {
 		w.write(" ")
 	}
-	w.breaks, w.space = 0, false
+	w.breaks, w.space, w.emptyRow = 0, false, -1
 	for i := range w.spans {
 		if span := &w.spans[i]; !span.written {
 			w.write(span.before)
@@ -239,6 +240,8 @@ func (w *writer) endCode() {
 func (w *writer) cell(columns int) {
 	if w.endCode(); w.columns == 0 {
 		w.breakLine(newLine)
+		w.closeSpans(0)
+		w.emptyRow = len(w.out)
 		w.startLine()
 		w.write("| ")
 	} else {
@@ -262,7 +265,11 @@ func (w *writer) endRow() {
 	if w.columns == 0 {
 		return
 	}
-	if w.endCell(); w.rows == 0 {
+	if w.endCell(); w.emptyRow >= 0 { // a page that is laid out in tables has many
+		w.out, w.columns, w.breaks = w.out[:w.emptyRow], 0, blankLine-min(w.rows, 1)
+		return
+	}
+	if w.rows == 0 {
 		w.write("\n|" + strings.Repeat("-|", w.columns))
 	}
 	w.rows, w.columns, w.breaks = w.rows+1, 0, newLine

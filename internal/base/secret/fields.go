@@ -21,8 +21,8 @@ var (
 	doubtfulNames = []string{"tokens", "access", "refresh"}
 )
 
-// MayHold reports whether JSON, or a name, has any of the hints.
-func MayHold(data []byte) bool {
+// mayHold reports whether JSON, or a name, has any of the hints.
+func mayHold(data []byte) bool {
 	lower := bytes.ToLower(data)
 	return slices.ContainsFunc(hints, func(hint string) bool { return bytes.Contains(lower, []byte(hint)) })
 }
@@ -80,7 +80,7 @@ const (
 )
 
 func (h *hider) run() (jsondoc.Raw, []string) {
-	if MayHold(h.data) {
+	if mayHold(h.data) {
 		h.value(0, none)
 	}
 	if h.hidden == 0 {
@@ -116,7 +116,7 @@ func (s suspicion) under(quoted jsondoc.Raw) suspicion {
 	if quoted == nil || s == anyDepth {
 		return s
 	}
-	if len(quoted) <= maxName && MayHold(quoted) {
+	if len(quoted) <= maxName && mayHold(quoted) {
 		switch name := quoted.Text(); {
 		case Named(name) && strings.Contains(strings.ToLower(name), "pass"):
 			return anyDepth
@@ -127,26 +127,4 @@ func (s suspicion) under(quoted jsondoc.Raw) suspicion {
 		}
 	}
 	return min(s, ifLong)
-}
-
-// Hide is [HideArguments] for a tree, which it changes in place.
-func Hide(tree any) []string {
-	masked, values := HideArguments(jsondoc.Marshal(tree))
-	return overwrite(tree, masked, values)
-}
-
-// HideTokens is [TakeCredentials] after a failure, for a tree.
-func HideTokens(tree any) []string {
-	masked, values := TakeCredentials(jsondoc.Marshal(tree), false)
-	return overwrite(tree, masked, values)
-}
-
-func overwrite(tree any, masked jsondoc.Raw, values []string) []string {
-	switch parsed, _ := jsondoc.Parse(masked); parsed := parsed.(type) {
-	case *jsondoc.Object:
-		*jsondoc.AsObject(tree) = *parsed
-	case []any:
-		copy(tree.([]any), parsed)
-	}
-	return values
 }

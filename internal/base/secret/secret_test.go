@@ -20,7 +20,7 @@ import (
 func TestNames(t *testing.T) {
 	for name := range strings.FieldsSeq("password newPassword password_confirmation password2 userpassword client_secret " +
 		"accessToken X-Api-Key JWT session_id otp PWD pass user_pw authorization credential") {
-		if !secret.Named(name) || !secret.MayHold([]byte(Quote(name))) {
+		if _, hidden := secret.HideArguments([]byte("{" + Quote(name) + ":1}")); !secret.Named(name) || hidden == nil {
 			t.Errorf("%s is a secret", name)
 		}
 	}
