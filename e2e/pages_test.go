@@ -37,7 +37,7 @@ func TestThePagesWorkOnAPhoneAndByKeyboard(t *testing.T) {
 	b.sees("declined", "Nothing was sent to notes")
 	agent.Fails("declined", "notes_delete_note", note)
 	b.open(agent.Fails("consent_needed", "notes_delete_note", note).Link())
-	b.await("Allow notes_delete_note")
+	b.await("Approve a request to notes?")
 	b.keys("\t", "\r")
 	b.sees("approved", "Approved")
 	agent.OK("notes_delete_note", note)
@@ -46,7 +46,7 @@ func TestThePagesWorkOnAPhoneAndByKeyboard(t *testing.T) {
 	b.open(agent.Fails("signed_out", "api_me", "{}").Link())
 	b.sees("token", "never sees the token")
 	b.keys("a-pasted-token", "\r")
-	b.await("You are signed in to api")
+	b.await("Your token for api is saved")
 
 	base, _, _ := strings.Cut(link, "/pages/")
 	for _, page := range []struct{ name, address, words string }{

@@ -64,8 +64,8 @@ func (b tab) await(words string) {
 		}
 	}()
 	Eventually(b.t, words, func() bool {
-		seen = b.read(`document.readyState == "complete" && (!document.querySelector("[autofocus]") || document.activeElement != document.body)
-			? document.body.innerText : ""`)
+		seen = b.read(`document.readyState == "complete" &&
+			(!document.querySelector("[autofocus]") || document.activeElement != document.body) ? document.body.innerText : ""`)
 		return strings.Contains(seen, words)
 	})
 }

@@ -121,9 +121,10 @@ func ReadForm(w http.ResponseWriter, r *http.Request, base string) (_ url.Values
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 	if err := r.ParseForm(); err != nil {
-		page := Page{Status: http.StatusBadRequest, Title: "This form could not be read", Next: "Nothing was changed. Go back and try again."}
+		page := Page{Status: http.StatusBadRequest, Title: "This form could not be read", Next: "Go back and try again."}
 		if _, large := errors.AsType[*http.MaxBytesError](err); large {
-			page.Status, page.Lead = http.StatusRequestEntityTooLarge, fmt.Sprintf("It is larger than the limit of %d KiB.", maxFormBytes>>10)
+			page.Status = http.StatusRequestEntityTooLarge
+			page.Lead = fmt.Sprintf("It is larger than the limit of %d KiB.", maxFormBytes>>10)
 		}
 		page.Write(w)
 		return nil, false

@@ -120,7 +120,7 @@ func (b *builder) printf(markup string, texts ...string) {
 	for i, text := range texts {
 		escaped[i] = html.EscapeString(strings.ToValidUTF8(text, "\ufffd"))
 	}
-	fmt.Fprintf(b, markup, escaped...)
+	fmt.Fprintf(&b.Builder, markup, escaped...)
 }
 
 func (b *builder) optional(markup, text string) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/seal"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 // Life is how long a link stays open, and then how long an approval waits for its call.
@@ -74,7 +75,7 @@ type Link struct {
 }
 
 func newLink(subject Subject, client string) *Link {
-	l := &Link{Subject: subject, Salt: rand.Text(), Client: client, Issued: time.Now().UTC(), Guard: rand.Text()}
+	l := &Link{Subject: subject, Salt: rand.Text(), Client: text.Line(client, 60), Issued: time.Now().UTC(), Guard: rand.Text()}
 	l.ID = l.idFor(subject)
 	l.Hash = hash(l.ID)
 	return l

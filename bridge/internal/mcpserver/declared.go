@@ -21,7 +21,9 @@ type declarationKey struct{}
 func (s *Server) keepDeclarations(hooks *server.Hooks) {
 	var bySession sync.Map
 	hooks.AddAfterInitialize(func(ctx context.Context, _ any, request *mcp.InitializeRequest, _ *mcp.InitializeResult) {
-		if client := server.ClientSessionFromContext(ctx); client != nil && client.SessionID() != "" {
+		// Streamable HTTP gives each 2026-07-28 request a session of its own, and does not always say when a session ends.
+		client := server.ClientSessionFromContext(ctx)
+		if _, streamable := client.(server.SessionWithStreamableHTTPConfig); client != nil && !streamable {
 			bySession.Store(client.SessionID(), declaration{request.Params.ClientInfo.Name, request.Params.Capabilities})
 		}
 	})
@@ -49,7 +51,7 @@ func declared(ctx context.Context) (d declaration) {
 	}
 	d, ok := ctx.Value(declarationKey{}).(declaration)
 	if client, has := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); !ok && has {
-		d.capabilities = client.GetClientCapabilities() // it sent no initialize, so this is all that it has said
+		return declaration{client.GetClientInfo().Name, client.GetClientCapabilities()}
 	}
 	return d
 }

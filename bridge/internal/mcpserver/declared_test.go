@@ -33,7 +33,8 @@ func TestARequestOfTheOtherEraChangesNothingThatAClientDeclared(t *testing.T) {
 		"streamable": func(t *testing.T, r *Rig) transport.Interface {
 			web := httptest.NewServer(server.NewStreamableHTTPServer(r.MCPServer()))
 			t.Cleanup(web.Close)
-			over, err := transport.NewStreamableHTTP(web.URL, transport.WithContinuousListening()) //nolint:staticcheck // that era is under test
+			listening := transport.WithContinuousListening() //nolint:staticcheck // that era is under test
+			over, err := transport.NewStreamableHTTP(web.URL, listening)
 			Must(t, err)
 			return over
 		},

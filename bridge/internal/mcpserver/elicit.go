@@ -51,7 +51,7 @@ func (e *elicitor) run(ctx context.Context, request call.Request) *toolgen.Resul
 // consent has only the ways to ask that the client declared. mcp-go does not check that.
 func (e *elicitor) consent(ctx context.Context) call.Consent {
 	client, ask := declared(ctx), e.askByRequest
-	consent, modes := call.Consent{HostPrompts: true, Client: text.Line(client.name, 60)}, client.capabilities.Elicitation
+	consent, modes := call.Consent{HostPrompts: true, Client: client.name}, client.capabilities.Elicitation
 	if server.IsModernRequest(ctx) {
 		ask = e.askByResult
 	} else if _, elicits := server.ClientSessionFromContext(ctx).(server.SessionWithElicitation); !elicits {
@@ -126,7 +126,7 @@ func (e *elicitor) sendToPage(ctx context.Context) bool {
 	}
 	finished := answer != nil && answer.Action == mcp.ElicitationResponseActionAccept && e.visit.Await(ctx)
 	if finished && !modern {
-		_ = e.server.MCP.SendElicitationComplete(ctx, server.ClientSessionFromContext(ctx), params.ElicitationID) // the result follows anyway
+		_ = e.server.MCP.SendElicitationComplete(ctx, server.ClientSessionFromContext(ctx), params.ElicitationID) // a result follows
 	}
 	return finished
 }

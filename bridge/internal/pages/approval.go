@@ -17,9 +17,9 @@ func (v *visit) approvalPage() webpage.Page {
 		description = text.Line(t.Capability.Description, 200)
 	}
 	return webpage.Page{
-		Title:   fmt.Sprintf("Allow %s on %s?", v.Tool, v.Site),
+		Title:   "Approve a request to " + v.Site + "?",
 		Lead:    "Your assistant wants to send this request in your name. It may not be possible to undo. Nothing has been sent yet.",
-		Facts:   v.facts(webpage.Fact{Label: "The site says", Value: description}),
+		Facts:   v.facts(webpage.Fact{Label: "Tool", Value: v.Tool}, webpage.Fact{Label: "Purpose", Value: description}),
 		Request: string(v.Detail()),
 		Form: v.form(
 			webpage.Button{Label: "Approve", Name: answerField, Value: string(link.Approved)},

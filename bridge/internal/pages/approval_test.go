@@ -31,7 +31,7 @@ func TestAnApprovalIsForOneUserOneRequestAndOneTime(t *testing.T) {
 	link := refused.Link()
 
 	b.visitor("bob").Open(link).Is(404, "This link does not work")
-	page := b.visitor("ann").Open(link).Is(200, "Allow drop on", "Your AI assistant (test)", "DELETE "+site.URL+"/posts/1",
+	page := b.visitor("ann").Open(link).Is(200, "Approve a request to", ">drop<", "Your AI assistant (test)", "DELETE "+site.URL+"/posts/1",
 		`&lt;b&gt;spam\u202e`, "[hidden]")
 	Lacks(t, page.Body, "a secret word")
 	action, form := page.Form("Approve")
@@ -67,7 +67,8 @@ func TestAPostNeedsThePagesOwnFieldAndOrigin(t *testing.T) {
 	Equal(t, page.Header.Get("Cache-Control"), "no-store")
 	action, form := page.Form("Approve")
 	for _, headers := range [][]string{
-		nil, {"Origin", "null"}, {"Origin", "http://other.invalid"}, {"Origin", base + ":81"}, {"Origin", base, "Sec-Fetch-Site", "same-site"},
+		nil, {"Origin", "null"}, {"Origin", "http://other.invalid"}, {"Origin", base + ":81"},
+		{"Origin", base, "Sec-Fetch-Site", "same-site"},
 	} {
 		v.Post(action, form, headers...).Is(403, "not accepted")
 	}

@@ -26,11 +26,16 @@ type client struct {
 func connect(t *testing.T, r *Rig, era Era, modes string) *client {
 	c := &client{Wire: r.Wire(""), t: t}
 	if era == Modern {
-		c.meta = "," + strings.Replace(ModernMeta, `"elicitation":{}`, `"elicitation":`+modes, 1)
+		c.meta = modernMeta(modes)
 	} else {
-		c.Ask("initialize", `{"protocolVersion":"2025-11-25","capabilities":{"elicitation":`+modes+`},"clientInfo":{"name":"t","version":"1"}}`)
+		c.Ask("initialize", `{"protocolVersion":"2025-11-25","capabilities":{"elicitation":`+modes+`},`+
+			`"clientInfo":{"name":"t","version":"1"}}`)
 	}
 	return c
+}
+
+func modernMeta(modes string) string {
+	return "," + strings.Replace(ModernMeta, `"elicitation":{}`, `"elicitation":`+modes, 1)
 }
 
 // call returns the text of a tool's result. answer gives the action for each question.
@@ -63,7 +68,8 @@ func (c *client) call(tool string, answer func(question) string) string {
 		}
 		for name, request := range message.Result.InputRequests {
 			c.asked = append(c.asked, request.Params)
-			send(fmt.Sprintf(`,"requestState":%q,"inputResponses":{%q:{"action":%q}}`, message.Result.RequestState, name, answer(request.Params)))
+			send(fmt.Sprintf(`,"requestState":%q,"inputResponses":{%q:{"action":%q}}`,
+				message.Result.RequestState, name, answer(request.Params)))
 		}
 	}
 }
@@ -129,5 +135,15 @@ func TestACallWaitsAShortWhileForThePage(t *testing.T) {
 				return "accept"
 			}), `"code":"unreachable"`)
 		})
+	})
+}
+
+func TestAWaitForThePageEndsWithTheClientsInput(t *testing.T) {
+	inBubble(t, func(t *testing.T, b bench) {
+		out, in := b.Pipe("")
+		c, began := &client{Wire: NewWire(t, out, in), t: t, meta: modernMeta(`{"url":{}}`)}, time.Now()
+		time.AfterFunc(time.Second, func() { _ = in.Close() })
+		Contains(t, c.call("drop", says("accept")), `"code":"consent_needed"`)
+		Equal(t, time.Since(began), time.Second)
 	})
 }

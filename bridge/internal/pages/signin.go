@@ -71,7 +71,7 @@ func (s *signIn) page() webpage.Page {
 		page.Form.Leaves, page.Next = true, "You will go to the site's own sign-in, and then come back here. "
 	case s.token:
 		page.Next = "Your assistant never sees the token. aura-mcp keeps it, and sends it to this site. "
-	default:
+	case s.fields != nil:
 		page.Next = "Your assistant never sees what you enter. aura-mcp sends it to this site, and does not keep your password. "
 	}
 	page.Next += s.timeLeft()
@@ -80,6 +80,18 @@ func (s *signIn) page() webpage.Page {
 			Name: f.Name(), Label: label(f), Hint: text.Line(f.Description, 160), Value: s.posted.Get(f.Name()),
 			Secret: f.Secret, Required: f.Required, Choices: f.Choices,
 		})
+	}
+	return page
+}
+
+func (s *signIn) donePage() webpage.Page {
+	page := webpage.Page{
+		Done: true, Title: "You are signed in to " + s.Site, Lead: "Your assistant can now use this site in your name.",
+		Next: "Go back to your assistant. If it has not gone on by itself, tell it that you signed in. You can close this tab.",
+	}
+	if s.token { // the site has not been asked whether it is right
+		page.Title = "Your token for " + s.Site + " is saved"
+		page.Lead = "If the site does not accept it, your assistant will give you a new link."
 	}
 	return page
 }
@@ -149,10 +161,7 @@ func (h *handler) try(s *signIn, credentials auth.Credentials, secrets []string)
 	})
 	switch {
 	case failure == nil:
-		webpage.Page{
-			Done: true, Title: "You are signed in to " + s.Site, Lead: "Your assistant can now use this site in your name.",
-			Next: "Go back to your assistant. If it has not gone on by itself, tell it that you signed in. You can close this tab.",
-		}.Write(s.w)
+		s.donePage().Write(s.w)
 	case err != nil:
 		h.closed(l, err).Write(s.w)
 	case l.Outcome != "":
@@ -189,10 +198,8 @@ func (s *signIn) explain(err error, secrets []string) (status int, alert string)
 	switch refused := failure != nil && failure.Code == toolgen.SignedOut; {
 	case refused && s.oauth:
 		return http.StatusUnprocessableEntity, "The sign-in was cancelled or refused. You can try again."
-	case refused && s.token:
-		return http.StatusUnprocessableEntity, s.Site + " did not accept this token. Check it and try again."
 	case refused:
-		return http.StatusUnprocessableEntity, s.Site + " refused the sign-in. The password or another detail is wrong. Check them and try again."
+		return http.StatusUnprocessableEntity, "The site refused the sign-in: the password or another detail is wrong. Try again."
 	}
 	status, alert = http.StatusBadGateway, "The sign-in did not go through."
 	if failure != nil && failure.Code == toolgen.InvalidArguments {

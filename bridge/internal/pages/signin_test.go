@@ -1,14 +1,17 @@
 package pages_test
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
+	. "github.com/aura-mcp/aura-mcp/bridge/internal/rig"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
@@ -23,7 +26,7 @@ func TestAPersonSignsInOnThePage(t *testing.T) {
 	ann := b.ConnectAs("ann", Legacy, nil)
 	ann.Names()
 	refused := ann.Fails("signed_out", "whoami", "{}")
-	Contains(t, refused.Error, "Give the user the link in url")
+	Contains(t, refused.Error, "the link in url", "Give it to the user")
 	page := b.visitor("ann").Open(refused.Link()).Is(200, "Sign in to", "Test", site.URL, `type="password" id="field-1" name="password"`)
 
 	page.Submit("Sign in", "user", "ann").Is(422, "Fill in “Password”")
@@ -67,7 +70,8 @@ func TestTheFormFollowsTheSitesSchemaAndShowsItsWordsAsText(t *testing.T) {
 	site := NewSite(t, strings.Replace(Manifest("", Cap{ID: "me", Route: "GET /me"}, Cap{ID: "login", Route: "POST /login", Schema: `{
 		"type":"object","required":["user"],"properties":{
 		"user":{"type":"object","required":["email"],"properties":{
-			"email":{"type":"string","title":"<script>1</script>","description":"\"><img src=x>"},"pin":{"type":"string","format":"password"}}},
+			"email":{"type":"string","title":"<script>1</script>","description":"\"><img src=x>"},
+			"pin":{"type":"string","format":"password"}}},
 		"realm":{"type":"string","enum":["a<b","staff"]},"remember":{"type":"boolean"},"days":{"type":"integer"}}}`}),
 		`"name":"Test"`, `"name":"<h1>Bank\u202e</h1>"`, 1))
 	site.Handle("/me", Respond(401, "{}"))
@@ -104,6 +108,20 @@ func TestThereIsNoLinkWhereSigningInCannotHelp(t *testing.T) {
 	b := serve(t, bridge.Site{URL: site.URL, Shared: true, Token: "a lapsed token"})
 	result := b.call("ann", "whoami", "{}")
 	Equal(t, []string{string(result.Failure.Code), result.URL}, []string{"signed_out", ""})
+}
+
+func TestThePagesURLIsAskedForOnlyWhenAPageIsNeeded(t *testing.T) {
+	var asked atomic.Bool
+	agent := ServeWith(t, bridge.Options{Sites: []bridge.Site{{URL: NewNotebook(t, "cookie").URL}}, PagesURL: func(context.Context) string {
+		asked.Store(true)
+		return ""
+	}}).Connect()
+	agent.OK("login", Credentials("ann"))
+	agent.OK("delete_note", "{}")
+	agent.OK("logout", "{}")
+	Equal(t, asked.Load(), false)
+	Lacks(t, agent.Fails("signed_out", "whoami", "{}").Text, "url")
+	Equal(t, asked.Load(), true)
 }
 
 func TestALinkSurvivesTheCutOfALongRefusal(t *testing.T) {

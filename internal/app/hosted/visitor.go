@@ -5,14 +5,10 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/base64"
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
-	"github.com/aura-mcp/aura-mcp/internal/base/seal"
 	"github.com/aura-mcp/aura-mcp/internal/webpage"
 )
 
@@ -22,11 +18,7 @@ const (
 	callbackPath = "/oauth/callback"
 )
 
-const (
-	proofCookie = "aura-mcp-visitor"
-	// cookieLife covers the life of a link.
-	cookieLife = 10 * time.Minute
-)
+const proofCookie = "aura-mcp-visitor"
 
 type pagesURLKey struct{}
 
@@ -74,8 +66,12 @@ func (s *Server) pagesHandler() http.Handler {
 		return http.NotFoundHandler()
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("/", v.serve)
+	mux.HandleFunc(pagesPath+"{id}", v.serve)
+	mux.HandleFunc(callbackPath, v.serve)
 	mux.HandleFunc("POST "+pagesPath+"{id}/key", v.takeKey)
+	mux.HandleFunc("GET "+pagesPath+"{id}/key", func(w http.ResponseWriter, r *http.Request) { // the address bar shows it after a wrong key
+		webpage.Redirect(w, v.linkURL(r, r.PathValue("id")))
+	})
 	if s.OAuth.ClientID != "" {
 		v.client = newIssuerClient(s)
 		mux.HandleFunc("GET "+pagesPath+"{id}/issuer", v.sendToIssuer)
@@ -91,8 +87,7 @@ func (v *visitors) serve(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	link, isLink := strings.CutPrefix(r.URL.Path, pagesPath)
-	switch {
+	switch link := r.PathValue("id"); {
 	case id != nil:
 		if err := v.requests.take(id.user, 1); err != nil {
 			v.refuse(w, http.StatusTooManyRequests, "%v", err)
@@ -100,7 +95,7 @@ func (v *visitors) serve(w http.ResponseWriter, r *http.Request) {
 		}
 		defer v.requests.give(id.user, 1)
 		v.pages.ServeHTTP(&proofDropper{w, v.linkURL(r, link)}, v.asUser(r, id))
-	case !isLink:
+	case r.URL.Path == callbackPath:
 		webpage.StrayReturn.Write(w)
 	case r.Method == http.MethodGet && v.client != nil && len(v.keys.Load().byHash) == 0:
 		webpage.Redirect(w, v.linkURL(r, link)+"/issuer")
@@ -139,10 +134,11 @@ func (v *visitors) ask(w http.ResponseWriter, r *http.Request, link string, stat
 		Next: "Next you will see what your assistant is asking for.",
 	}
 	if len(v.keys.Load().byHash) > 0 {
-		page.Form = &webpage.Form{Action: v.linkURL(r, link) + "/key", Buttons: []webpage.Button{{Label: "Continue"}}, Fields: []webpage.Field{{
+		page.Form = &webpage.Form{Action: v.linkURL(r, link) + "/key", Buttons: []webpage.Button{{Label: "Continue"}}}
+		page.Form.Fields = []webpage.Field{{
 			Name: "key", Label: "Your API key", Secret: true, Required: true,
 			Hint: "The key with which your assistant connects to this server. It is not a site's password.",
-		}}}
+		}}
 	}
 	if v.client != nil {
 		page.Link = webpage.Link{Label: "Use your organization's sign-in", URL: v.linkURL(r, link) + "/issuer"}
@@ -186,27 +182,3 @@ func (d *proofDropper) WriteHeader(status int) {
 }
 
 func (d *proofDropper) Unwrap() http.ResponseWriter { return d.ResponseWriter }
-
-// sealedCookie carries its own expiry, as a browser need not keep to the cookie's.
-type sealedCookie[T any] struct {
-	Value   T         `json:"value"`
-	Expires time.Time `json:"expires"`
-}
-
-func setCookie[T any](v *visitors, w http.ResponseWriter, address, name string, value T) {
-	plain, _ := json.Marshal(sealedCookie[T]{value, time.Now().Add(cookieLife)}) // both kinds of value are plain data
-	webpage.SetCookie(w, address, name, base64.RawURLEncoding.EncodeToString(seal.NewKey(v.secret, name).Seal(plain)), cookieLife)
-}
-
-func readCookie[T any](v *visitors, r *http.Request, name string) (value T, ok bool) {
-	cookie, err := r.Cookie(name)
-	if err != nil {
-		return value, false
-	}
-	var c sealedCookie[T]
-	sealed, _ := base64.RawURLEncoding.DecodeString(cookie.Value)
-	if json.Unmarshal(seal.NewKey(v.secret, name).Open(sealed), &c) != nil || time.Now().After(c.Expires) {
-		return value, false
-	}
-	return c.Value, true
-}

@@ -29,6 +29,7 @@ func TestAVisitorFirstProvesToBeTheLinksUser(t *testing.T) {
 	Lacks(t, ask.Body, site.URL)
 	Lacks(t, ask.Submit("Continue", "key", "a-wrong-key").Is(403, "does not know that key").Body, "a-wrong-key")
 	action, form := ask.Form("Continue", "key", "ann-key")
+	Equal(t, v.Open(action).URL.String(), link)
 	v.Post(action, form).Is(403, "not accepted")
 	v.Open(link, "Host", "rebound.invalid").Is(403, "is not this server's")
 	v.Open(link, as("bob")...).Is(404)
@@ -153,4 +154,14 @@ func TestAUserWhoCannotProveThemselvesInABrowserGetsNoLink(t *testing.T) {
 	r := i.host()
 	Equal(t, r.link(i.token(nil), "n_whoami"), "")
 	Contains(t, r.link("ann-key", "n_whoami"), "/pages/")
+}
+
+func TestNothingIsApprovedWhileRedisIsDown(t *testing.T) {
+	t.Parallel()
+	r, _, site, redis := twoReplicas(t)
+	page := NewVisitor(t).Open(r.link("ann-key", "n_delete_note")).Submit("Continue", "key", "ann-key")
+	redis.Stop()
+	Lacks(t, page.Submit("Approve").Is(503, "not available now").Body, redis.Address)
+	Contains(t, r.call("ann", "n_delete_note", "").Body, "unreachable")
+	Equal(t, len(site.Hits("/note")), 0)
 }

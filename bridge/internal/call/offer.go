@@ -46,24 +46,25 @@ func (r *Runner) offerPage(ctx context.Context, c *call, result *toolgen.Result)
 	}
 	var l *link.Link
 	var err error
-	var ask, then string
+	var ask, advice string
 	var repeatable bool
 	switch code := result.Failure.Code; {
 	case code == toolgen.ConsentNeeded && r.Links.Offered(ctx):
 		l, err = r.issueApproval(ctx, c)
 		ask = fmt.Sprintf("Open this page to approve or decline %s on %s.", c.tool.Name, c.Site.Name)
-		then = "When they have approved it there, make this very call again, and it runs once."
+		advice = "Give the user the link in url, and do not open it yourself. " +
+			"When they have approved there, make this very call again, and it runs once."
 		repeatable = c.Consent.Ask == nil // or else they have just been asked
 	case code == toolgen.SignedOut && c.maySignIn(account.UserOf(ctx)) && r.Links.Offered(ctx):
 		l, err = r.Links.Issue(ctx, c.subject(link.SignIn), c.Consent.Client, nil)
 		ask = fmt.Sprintf("Open this page to sign in to %s. Your assistant will not see what you enter.", c.Site.Name)
-		then = "They sign in there, with no terminal and no password in the chat. Go on when they say that they have."
+		advice = "The best way is the link in url, which needs no terminal and no password in the chat. " +
+			"Give it to the user, do not open it yourself, and go on when they have signed in."
 		// A write that was redirected may have been carried out, and one that needs consent would be asked about again.
 		repeatable = c.request.Role == site.NoRole && !c.tool.NeedsConsent && (c.tool.ReadOnly() || result.Status >= http.StatusBadRequest)
 	default:
 		return
 	}
-	advice := "Give the user the link in url, and do not open it yourself. " + then
 	switch {
 	case errors.Is(err, link.ErrFull):
 		advice = fmt.Sprintf("There is no page for this now, as %v. Try again in a few minutes.", err)
