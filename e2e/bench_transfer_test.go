@@ -45,7 +45,7 @@ func BenchmarkTransfer(b *testing.B) {
 				b.SetBytes(size)
 				for b.Loop() {
 					result := p.Ask("tools/call", fmt.Sprintf(`{"name":"s_%s","arguments":%s}`, c.tool, c.arguments))
-					Contains(b, result, fmt.Sprintf(`"bytes":%d`, size))
+					Contains(b, result, fmt.Sprintf(`\"bytes\":%d`, size))
 					saved, _ := filepath.Glob(filepath.Join(home, "file*"))
 					for _, path := range saved {
 						Must(b, os.Remove(path))
