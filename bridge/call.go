@@ -20,7 +20,7 @@ var ErrUnknownSite = site.ErrUnknown
 type Call struct {
 	// Site may be empty for a lone site.
 	Site string
-	// Capability is an id, or a tool's name.
+	// Capability is an id, or a tool's name with or without the site's prefix.
 	Capability string
 	// Arguments is a JSON object, or nil for none.
 	Arguments json.RawMessage

@@ -79,7 +79,8 @@ func (a *app) call(ctx context.Context, b *bridge.Bridge, capability string, wor
 	if err != nil {
 		return fmt.Errorf("--output %s: %w", flags.output, err)
 	}
-	if result.Media != nil || result.Failure != nil && result.Failure.Code == toolgen.TooLarge && result.Status/100 == 2 && flags.output == "" {
+	tooLarge := result.Failure != nil && result.Failure.Code == toolgen.TooLarge && result.Status/100 == 2
+	if flags.output == "" && (result.Media != nil || tooLarge) {
 		result.AddNote("--output saves the body.")
 	}
 	a.out.json(result.JSON())
@@ -158,7 +159,7 @@ func (a *app) confirm(ctx context.Context, question string) bool {
 func schemaOf(ctx context.Context, b *bridge.Bridge, capability string) *jsondoc.Object {
 	if info, err := b.Inspect(ctx, ""); err == nil {
 		for _, t := range info.Tools {
-			if t.ID == capability || t.Tool.Name == capability {
+			if t.ID == capability || t.Tool.Name == capability || t.Tool.Name == info.Name+"_"+capability {
 				schema, _ := jsondoc.Parse(t.Tool.RawInputSchema)
 				return jsondoc.AsObject(schema)
 			}

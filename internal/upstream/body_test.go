@@ -48,7 +48,8 @@ func TestEndlessAndInflatingBodiesAreCutOff(t *testing.T) {
 func TestPagesCountAsOneReply(t *testing.T) {
 	site, c := NewSite(t, ""), newClient(t, Options{})
 	site.Handle("/", Respond(200, strings.Repeat("x", 12<<20), "Content-Length", strconv.Itoa(12<<20)))
-	call, fault := newCall("GET", site.URL), (*Error)(nil)
+	call := newCall("GET", site.URL)
+	var fault *Error
 	for range 2 { // together they are past the user's share, and must not wait for each other
 		call.After, fault = send(t.Context(), t, c, call)
 		Equal(t, fault, nil)
@@ -114,7 +115,7 @@ func TestAStreamThatNeverEndsGivesItsWholeRows(t *testing.T) {
 }
 
 func TestOneUsersLargeRepliesHoldUpOnlyTheirOwn(t *testing.T) {
-	defer func(real *budget) { replyMemory = real }(replyMemory)
+	defer func(usual *budget) { replyMemory = usual }(replyMemory)
 	synctest.Test(t, func(t *testing.T) {
 		replyMemory = newBudget(8<<20, 1<<20)
 		c := pipeClient(t, func(w http.ResponseWriter, r *http.Request) {

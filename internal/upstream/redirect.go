@@ -56,10 +56,11 @@ func leadsToSignIn(from, to *url.URL, status int) bool {
 	}
 	page := path.Base(to.Path)
 	samePage, permanent := page == path.Base(from.Path), status == http.StatusMovedPermanently || status == http.StatusPermanentRedirect
+	moved := permanent || samePage || keepsMethod(status) && IsSignInPath(from)
 	if isSignInWord(page) { // then only the sign-in endpoint itself can have moved
-		return !(permanent && samePage || keepsMethod(status) && isSignInWord(path.Base(from.Path)))
+		moved = permanent && samePage || keepsMethod(status) && isSignInWord(path.Base(from.Path))
 	}
-	return !(permanent || samePage || keepsMethod(status) && IsSignInPath(from))
+	return !moved
 }
 
 // IsSignInPath reports whether a URL's path has a segment such as login, sign_in or signin.php.

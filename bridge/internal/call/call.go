@@ -35,7 +35,7 @@ type Runner struct {
 
 // Request describes a call by what it may do.
 type Request struct {
-	// Name is a tool's name. If Site is set, it may also be a capability's id.
+	// Name is a tool's name. If Site is set, it may lack the site's prefix, or be a capability's id.
 	Name      string
 	Site      *site.Site
 	Arguments json.RawMessage

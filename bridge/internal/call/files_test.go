@@ -48,7 +48,7 @@ func TestAFileComesInAndGoesOutByteForByte(t *testing.T) {
 	for _, content := range []string{large, large[:100]} {
 		site, r, folder := withFiles(t)
 		WriteText(t, filepath.Join(folder, "a.zip"), "mine")
-		site.Handle("/it", Respond(200, content, "Content-Type", "application/zip", "Content-Disposition", `attachment; filename="../a.zip"`))
+		site.Handle("/it", Respond(200, content, "Content-Type", "application/zip", "Content-Disposition", `inline; filename="../a.zip"`))
 		result := r.Call(t.Context(), bridge.Call{Capability: "read"})
 		Equal(t, result.File, &toolgen.File{Path: filepath.Join(folder, "a (2).zip"), Bytes: int64(len(content)), Type: "application/zip"})
 		Equal(t, []any{result.Media == nil, namesIn(folder)}, []any{true, []string{"a (2).zip", "a.zip"}})

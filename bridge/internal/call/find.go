@@ -23,7 +23,7 @@ func (r *Runner) find(ctx context.Context, user string, request Request) (*site.
 		if err != nil {
 			return s, nil, nil, err
 		}
-		if t := c.ByID[request.Name]; t != nil && request.Site != nil {
+		if t := cmp.Or(c.ByID[request.Name], c.ByName[request.Name], c.ByName[s.Prefix+request.Name]); t != nil && request.Site != nil {
 			return s, c, t, nil
 		}
 		if t := c.ByName[request.Name]; t != nil {

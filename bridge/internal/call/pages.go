@@ -40,19 +40,21 @@ func readPages(ctx context.Context, a *account.Account, first *auth.Exchange, li
 		first.Result.AddNote("pages changed nothing, as the reply holds no list.")
 		return first
 	}
-	seen, ending := []string{first.URL.Query().Encode()}, ""
+	seen := []string{first.URL.Query().Encode()}
+	var ending string
 	for {
 		next, found := nextPage(last)
 		if ending = whyStop(next, found, seen, limit); ending != "" {
 			break
 		}
-		progress.Report(ctx, progress.Step{Message: fmt.Sprint("Reading page ", len(pages)+1), Done: int64(len(pages)), Total: int64(limit)})
+		number := len(pages) + 1
+		progress.Report(ctx, progress.Step{Message: fmt.Sprint("Reading page ", number), Done: int64(len(pages)), Total: int64(limit)})
 		x, err := a.Send(ctx, pageRequest(first.Request, next, last.Reply))
 		if err == nil && x.Result.Failure != nil {
 			err = x.Result.Failure
 		}
 		if err != nil {
-			ending = fmt.Sprintf("Page %d failed: %s %s", len(pages)+1, text.Line(err.Error(), 300), howToGoOn(next))
+			ending = fmt.Sprintf("Page %d failed: %s %s", number, text.Line(err.Error(), 300), howToGoOn(next))
 			break
 		}
 		page := jsondoc.Raw(x.Result.Data)

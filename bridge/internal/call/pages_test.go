@@ -102,14 +102,15 @@ func TestAViewSeesOnlyMaskedData(t *testing.T) {
 func TestTheConfigsViewAppliesWhereTheCallHasNone(t *testing.T) {
 	site := NewSite(t, Manifest("", rig.ReadAndWrite...))
 	site.Handle("/it", Respond(200, `{"rows":[{"a":1,"b":2},{"a":3,"b":4}],"meta":{"c":5}}`))
-	r := rig.Serve(t, bridge.Site{URL: site.URL, Capabilities: []bridge.Fit{{Match: "read", Fields: []string{"rows.a"}}}})
+	r := rig.Serve(t, bridge.Site{Name: "s", URL: site.URL,
+		Capabilities: []bridge.Fit{{Match: "read", Name: "rows", Fields: []string{"rows.a"}}}})
 	for want, call := range map[string]bridge.Call{
 		`{"rows":[{"a":1},{"a":3}]}`: {},
 		`[{"a":3}]`:                  {Pointer: "/rows", Where: json.RawMessage(`{"b":4}`)},
 		`[{"b":2},{"b":4}]`:          {Pointer: "/rows", Fields: []string{"b"}},
 		`{"c":5}`:                    {Pointer: "/meta"},
 	} {
-		call.Capability = "read"
+		call.Capability = "rows"
 		Equal(t, string(r.Call(t.Context(), call).Data), want)
 	}
 }

@@ -30,7 +30,8 @@ func TestOnlyRegularFilesInTheFolderOpen(t *testing.T) {
 		Must(t, upload.Close())
 	}
 	for path, why := range map[string]string{
-		"../b.txt": "escapes", outside: "escapes", "far": "escapes", "sub": "not a regular file", "none": "only files in " + dir, "": "empty",
+		"../b.txt": "escapes", outside: "escapes", "far": "escapes", "sub": "not a regular file",
+		"none": "only files in " + dir, "": "empty",
 	} {
 		_, err := files.Folder(dir).Open(path)
 		Contains(t, err, why)
