@@ -46,7 +46,7 @@ func nestedArrays(i int) string {
 var worstArguments = []struct {
 	name, schema string
 	value        func(size int) string
-	outcome      string // a part of the error, or "" if the value is accepted
+	outcome      string // at the limit of size: a part of the error, or "" if the value is accepted
 }{
 	{"valid", `{"items":{"type":"integer","minimum":0}}`, listOf("1"), ""},
 	{"valid and distinct", `{"items":{"type":"integer","minimum":0}}`, distinct("%d"), ""},
@@ -97,8 +97,9 @@ func BenchmarkWorstArguments(b *testing.B) {
 				tool, arguments := toolFor(b, c.schema), []byte(`{"v":`+c.value(size)+`}`)
 				stop := watchHeap()
 				for b.Loop() {
-					_, err := tool.Check(arguments)
-					Contains(b, fmt.Sprint(err), cmp.Or(c.outcome, "<nil>"))
+					if _, err := tool.Check(arguments); size > toolgen.MaxArgumentBytes/2 || c.outcome != "limit of work" {
+						Contains(b, fmt.Sprint(err), cmp.Or(c.outcome, "<nil>"))
+					}
 				}
 				b.ReportMetric(float64(stop())/1e6, "peak-MB")
 			})

@@ -79,6 +79,8 @@ func TestValidate(t *testing.T) {
 		{"equal items, spelled otherwise", `{"uniqueItems":true}`, `[{"a":1,"b":[]},{"a":-1,"b":[]},{"b":[],"a":1.0}]`,
 			"items at index 0 and 2 are equal"},
 		{"a branch for another type says nothing", `{"anyOf":[{"type":"null"},{"required":["a"]}]}`, `{}`, "/a is required"},
+		{"contains", `{"contains":{"type":"null"}}`, `[1,2]`,
+			`has the wrong number of items that fit "contains": it must be >= 1, but got 0`},
 		{"a long list", `{"items":{"items":{"maximum":0}}}`, "[[" + strings.Repeat("0,", 2000) + "1]]", "/0/2000 must be <= 0"},
 		{"its length", `{"allOf":[{"maxItems":2000}]}`, "[" + strings.Repeat("0,", 2000) + "1]", "maximum 2000 items required"},
 		{"and its items compared", `{"not":{"const":[0]}}`, "[" + strings.Repeat("0,", 2000) + "1]", ""},

@@ -129,6 +129,8 @@ func reword(keyword, message string) string {
 	case "pattern":
 		quoted := strings.ReplaceAll(spaces, `\`, `\\`)
 		return strings.NewReplacer("does not match pattern", "must match", "["+quoted+"]", `\s`, quoted, `\s`, `\\`, `\`).Replace(message)
+	case "minContains", "maxContains":
+		return `has the wrong number of items that fit "contains": it ` + strings.TrimPrefix(message, "valid ")
 	case "oneOf":
 		return "must fit only one of its alternatives, and fits several"
 	case "additionalProperties":
