@@ -79,19 +79,19 @@ func (a *app) printWaysToSignIn(site addition, info *bridge.SiteInfo) {
 func oauthBlock(oauth *openapi.OAuth) string {
 	const mostScopes = 20
 	quote := func(s string) string { return string(jsondoc.Marshal(config.Literal(text.Line(s, 500)))) }
-	block := "    login:\n      oauth:\n"
+	lines := []string{"    login:\n      oauth:"}
 	for _, pair := range [][2]string{{"issuer", oauth.Issuer}, {"authorize_url", oauth.AuthorizeURL}, {"token_url", oauth.TokenURL}} {
 		if pair[1] != "" {
-			block += "        " + pair[0] + ": " + quote(pair[1]) + "\n"
+			lines = append(lines, pair[0]+": "+quote(pair[1]))
 		}
 	}
-	block += "        client_id: YOUR_CLIENT_ID\n        client_secret: \"${CLIENT_SECRET}\"  # if the site gave you one\n"
+	lines = append(lines, "client_id: YOUR_CLIENT_ID", `client_secret: "${CLIENT_SECRET}"  # if the site gave you one`)
 	var scopes []string
 	for _, scope := range oauth.Scopes[:min(len(oauth.Scopes), mostScopes)] {
 		scopes = append(scopes, quote(scope))
 	}
 	if scopes != nil {
-		block += "        scopes: [" + strings.Join(scopes, ", ") + "]  # keep only those that you need\n"
+		lines = append(lines, "scopes: ["+strings.Join(scopes, ", ")+"]  # keep only those that you need")
 	}
-	return block + "        grant: " + oauth.Grant + "\n"
+	return strings.Join(append(lines, "grant: "+oauth.Grant), "\n        ") + "\n"
 }

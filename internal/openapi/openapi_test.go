@@ -150,6 +150,8 @@ func TestBadDocumentsGetAFileAndALine(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d, *a%[2]d]\n", i+1, i)
 	}
 	dangling := repeat(6, "  /p%d: {get: {responses: {200: {$ref: '#/components/responses/r%[1]d'}}}}\n")
+	dense := v3 + "a: [" + strings.Repeat("0,", 2_000_000) + "]"
+	unfinished := v3 + "paths:\n" + repeat(5, "  /p%d: {get: {responses: {}}}\n") + "  /q:\n    get:\n      summary: Cu"
 	wide := v3 + "wide: {parameters: [" + repeat(1000, "{in: query, name: p%d},") + "], get: {}}\npaths: {" +
 		repeat(1000, "/p%d: {$ref: '#/wide'},") + "}"
 	for document, want := range map[string]string{
@@ -162,14 +164,14 @@ func TestBadDocumentsGetAFileAndALine(t *testing.T) {
 		v3 + "info:\n  title: Cut\n":            "api.yaml:3: it seems to be cut short: it ends without any paths",
 		v3 + "paths:\n" + dangling:              "api.yaml:8: it seems to be cut short",
 		v3 + "a:\n\tb: c":                       "api.yaml:3: broken YAML: the line is indented with a tab",
-		v3 + "a: [" + strings.Repeat("0,", 2_000_000) + "]":                                                    "api.yaml:1: it has more values than the limit",
-		v3 + "paths:\n" + repeat(5, "  /p%d: {get: {responses: {}}}\n") + "  /q:\n    get:\n      summary: Cu": "api.yaml:10: it seems to be cut short",
-		v3 + "paths: {}":         "api.yaml:2: it describes no operations",
-		v3 + "a: b\nc: *gone":    "api.yaml:3: broken YAML: unknown anchor",
-		v3 + "a: b\nc: caf\xe9!": "api.yaml:3: broken YAML",
-		v3 + "a: &a [*a]":        "api.yaml:2: the alias *a is inside its own anchor",
-		bomb:                     "api.yaml:13: its YAML aliases expand past the limit of 64 MiB",
-		wide:                     "api.yaml:2: its references expand to too many arguments",
+		dense:                                   "api.yaml:1: it has more values than the limit",
+		unfinished:                              "api.yaml:10: it seems to be cut short",
+		v3 + "paths: {}":                        "api.yaml:2: it describes no operations",
+		v3 + "a: b\nc: *gone":                   "api.yaml:3: broken YAML: unknown anchor",
+		v3 + "a: b\nc: caf\xe9!":                "api.yaml:3: broken YAML",
+		v3 + "a: &a [*a]":                       "api.yaml:2: the alias *a is inside its own anchor",
+		bomb:                                    "api.yaml:13: its YAML aliases expand past the limit of 64 MiB",
+		wide:                                    "api.yaml:2: its references expand to too many arguments",
 		v3 + "paths: {" + repeat(10_001, "/%d: {get: {}},") +
 			"}": "api.yaml:2: it has 10001 operations",
 		strings.Repeat(" ", openapi.MaxBytes) +

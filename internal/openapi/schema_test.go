@@ -108,7 +108,7 @@ func TestAnyValueAnywhereLeavesAValidManifest(t *testing.T) {
 	for _, c := range requests {
 		documents = append(documents, asTree(t, c.document))
 	}
-	for range len(requests) {
+	for range requests {
 		documents = append(documents, asTree(t, ReadText(t, Testdata(t, "openapi/library.yaml"))))
 	}
 	Property(t, func(t *rapid.T) {

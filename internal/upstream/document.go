@@ -94,14 +94,15 @@ func (c *Client) Loader(ctx context.Context, d *Document) aura.Loader {
 		data, err := c.loadLinked(ctx, d, href)
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		if err == nil {
+		switch {
+		case err == nil:
 			if d.linked == nil {
 				d.linked = map[string][]byte{}
 			}
 			d.linked[href], d.size = data, d.size+len(data)
-		} else if d.imported && isAbsent(err) { // a reference to nothing costs only the operations that use it
+		case d.imported && isAbsent(err): // a reference to nothing costs only the operations that use it
 			d.absent = append(d.absent, href)
-		} else if !errors.Is(err, errElsewhere) {
+		case !errors.Is(err, errElsewhere):
 			d.missing = fmt.Errorf("%s: %w; a publish may be half done", href, err)
 		}
 		return data, err

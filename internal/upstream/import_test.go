@@ -44,6 +44,11 @@ func TestAnOpenAPIDocumentIsKeptFreshWithItsFiles(t *testing.T) {
 		w.start("http://site.test", "")
 		Equal(t, w.after(grace), "two")
 		Equal(t, w.latest.Load().Imported, true)
+
+		w.publishSplitDocument("two")
+		w.Handle("/docs/never.yaml", Respond(200, "get: {}"))
+		w.after(time.Hour)
+		Equal(t, len(w.latest.Load().Manifest.Capabilities), 2)
 	})
 }
 
@@ -54,7 +59,7 @@ func TestThePinOfAnOpenAPIDocumentCoversItsFiles(t *testing.T) {
 		w.start("http://site.test", w.latest.Load().Digest)
 		w.publishSplitDocument("two")
 		Equal(t, w.after(time.Hour), "one")
-		Contains(t, w.source.Err(), "not the pin")
+		Contains(t, w.source.Err(), "not the pin", "aura-mcp import http://site.test/docs/api.yaml")
 		w.start("http://site.test", fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(splitDocument))))
 		Equal(t, w.after(time.Minute), "nothing")
 	})

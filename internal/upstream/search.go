@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"golang.org/x/net/html"
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
@@ -211,13 +212,17 @@ func (s *search) open(ctx context.Context, address string, place Place) (*Found,
 // tokenScheme returns the scheme in which a 401 asks for a token, or "".
 func tokenScheme(header http.Header) (scheme string) {
 	unquoted := regexp.MustCompile(`"(\\.|[^"\\])*"`).ReplaceAllString(strings.Join(header.Values("Www-Authenticate"), ","), "")
-	for _, match := range regexp.MustCompile(`(?:^|,)\s*([\w-]+)(?:\s+[^=,\s]|\s*(?:$|,))`).FindAllStringSubmatch(strings.ReplaceAll(unquoted, ",", ",,"), -1) {
-		switch strings.ToLower(match[1]) {
+	for part := range strings.SplitSeq(unquoted, ",") {
+		name, rest, _ := strings.Cut(strings.TrimSpace(part), " ")
+		if !httpguts.ValidHeaderFieldName(name) || strings.HasPrefix(rest, "=") {
+			continue // a parameter of the scheme before
+		}
+		switch strings.ToLower(name) {
 		case "bearer":
 			return "Bearer"
 		case "basic", "digest", "negotiate", "ntlm": // these take a password
 		default:
-			scheme = cmp.Or(scheme, match[1])
+			scheme = cmp.Or(scheme, name)
 		}
 	}
 	return scheme

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -159,7 +160,10 @@ func (s *Source) start(ctx context.Context) (time.Duration, error) {
 	fallBack := sync.OnceFunc(func() {
 		offline, cancel := context.WithCancel(ctx)
 		cancel()
-		if edition, err := s.read(offline, stored); err == nil {
+		// Reading writes to a document, and the fetch may be looking at this one.
+		own := &Document{Data: stored.Data, Source: stored.Source, Base: stored.Base, Header: stored.Header,
+			linked: maps.Clone(stored.linked)}
+		if edition, err := s.read(offline, own); err == nil {
 			s.publish(stored, edition, false)
 		}
 	})
@@ -220,7 +224,7 @@ func (s *Source) adopt(ctx context.Context, d, last *Document) error {
 	s.mu.Unlock()
 
 	var edition *Edition
-	if same && inService {
+	if same && inService && (!last.restored || !last.imported) { // the copy does not say which references were in vain
 		edition = s.withState(*current, d)
 	} else {
 		var err error
@@ -256,8 +260,12 @@ func (s *Source) read(ctx context.Context, d *Document) (*Edition, error) {
 	// An AURA index may be pinned alone, since its revision covers its files.
 	if pin := strings.ToLower(s.opts.Pin); pin != "" && pin != digest &&
 		(d.imported || pin != fmt.Sprintf("sha256:%x", sha256.Sum256(d.Data))) {
-		return nil, fmt.Errorf("the manifest is %s, which is not the pin in the config; review it with `aura-mcp inspect new=%s`, "+
-			"then change the pin", digest, d.Base)
+		review := "inspect new=" + d.Base.String()
+		if d.imported {
+			review = "import " + withoutQuery(d.Source)
+		}
+		return nil, fmt.Errorf("the manifest is %s, which is not the pin in the config; review it with `aura-mcp %s`, "+
+			"then change the pin", digest, review)
 	}
 	return s.withState(Edition{Manifest: manifest, Base: d.Base, Digest: digest, Source: d.Source, Imported: d.imported}, d), nil
 }
