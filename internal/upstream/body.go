@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -74,15 +75,25 @@ type readCloser struct {
 	io.Closer
 }
 
+// scratch takes the start of a body of unknown length, so that one which fits is allocated once, at its size.
+var scratch = sync.Pool{New: func() any { return new([freeBytes]byte) }}
+
 // readAll reads a body of at most limit bytes, and calls reserve before it takes more memory.
 // With an error it returns what came.
 func readAll(response *http.Response, limit int, reserve func(n int64) error) (body []byte, err error) {
 	if response.ContentLength > int64(limit) {
 		return nil, errLimit
 	}
-	size, counted := 4096, 0
-	if response.ContentLength >= 0 {
-		size = int(response.ContentLength) + 1 // the spare byte finds the end
+	size, counted := int(response.ContentLength)+1, 0 // the spare byte finds the end
+	if response.ContentLength < 0 {
+		start := scratch.Get().(*[freeBytes]byte)
+		body = start[:0]
+		defer func() {
+			if cap(body) == freeBytes {
+				body = bytes.Clone(body)
+			}
+			scratch.Put(start)
+		}()
 	}
 	for {
 		if len(body) == cap(body) {
