@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
 const (
@@ -24,6 +26,7 @@ type eventWriter struct {
 	started   bool
 	finished  bool
 	keepAlive *time.Timer
+	object    jsondoc.Raw // that setAside took out of the result, if any
 }
 
 func newEventWriter(w http.ResponseWriter, stalled func()) *eventWriter {
@@ -58,7 +61,14 @@ func (w *eventWriter) startLocked(status int) {
 func (w *eventWriter) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.writeLocked(p)
+	message := p
+	if w.object != nil {
+		message = splice(p, w.object)
+	}
+	if _, err := w.writeLocked(message); err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }
 
 func (w *eventWriter) writeLocked(p []byte) (int, error) {

@@ -101,7 +101,9 @@ func New(opts Options) *Server {
 	s.sse = server.NewSSEServer(opts.Bridge.MCPServer(),
 		server.WithStaticBasePath(s.prefix), server.WithSessionIDGenerator(sseSessionID),
 		server.WithSSEDisableLocalhostProtection(true), server.WithSSEMaxRequestBodyBytes(maxBodyBytes))
-	opts.Bridge.MCPServer().GetHooks().AddOnRequestInitialization(keepCounting)
+	hooks := opts.Bridge.MCPServer().GetHooks()
+	hooks.AddOnRequestInitialization(keepCounting)
+	hooks.AddAfterCallTool(setAside)
 	opts.Metrics.watch(s)
 	return s
 }

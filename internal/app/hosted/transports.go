@@ -64,7 +64,7 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request, modern bool) {
 		default:
 			out := newEventWriter(w, nil)
 			defer out.finish()
-			s.streamable.ServeHTTP(out, r)
+			s.streamable.ServeHTTP(out, r.WithContext(context.WithValue(r.Context(), writerKey{}, out)))
 		}
 	})
 	if listen { // it counts as a stream, and no longer as a request
