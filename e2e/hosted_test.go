@@ -6,10 +6,15 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/aura-mcp/aura-mcp/internal/app/demo"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 
@@ -81,4 +86,30 @@ func TestWhatCannotServeSeveralUsersStopsTheStart(t *testing.T) {
 		Contains(t, &p.log, c.want)
 		Lacks(t, &p.log, "its-password")
 	}
+}
+
+// TestTheHostingGuide runs the page's commands, with free ports in place of its own.
+func TestTheHostingGuide(t *testing.T) {
+	t.Parallel()
+	Need(t, "curl")
+	Need(t, "openssl")
+	home, address, blog, redis := t.TempDir(), FreeAddress(t), httptest.NewServer(demo.NewSite()), NewRedis(t)
+	t.Cleanup(blog.Close)
+	guide := strings.NewReplacer("127.0.0.1:8080", address, "http://127.0.0.1:3000", blog.URL).Replace(ReadText(t, "../docs/hosting.md"))
+	block := func(start string) string {
+		return regexp.MustCompile("(?s)```\\w*\n(" + start + ".*?)```").FindStringSubmatch(guide)[1]
+	}
+	Equal(t, redis.Do(strings.Fields(block("ACL"))...), "OK\n")
+	WriteText(t, filepath.Join(home, "hosted.yaml"),
+		block("# hosted.yaml")+"  secret: a secret for the test\n  redis: redis://aura:PASSWORD@"+redis.Address)
+	script := "set -e; cd; " + strings.TrimSpace(block("export ALICE_KEY")) + " &\ntrap 'kill $!; wait' EXIT\n" +
+		"curl -s --fail --retry 30 --retry-delay 1 --retry-connrefused http://" + address + "/readyz\n" +
+		block("aura-mcp install") + block("curl -X PUT")
+	env := []string{"HOME=" + home, "PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH")}
+	if p := launch(t, env, "sh", "-c", script); p.Wait() != nil {
+		t.Fatal(&p.log)
+	}
+	Contains(t, ReadText(t, filepath.Join(home, ".codex", "config.toml")), address, "ALICE_KEY")
+	Contains(t, ReadText(t, filepath.Join(home, ".aura-mcp", "audit.jsonl")),
+		`"user":"alice","site":"blog","capability":"login","status":200`)
 }

@@ -65,21 +65,21 @@ func (w *eventWriter) Write(p []byte) (int, error) {
 	if w.object != nil {
 		message = splice(p, w.object)
 	}
-	if _, err := w.writeLocked(message); err != nil {
+	if err := w.writeLocked(message); err != nil {
 		return 0, err
 	}
 	return len(p), nil
 }
 
-func (w *eventWriter) writeLocked(p []byte) (int, error) {
+func (w *eventWriter) writeLocked(p []byte) error {
 	if w.finished {
-		return 0, http.ErrHandlerTimeout
+		return http.ErrHandlerTimeout
 	}
 	w.startLocked(http.StatusOK)
 	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTimeout))
-	n, err := w.ResponseWriter.Write(p)
+	_, err := w.ResponseWriter.Write(p)
 	w.check(err)
-	return n, err
+	return err
 }
 
 func (w *eventWriter) Flush() {
@@ -100,7 +100,7 @@ func (w *eventWriter) check(err error) {
 func (w *eventWriter) ping() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if _, err := w.writeLocked([]byte(": keep-alive\n\n")); err == nil {
+	if err := w.writeLocked([]byte(": keep-alive\n\n")); err == nil {
 		w.check(http.NewResponseController(w.ResponseWriter).Flush())
 		w.keepAlive.Reset(keepAliveEvery)
 	}

@@ -45,7 +45,7 @@ func (s *Store) probeKeys(ctx context.Context) ([]string, error) {
 	if !ok {
 		return []string{probeKey}, nil
 	}
-	ranges, err := cluster.ClusterSlots(ctx).Result()
+	ranges, err := cluster.ClusterSlots(ctx).Result() //nolint:staticcheck // CLUSTER SHARDS needs Redis 7, and lists failed primaries
 	if err != nil {
 		return nil, err
 	}
