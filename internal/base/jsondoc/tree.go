@@ -154,25 +154,6 @@ func AppendString[S ~string | ~[]byte](dst []byte, s S) []byte {
 	return dst
 }
 
-// Plain copies a tree with maps for objects, as the schema validator wants it.
-func Plain(v any) any {
-	switch v := v.(type) {
-	case *Object:
-		plain := make(map[string]any, v.Len())
-		for _, m := range v.list() {
-			plain[m.name] = Plain(m.value)
-		}
-		return plain
-	case []any:
-		plain := make([]any, len(v))
-		for i, item := range v {
-			plain[i] = Plain(item)
-		}
-		return plain
-	}
-	return v
-}
-
 // MapStrings replaces, in place, each string value in a tree with what change makes of it.
 func MapStrings(v any, change func(string) string) any {
 	switch v := v.(type) {
