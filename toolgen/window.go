@@ -47,9 +47,7 @@ func (r *Result) Show(w Window) {
 }
 
 // showsHTML is false once the page has been turned into Markdown, which escapes a leading "<".
-func (r *Result) showsHTML() bool {
-	return r.html && bytes.HasPrefix(bytes.TrimLeft(r.Data, `" \nrt`), []byte("<"))
-}
+func (r *Result) showsHTML() bool { return r.html && jsondoc.Raw(r.Data).StartsWith('<') }
 
 // exceeds spares most results the cost of being written out and measured.
 func (r *Result) exceeds(l limit) bool {

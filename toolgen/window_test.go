@@ -98,7 +98,7 @@ func TestAWriteIsNeverToBeRepeatedForTheRest(t *testing.T) {
 func TestTheNoteTeachesHowToAskForLess(t *testing.T) {
 	Contains(t, show(t, `{"rows":[`+strings.Repeat(`{"id":1,"title":"a"},`, 100)+`{}]}`, "", 0).Note, "fields, from: id, title.")
 	for _, rereadable := range []bool{true, false} {
-		page := reply("text/html", "\n <p>Hello")
+		page := reply("text/html", "\n <p>"+strings.Repeat("Hello ", 500))
 		page.Show(toolgen.Window{Rereadable: rereadable})
 		Equal(t, strings.Contains(page.Note, "markdown: true"), rereadable)
 	}

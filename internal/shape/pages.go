@@ -14,7 +14,9 @@ const maxMembers = 200
 
 var (
 	// A body has its next link under one of nextNames, at the top or in one of linkHolders.
-	nextNames   = []string{"next", "next_url", "nextUrl", "next_page", "nextPage", "next_page_url", "next_link", "nextLink", "@odata.nextLink"}
+	nextNames = []string{
+		"next", "next_url", "nextUrl", "next_page", "nextPage", "next_page_url", "next_link", "nextLink", "@odata.nextLink",
+	}
 	linkHolders = []string{"links", "_links", "paging", "pagination", "pages", "meta", "info"}
 )
 

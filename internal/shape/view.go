@@ -48,7 +48,7 @@ func markdownAt(data jsondoc.Raw, pointer string) (_ jsondoc.Raw, note string, e
 	if !ok {
 		return data, "", nil
 	}
-	if part[0] != '"' || !bytes.Contains(part, []byte("</")) && !bytes.HasPrefix(bytes.TrimLeft(part, `" \nrt`), []byte("<")) {
+	if part[0] != '"' || !part.StartsWith('<') && !bytes.Contains(part, []byte("</")) {
 		return data, " markdown changed nothing, as this is not HTML.", nil
 	}
 	converted, err := markdown(part.Unquoted())

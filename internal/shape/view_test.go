@@ -41,7 +41,8 @@ func TestFields(t *testing.T) {
 		{`[]`, "", "sum", `[]`, ""},
 		{`"text"`, "", "sum", `"text"`, "fields changed nothing, as the reply has none."},
 		{first, "", "sum smu", `{"sum":1.50}`, "In fields, nothing matches smu. These exist: id, sum, user, labels, tags."},
-		{issues, "", "user.name", `[{"user":{}},{"user":null}]`, "In fields, nothing matches user.name. These exist: user.login, user.bio."},
+		{issues, "", "user.name", `[{"user":{}},{"user":null}]`,
+			"In fields, nothing matches user.name. These exist: user.login, user.bio."},
 	} {
 		got, note := apply(t, c.data, shape.View{Pointer: c.pointer, Fields: strings.Fields(c.fields)})
 		Equal(t, []string{got, note}, []string{c.want, c.note})
@@ -138,7 +139,8 @@ func FuzzView(f *testing.F) {
 		if !ok {
 			wanted = nil
 		}
-		got, _ := apply(t, string(raw), shape.View{Pointer: pointer, Where: []byte(wanted), Fields: strings.Split(fields, ","), Markdown: true})
+		view := shape.View{Pointer: pointer, Where: []byte(wanted), Fields: strings.Split(fields, ","), Markdown: true}
+		got, _ := apply(t, string(raw), view)
 		Equal(t, json.Valid([]byte(got)), true)
 		if joined, ok := shape.Join([]jsondoc.Raw{raw, jsondoc.Raw(got), wanted}); ok {
 			Equal(t, json.Valid(joined), true)

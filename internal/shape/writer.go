@@ -82,7 +82,7 @@ func (w *writer) text(text []byte) {
 
 // word escapes only what would turn a page's text into a tag, a link, a heading, a quote or a table's cell.
 func (w *writer) word(word []byte, startsLine bool) {
-	if !startsLine && bytes.IndexAny(word, "|<[]") < 0 {
+	if !startsLine && !bytes.ContainsAny(word, "|<[]") {
 		w.out = append(w.out, word...)
 		return
 	}

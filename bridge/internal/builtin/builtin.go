@@ -51,8 +51,9 @@ func New(runner *call.Runner) *Tools {
 		"Run a read-only tool by name, even one that is not listed. It can also read several pages, "+
 			"return only the items and fields that you need, and read past a result that was cut.",
 		`{"type":"object","properties":{`+toolAndArguments+`,`+
-			fmt.Sprintf(`"pages":{"type":"integer","minimum":1,"maximum":%d,`, call.MaxPages)+
-			fmt.Sprintf(`"description":"Follow the site's next links for up to this many pages (%d at most), and join the lists."},`, call.MaxPages)+
+			fmt.Sprintf(`"pages":{"type":"integer","minimum":1,"maximum":%d,`+
+				`"description":"Follow the site's next links for up to this many pages (%[1]d at most), and join the lists."},`,
+				call.MaxPages)+
 			`"pointer":{"type":"string","description":"JSON Pointer to the part of the reply's data to return, such as /items."},`+
 			`"where":{"type":"object","additionalProperties":true,"maxProperties":20,`+
 			`"description":"Keep the list's items whose fields equal these, such as {\"user.login\":\"ann\"}."},`+

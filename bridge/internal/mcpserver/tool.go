@@ -42,7 +42,8 @@ func (s *Server) forClient(ctx context.Context, r *toolgen.Result) *mcp.CallTool
 	}
 	for i, block := range result.Content {
 		if audio, ok := block.(mcp.AudioContent); ok && server.RequestProtocolVersion(ctx) == mcp.ProtocolVersion20241105 {
-			result.Content[i] = mcp.NewEmbeddedResource(mcp.BlobResourceContents{URI: "aura:reply", MIMEType: audio.MIMEType, Blob: audio.Data})
+			blob := mcp.BlobResourceContents{URI: "aura:reply", MIMEType: audio.MIMEType, Blob: audio.Data}
+			result.Content[i] = mcp.NewEmbeddedResource(blob)
 		}
 	}
 	return result

@@ -39,6 +39,17 @@ func (r Raw) Text() string {
 	return string(r.Unquoted())
 }
 
+// StartsWith reports whether r is a string whose first character, after any white space, is c.
+func (r Raw) StartsWith(c byte) bool {
+	const mostSpace = 1000
+	if len(r) == 0 || r[0] != '"' {
+		return false
+	}
+	text, _ := jsontext.AppendUnquote(nil, r[:min(len(r), mostSpace)]) // it gives what it read of a string that is cut
+	text = bytes.TrimSpace(text)
+	return len(text) > 0 && text[0] == c
+}
+
 // Unquoted returns the content of a JSON string. It may share memory with r.
 func (r Raw) Unquoted() []byte {
 	if bytes.IndexByte(r, '\\') < 0 {

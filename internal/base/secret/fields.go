@@ -46,7 +46,8 @@ func TakeCredentials(reply []byte, succeeded bool) (masked jsondoc.Raw, values [
 // InParameters returns the tokens, by their names, in a URL or a form-encoded body.
 func InParameters(encoded string) (values []string) {
 	for parameter := range strings.FieldsFuncSeq(encoded, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`?&#"`, r) }) {
-		if name, value, _ := strings.Cut(parameter, "="); len(values) < maxFields && len(name) <= maxName && tokenLike(value) && Named(name) {
+		name, value, _ := strings.Cut(parameter, "=")
+		if len(values) < maxFields && len(name) <= maxName && tokenLike(value) && Named(name) {
 			values = append(values, strings.Clone(value))
 		}
 	}

@@ -22,7 +22,7 @@ var (
 // keeping undoes the percent-encoding of some characters.
 func keeping(characters string) *strings.Replacer {
 	var pairs []string
-	for _, c := range strings.Split(characters, "") {
+	for c := range strings.SplitSeq(characters, "") {
 		pairs = append(pairs, url.QueryEscape(c), c)
 	}
 	return strings.NewReplacer(pairs...)
