@@ -34,6 +34,7 @@ func TestWrongOptions(t *testing.T) {
 		"at least 1000":         {MaxResultChars: 10},
 		"auto, require or off":  {Consent: "ask", Sites: []bridge.Site{{URL: "a.invalid"}}},
 		"not a valid glob":      {Sites: []bridge.Site{{URL: "a.invalid", Deny: []string{"["}}}},
+		"effect":                {Sites: []bridge.Site{{URL: "a.invalid", Capabilities: []bridge.Fit{{Match: "a", Effect: "safe"}}}}},
 		"must be one line":      {Sites: []bridge.Site{{URL: "a.invalid", Token: "a\nb"}}},
 		"must be a JSON object": {Sites: []bridge.Site{{URL: "a.invalid", Login: bridge.Login{Arguments: []byte("[]")}}}},
 	} {

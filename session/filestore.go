@@ -180,7 +180,8 @@ func (s *fileStore) erase(ctx context.Context, key string, all bool) error {
 	names, err := fs.Glob(os.DirFS(s.dir), strings.TrimSuffix(filepath.Base(s.path(key)), "json")+"*")
 	for _, name := range names {
 		path := filepath.Join(s.dir, name)
-		if _, readErr := readEnvelope(path); name == filepath.Base(own) && !all || errors.Is(readErr, errNewer) && filepath.Ext(name) == ".json" {
+		if _, readErr := readEnvelope(path); name == filepath.Base(own) && !all ||
+			errors.Is(readErr, errNewer) && filepath.Ext(name) == ".json" {
 			continue
 		}
 		if os.Remove(path) != nil { // a folder that cannot be changed may still let a file be emptied

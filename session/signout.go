@@ -32,7 +32,8 @@ func (s *Session) signOut(ctx context.Context, change func(r *record) bool) (*Sn
 	case err != nil:
 		return after, fmt.Errorf("the credentials may still be stored: %w", err)
 	case writeErr != nil && s.configured != "":
-		return after, fmt.Errorf("the session was deleted, but the sign-out could not be stored, so the config will sign in again: %w", writeErr)
+		return after, fmt.Errorf("the session was deleted, but the sign-out could not be stored, so the config will sign in again: %w",
+			writeErr)
 	}
 	return after, nil
 }

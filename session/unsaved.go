@@ -27,8 +27,9 @@ type unsaved struct {
 func (u *unsaved) merge(stored *record) {
 	base, ours := &u.base, &u.ours
 	overtaken := stored.Epoch != base.Epoch
+	decidedLast := ours.Decided.After(base.Decided) && ours.Decided.After(stored.Decided)
 	switch {
-	case overtaken && !(ours.Decided.After(base.Decided) && ours.Decided.After(stored.Decided)):
+	case overtaken && !decidedLast:
 		return
 	case ours.Epoch != base.Epoch:
 		epoch, states := max(ours.Epoch, stored.Epoch+1), max(ours.States, stored.States)

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/outage"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
@@ -47,6 +49,7 @@ type env struct {
 type Users struct {
 	*env
 	owner *User
+	heavy *semaphore.Weighted
 
 	mu     sync.Mutex
 	byName map[string]*User
@@ -57,6 +60,7 @@ type Users struct {
 type User struct {
 	Name  string
 	table *Users
+	heavy *semaphore.Weighted
 
 	// Guarded by the table's mutex.
 	holds, calls int
@@ -72,7 +76,7 @@ func NewUsers(opts Options) *Users {
 		Options: opts,
 		reads:   outage.New(opts.Log, "the session store cannot be read", "the session store can be read again"),
 		writes:  outage.New(opts.Log, "the session store cannot be written", "the session store can be written again"),
-	}, byName: map[string]*User{}}
+	}, byName: map[string]*User{}, heavy: semaphore.NewWeighted(heavyRoom)}
 	t.owner, _ = t.Hold("") // never released, as shared sites use the owner's accounts
 	return t
 }
@@ -122,7 +126,7 @@ func (t *Users) hold(name string, calls int) (*User, error) {
 		if len(t.byName) >= maxUsers && !t.evictLocked() {
 			return nil, toolgen.Fail(toolgen.RateLimited, "The bridge is at its limit of %d active users. Try again shortly.", maxUsers)
 		}
-		u = &User{Name: name, table: t, accounts: map[string]*Account{}}
+		u = &User{Name: name, table: t, heavy: semaphore.NewWeighted(1), accounts: map[string]*Account{}}
 		t.byName[name] = u
 	}
 	switch {

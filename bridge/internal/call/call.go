@@ -118,7 +118,10 @@ func (r *Runner) plan(ctx context.Context, u *account.User, c *call) (err error)
 	if err := checkPages(c.Pages, c.tool); err != nil {
 		return err
 	}
-	if c.request, err = catalog.Build(c.tool, c.Arguments); err != nil {
+	if err := r.Users.InTurn(ctx, len(c.Arguments), func() (err error) {
+		c.request, err = catalog.Build(c.tool, c.Arguments)
+		return err
+	}); err != nil {
 		return err
 	}
 	return c.openUploads(ctx, c.folder(u.Name))

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/glob"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
@@ -121,7 +122,7 @@ func (c *Config) check() error {
 	if o := c.Login.OAuth; o != nil && (o.ClientID == "" || o.Grant != "" && o.Grant != "code" && o.Grant != ClientCredentials) {
 		return errors.New("login.oauth needs a client_id, and a grant of code or client_credentials")
 	}
-	return cmp.Or(checkGlobs(slices.Concat(c.Allow, c.Deny, c.Confirm)), CheckToken(c.Token))
+	return cmp.Or(glob.Check(slices.Concat(c.Allow, c.Deny, c.Confirm)), c.checkFitting(), CheckToken(c.Token))
 }
 
 // HasCredentials reports whether the config alone signs someone in.

@@ -22,8 +22,6 @@ var (
 	}
 )
 
-func checkGlobs(globs []string) error { return glob.Check(globs) }
-
 // findRole returns the configured capability, or else the one and only that has
 // one of the usual ids and the method. Nothing looser is guessed: this is where a password goes.
 func findRole(m *aura.Manifest, configured string, usual []string, method string) *aura.Capability {

@@ -1,0 +1,33 @@
+package account
+
+import "context"
+
+// Checking arguments can take over a hundred times their size in memory, so large ones take turns.
+const (
+	lightArguments = 64 << 10
+	// heavyRoom is how many bytes of large arguments are checked at once, for all users.
+	heavyRoom = 6 << 20
+)
+
+// InTurn runs check, which reads arguments of this size. Small ones never wait. A user's
+// large ones go one at a time, so that no user fills the queue for the room that all share.
+func (t *Users) InTurn(ctx context.Context, size int, check func() error) error {
+	if size <= lightArguments {
+		return check()
+	}
+	u, err := t.Hold(UserOf(ctx))
+	if err != nil {
+		return err
+	}
+	defer u.Release()
+	if err := u.heavy.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer u.heavy.Release(1)
+	weight := int64(min(size, heavyRoom))
+	if err := t.heavy.Acquire(ctx, weight); err != nil {
+		return err
+	}
+	defer t.heavy.Release(weight)
+	return check()
+}
