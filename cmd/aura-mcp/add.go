@@ -102,6 +102,9 @@ func (a *app) add(ctx context.Context, url string, flags addFlags) error {
 }
 
 func (f addFlags) query(url string) (q upstream.Query, err error) {
+	if isFile(url) && slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(url)) { // other files may be named for a host
+		return q, fmt.Errorf("that is a file; give the site's address too: aura-mcp add URL --manifest %s", shellLine([]string{url}))
+	}
 	q.Typed, q.Manifest = url, f.manifest
 	if q.Site, err = upstream.ParseURL(url); err != nil || f.manifest == "" {
 		return q, err
@@ -112,6 +115,11 @@ func (f addFlags) query(url string) (q upstream.Query, err error) {
 		q.Manifest, err = filepath.Abs(f.manifest)
 	}
 	return q, err
+}
+
+func isFile(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && !info.IsDir()
 }
 
 // askToken reads a token from the terminal, unseen, or from standard input.

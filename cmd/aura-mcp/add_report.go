@@ -44,7 +44,7 @@ func (a *app) printNextSteps(site addition, info *bridge.SiteInfo) {
 		p.printf("%s %s.\n", p.paint(yellow, "But"), info.Trouble)
 	}
 	p.printf("\nNext:\n")
-	if site.token == "" {
+	if site.token == "" && !info.SignedIn {
 		a.printWaysToSignIn(site, info)
 	}
 	p.printf("  %s\n      once for each assistant: %s\n", a.commandLine("install", "HOST"), strings.Join(install.Names(), ", "))

@@ -2,11 +2,16 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -49,7 +54,8 @@ What is left out, and why, goes to standard error.`,
 }
 
 func (a *app) importDocument(ctx context.Context, source string, flags importFlags) error {
-	keep, err := flags.filter()
+	tags := map[string]bool{}
+	keep, err := flags.filter(tags)
 	if err != nil {
 		return err
 	}
@@ -59,6 +65,12 @@ func (a *app) importDocument(ctx context.Context, source string, flags importFla
 		}
 	}
 	result, err := a.convert(ctx, source, keep)
+	for _, tag := range flags.tags {
+		if len(tags) > 0 && !tags[tag] {
+			known := strings.Join(slices.Sorted(maps.Keys(tags)), ", ")
+			a.aside.printf("%s no operation has the tag %q. The tags are: %s\n", a.aside.paint(faint, "note:"), tag, text.Line(known, 1000))
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -90,13 +102,14 @@ func (a *app) importDocument(ctx context.Context, source string, flags importFla
 func writePublic(name, content string) error {
 	info, err := os.Stat(name)
 	if err != nil || !info.Mode().IsRegular() {
-		return os.WriteFile(name, []byte(content), 0o644)
+		return cmp.Or(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(content), 0o644))
 	}
 	return atomic.WriteFile(name, strings.NewReader(content))
 }
 
 // filter keeps an operation that has one of the ids, if any are given, and one of the tags, if any are given.
-func (f importFlags) filter() (func(id string, tags []string) bool, error) {
+// It notes in seen each tag that it meets.
+func (f importFlags) filter(seen map[string]bool) (func(id string, tags []string) bool, error) {
 	if err := glob.Check(f.only); err != nil {
 		return nil, usagef("--only: %w", err)
 	}
@@ -104,6 +117,9 @@ func (f importFlags) filter() (func(id string, tags []string) bool, error) {
 		return nil, nil
 	}
 	return func(id string, tags []string) bool {
+		for _, tag := range tags {
+			seen[tag] = true
+		}
 		tagged := func(tag string) bool { return slices.Contains(tags, tag) }
 		return (f.only == nil || glob.MatchAny(f.only, id)) && (f.tags == nil || slices.ContainsFunc(f.tags, tagged))
 	}, nil
@@ -118,8 +134,7 @@ func (a *app) convert(ctx context.Context, source string, keep func(string, []st
 		return openapi.Convert(data, openapi.Options{Source: "stdin", Keep: keep})
 	}
 	site, place := bridge.Site{}, upstream.Place{Manifest: source}
-	_, configured := a.configuredURLs()[source]
-	if info, err := os.Stat(source); configured && (err != nil || info.IsDir()) {
+	if _, configured := a.configuredURLs()[source]; configured && !isFile(source) {
 		c, err := a.loadConfig(source)
 		if err != nil {
 			return nil, err
@@ -129,6 +144,8 @@ func (a *app) convert(ctx context.Context, source string, keep func(string, []st
 		}
 		place.Manifest = site.Manifest
 		place.Site, _ = upstream.ParseURL(site.URL) // the config has checked it
+	} else if _, err := os.Stat(source); errors.Is(err, fs.ErrNotExist) && !upstream.IsURL(source) {
+		return nil, fmt.Errorf("%s is not a file, a configured site, or a URL that starts with http:// or https://", source)
 	}
 	client, err := newClient(site)
 	if err != nil {

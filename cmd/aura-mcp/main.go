@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
@@ -29,6 +30,10 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // errReported is a failure that the command has already explained.
 var errReported = errors.New("failed")
+
+// errTokenValue answers --token=VALUE and --token VALUE, and does not repeat the secret.
+var errTokenValue = errors.New("--token takes no value, so that the token stays out of your shell's history; it asks for one, " +
+	"or reads it from standard input")
 
 func main() { os.Exit(run()) }
 
@@ -72,6 +77,12 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.homeFlag, "home", "",
 		"the `DIR` for sessions, the audit log and the config (default: $AURA_MCP_HOME, or ~/.aura-mcp)")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "say more")
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && invalid.GetFlag().Name == "token" {
+			return errTokenValue
+		}
+		return err
+	})
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.serveCommand(), a.demoCommand(), a.addCommand(), a.installCommand(), a.loginCommand(), a.logoutCommand(),
 		a.inspectCommand(), a.callCommand(), a.importCommand(), a.validateCommand(), a.versionCommand())
@@ -81,6 +92,9 @@ func (a *app) rootCommand() *cobra.Command {
 // needs checks the number of arguments, and shows the usage line if it is wrong.
 func needs(least, most int) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
+		if len(args) > most && command.Flags().Changed("token") {
+			return fmt.Errorf("usage: %s\n%w", command.UseLine(), errTokenValue)
+		}
 		if len(args) < least || len(args) > most {
 			return fmt.Errorf("usage: %s", command.UseLine())
 		}
