@@ -64,7 +64,7 @@ func readPages(ctx context.Context, a *account.Account, first *auth.Exchange, li
 		last, pages, seen, notes = x, append(pages, page), append(seen, next.Query().Encode()), notes+" "+x.Result.Note
 	}
 	if joined, ok := shape.Join(pages); ok {
-		last.Result.Data = []byte(joined)
+		last.Result.Status, last.Result.Data = first.Result.Status, []byte(joined) // the last page may be a 204
 	}
 	last.Result.Note = strings.TrimSpace(notes)
 	last.Result.AddNote(last.Secrets.Text(fmt.Sprintf("Pages read: %d. %s", len(pages), ending)))
@@ -110,7 +110,8 @@ func howToGoOn(next *url.URL) string {
 
 // whyNotJoin says why a page does not belong after the others, or is empty.
 func whyNotJoin(pages []jsondoc.Raw, page jsondoc.Raw) string {
-	if slices.ContainsFunc(pages, func(earlier jsondoc.Raw) bool { return bytes.Equal(earlier, page) }) {
+	// A site that filters after it pages may give several empty pages on the way.
+	if string(page) != "[]" && slices.ContainsFunc(pages, func(earlier jsondoc.Raw) bool { return bytes.Equal(earlier, page) }) {
 		return "The next link only gave one of them again."
 	}
 	if _, ok := shape.Join([]jsondoc.Raw{pages[0], page}); !ok {

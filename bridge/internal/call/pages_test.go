@@ -61,6 +61,20 @@ func TestPagesAreJoinedUntilSomethingEndsTheRead(t *testing.T) {
 	}
 }
 
+func TestEmptyPagesDoNotEndARead(t *testing.T) {
+	site := NewSite(t, Manifest("", rig.ReadAndWrite...))
+	site.Handle("/it", func(w http.ResponseWriter, r *http.Request) {
+		page, _ := strconv.Atoi(r.URL.Query().Get("page"))
+		if page == 3 {
+			w.WriteHeader(http.StatusNoContent)
+			return
+		}
+		Respond(200, []string{"[]", "[]", "[1]"}[page], "Link", fmt.Sprintf("<?page=%d>; rel=next", page+1))(w, r)
+	})
+	result := rig.Serve(t, bridge.Site{URL: site.URL}).Call(t.Context(), bridge.Call{Capability: "read", Pages: 9})
+	Equal(t, []any{result.Status, string(result.Data)}, []any{200, "[1]"})
+}
+
 func TestEachPageCountsAgainstTheRateLimitAndIsReported(t *testing.T) {
 	var heard []string
 	ctx := progress.With(t.Context(), func(step progress.Step) { heard = append(heard, step.Message) })
