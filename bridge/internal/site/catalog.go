@@ -140,7 +140,7 @@ func (c *Catalog) equip(t *Tool, capability *aura.Capability) {
 	t.Pinned = glob.MatchAny(s.Config.List, capability.ID)
 	reads := fit.Effect == effectRead && t.Role == NoRole || fit.Effect == "" && capability.Method == http.MethodGet
 	opts := toolgen.Options{
-		Name: t.Name, Description: fit.Description, Fixed: fit.Fixed, Requires: c.names(capability.Requires...),
+		Name: t.Name, Description: fit.Description, Fixed: s.Config.fixedFor(capability, fit), Requires: c.names(capability.Requires...),
 		NeedsConsent: t.NeedsConsent, SignsOut: t.Role == SignOut, Reads: reads, Writes: !reads,
 	}
 	if t.Role == SignIn && s.Config.Login.Form == "" { // with a form, the arguments are named for its fields

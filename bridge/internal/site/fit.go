@@ -3,12 +3,14 @@ package site
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/glob"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
@@ -78,6 +80,21 @@ func (f *Fit) fixed() *jsondoc.Object {
 	return jsondoc.AsObject(tree)
 }
 
+// fixedFor returns a capability's fixed arguments. A dictionary would store any name, so from a glob it takes only those that it declares.
+func (c *Config) fixedFor(capability *aura.Capability, fit Fit) json.RawMessage {
+	fixed := fit.fixed()
+	if fixed == nil || !capability.Dictionary {
+		return fit.Fixed
+	}
+	parameters, _ := jsondoc.Parse(capability.Parameters)
+	flat, _, _ := schema.Flatten(jsondoc.AsObject(parameters)) // aura.Parse has done so without error
+	fixed.DeleteFunc(func(name string, _ any) bool {
+		return !flat.Object("properties").Has(name) &&
+			!slices.ContainsFunc(c.Capabilities, func(own Fit) bool { return own.Match == capability.ID && own.fixed().Has(name) })
+	})
+	return jsondoc.Marshal(fixed)
+}
+
 // overlay sets the members of top in base, at any depth.
 func overlay(base, top *jsondoc.Object) *jsondoc.Object {
 	if base == nil {
@@ -121,7 +138,10 @@ func (s *Site) warnOfUnusedFit(fit Fit, capabilities []*aura.Capability) {
 	}
 	for name := range fit.fixed().All() {
 		property := append(jsondoc.Marshal(name), ':')
-		if !slices.ContainsFunc(matched, func(c *aura.Capability) bool { return c.Dictionary || bytes.Contains(c.Parameters, property) }) {
+		takes := func(c *aura.Capability) bool {
+			return c.Dictionary && c.ID == fit.Match || bytes.Contains(c.Parameters, property)
+		}
+		if !slices.ContainsFunc(matched, takes) {
 			s.Log.Warn("a fixed argument is never sent, as no matching capability has it", "entry", fit.Match, "argument", name)
 		}
 	}

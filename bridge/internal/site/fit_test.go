@@ -2,6 +2,7 @@ package site_test
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -32,6 +33,17 @@ func TestFittingNamesDescriptionsAndFixedArguments(t *testing.T) {
 	Equal(t, []int{len(site.Hits("/me/notes/issues")), len(site.Hits("/me/pulls"))}, []int{1, 1})
 	Contains(t, &r.Log, "argument=onwer", "entry=gone")
 	Lacks(t, &r.Log, "argument=owner", "argument=repo")
+}
+
+func TestAGlobAddsNoEntryToADictionary(t *testing.T) {
+	site := NewSite(t,
+		Manifest("", Cap{ID: "set", Route: "PUT /{owner}", Schema: `{"properties":{"owner":{}},"additionalProperties":true}`}))
+	site.Handle("/me", func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
+	r := Serve(t, bridge.Site{URL: site.URL, Capabilities: []bridge.Fit{
+		{Match: "*", Fixed: json.RawMessage(`{"owner":"me","repo":"notes"}`)}, {Match: "set", Fixed: json.RawMessage(`{"by":"bot"}`)},
+	}})
+	result := r.Call(t.Context(), bridge.Call{Capability: "set", Arguments: json.RawMessage(`{"colour":"red"}`)})
+	Equal(t, string(result.Data), `{"colour":"red","by":"bot"}`)
 }
 
 func TestANameGoesToOneCapability(t *testing.T) {
