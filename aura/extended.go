@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"mime"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/go-openapi/jsonpointer"
@@ -88,27 +89,50 @@ func encodingFor(contentType string) string {
 // allowRemovals lets each optional member of a merge patch be null, which removes it (RFC 7396).
 // A site's schema usually describes the resource, and so does not say that.
 func (d *draft) allowRemovals(parameters, action *jsondoc.Object, body string) {
+	patch := mergePatch{root: parameters, seen: map[*jsondoc.Object]bool{}}
 	if action.Has("body") {
 		for _, token := range strings.Split(body, "/")[1:] {
 			parameters = parameters.Object("properties").Object(jsonpointer.Unescape(token))
 		}
-		markNullable(parameters, nil)
+		patch.markNullable(parameters, nil)
 		return
 	}
-	markNullable(parameters, func(name string) bool {
+	patch.markNullable(parameters, func(name string) bool {
 		location := action.Object("parameterLocation").Text(name)
 		return location != "body" && (location != "" || d.template.has(name))
 	})
 }
 
-func markNullable(node *jsondoc.Object, skip func(name string) bool) {
+// mergePatch walks the objects of a patch's schema. An array is replaced whole, so its items are left as they are.
+type mergePatch struct {
+	root *jsondoc.Object
+	seen map[*jsondoc.Object]bool
+}
+
+func (m mergePatch) markNullable(node *jsondoc.Object, skip func(name string) bool) {
+	if node == nil || m.seen[node] {
+		return
+	}
+	m.seen[node] = true
+	branches := slices.Concat(node.Array("allOf"), node.Array("anyOf"), node.Array("oneOf"))
+	if pointer, local := strings.CutPrefix(node.Text("$ref"), "#"); local {
+		target, _ := jsondoc.Find(m.root, pointer)
+		branches = append(branches, target)
+	}
+	for _, branch := range branches {
+		m.markNullable(jsondoc.AsObject(branch), skip)
+	}
+	if entry := node.Object("additionalProperties"); entry != nil {
+		m.markNullable(entry, nil)
+		entry.Set("nullable", true)
+	}
 	required := map[string]bool{}
 	for _, name := range node.Texts("required") {
 		required[name] = true
 	}
 	for name, value := range node.Object("properties").All() {
 		if property := jsondoc.AsObject(value); property != nil && (skip == nil || !skip(name)) {
-			if markNullable(property, nil); !required[name] {
+			if m.markNullable(property, nil); !required[name] {
 				property.Set("nullable", true)
 			}
 		}

@@ -183,6 +183,13 @@ func TestAMergePatchMayRemoveWhatIsOptional(t *testing.T) {
 	}
 }
 
+func TestAMergePatchMayRemoveThroughReferencesAndFromDictionaries(t *testing.T) {
+	m := parse(t, extended(Cap{ID: "it", Route: "PATCH /p", Action: `"contentType":"application/merge-patch+json"`,
+		Schema: `{"allOf":[{"$ref":"#/$defs/p"}],"$defs":{"p":{"properties":{"title":{"type":"string"},"parent":{"$ref":"#/$defs/p"},
+		"labels":{"additionalProperties":{"type":"integer"}},"tags":{"items":{"properties":{"on":{"type":"boolean"}}}}}}}}`}))
+	Contains(t, string(m.Capabilities[0].Parameters), `["string","null"]`, `["integer","null"]`, `"on":{"type":"boolean"}`)
+}
+
 func TestFixedHeaders(t *testing.T) {
 	r, err := build(t, "GET /p",
 		`"headers":{"accept":"text/csv","a":"fixed","b":"fixed"},"parameterLocation":{"a":"header"}`, `{"a":"given"}`)
