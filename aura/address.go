@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -36,6 +37,10 @@ func (c *Capability) checkPath(values map[string]templateValue) error {
 				if err := c.checkSegments(path); err != nil {
 					return fmt.Errorf("%s %w", c.argumentFor(v.name), err)
 				}
+				if escaped := ambiguousEscape.FindString(path); escaped != "" && c.writes() && !v.isLink {
+					return fmt.Errorf("%s has %s, which could name two different paths; write the character that it stands for, "+
+						"or %%25 for a %% that is part of the name", c.argumentFor(v.name), escaped)
+				}
 			}
 		}
 	}
@@ -56,6 +61,9 @@ func (c *Capability) checkSegments(path string) error {
 	}
 	return nil
 }
+
+// ambiguousEscape matches each escape but %25, which is the one way to say which is meant.
+var ambiguousEscape = regexp.MustCompile(`(?i)%(?:[013-9a-f][0-9a-f]|2[0-46-9a-f])`)
 
 var pathSyntax = strings.NewReplacer("%2e", ".", "%2f", "/", "%5c", "/", `\`, "/", "%3b", ";")
 

@@ -22,6 +22,8 @@ const (
 	asBody // as the whole body
 )
 
+func (p place) isBody() bool { return p == inBody || p == asBody }
+
 // binding carries one value from the arguments to one place in the request.
 type binding struct {
 	from     jsonpointer.Pointer

@@ -249,9 +249,6 @@ func (d *draft) readParameters(pointer string, value any) {
 		return
 	}
 	d.Parameters = jsondoc.Marshal(root)
-	if bytes.Contains(d.Parameters, []byte(`"format":"binary"`)) {
-		d.fileSchema = d.flat
-	}
 	if d.reader.strict {
 		if _, err := schema.Compile(d.Parameters); err != nil {
 			d.flaw(pointer, fix, "the schema does not compile: %v", err)

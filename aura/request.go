@@ -44,8 +44,8 @@ type File struct {
 // caller has checked against Parameters. A relative template is appended to
 // base. An error names the argument at fault.
 //
-// The argument for a string with format binary is a file: {name, text},
-// {name, base64} or {path}.
+// In x-capabilities, the argument for a string with format binary is a file:
+// {name, text}, {name, base64} or {path}.
 //
 // A manifest or an argument can give an absolute URL, so the caller must check
 // the request's origin before sending it.
@@ -109,7 +109,7 @@ func (p *placer) follow(b *binding, input any) error {
 		value = b.fallback
 	case err != nil && p.writes() && passesNull(input, b.from.String()):
 		return errors.New("is inside a null, which this request cannot carry; give each value in it, or leave it out")
-	case err != nil:
+	case err != nil, value == nil && p.isOption(b):
 		return nil
 	}
 	if err := p.checkSpread(b, jsondoc.AsObject(value)); err != nil {
@@ -127,6 +127,13 @@ func (p *placer) follow(b *binding, input any) error {
 	default:
 		return p.setBody(value)
 	}
+}
+
+// isOption reports whether a value only says how a write is done, so that a null there has nothing to clear.
+// That holds in the URL and headers of a DELETE, and of a POST that has its data in the body.
+func (c *Capability) isOption(b *binding) bool {
+	hasData := c.Dictionary || slices.ContainsFunc(c.bindings, func(b binding) bool { return b.place.isBody() })
+	return !b.place.isBody() && (c.Method == http.MethodDelete || c.Method == http.MethodPost && hasData)
 }
 
 // checkSpread refuses an object whose members, sent under their own names, would

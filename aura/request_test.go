@@ -94,7 +94,7 @@ func TestTemplates(t *testing.T) {
 		{"/{x}", `"\u2e2e\u2f2f"`, "/%E2%B8%AE%E2%BC%AF"},
 		{"/{x}", `"a\u0000\ufffd"`, "/a%00%EF%BF%BD"},
 		{"/{x:2}", `"한글날"`, "/%ED%95%9C%EA%B8%80"},
-		{"{+x}", `"/a/%2F%zz#b"`, "/a/%2F%25zz%23b"},
+		{"/{+x}", `"a/%2F%zz#b"`, "/a/%2F%25zz%23b"},
 		{"/p{?x*}", `{"a&b=c #":"d"}`, "/p?a%26b%3Dc%20%23=d"},
 		{"/p{.x*}", `{"k":"v"}`, "/p.k=v"},
 		{"/p{?x}", `["a","b"]`, "/p?x=a,b"},
@@ -112,16 +112,21 @@ func TestTemplates(t *testing.T) {
 func TestAReservedValueKeepsOnlyTheSyntaxOfItsPlace(t *testing.T) {
 	for _, c := range []struct{ route, value, want string }{
 		{"DELETE /f/{+a}", "notes?.txt", "DELETE /f/notes%3F.txt"},
-		{"DELETE /f/{+a}", "d/a%20b#c;v=1", "DELETE /f/d/a%2520b%23c%3Bv=1"},
+		{"DELETE /f/{+a}", "d/a%2520b%#c;v=1", "DELETE /f/d/a%2520b%25%23c%3Bv=1"},
+		{"GET /f/{+a}", "a%20b?", "GET /f/a%20b%3F"},
+		{"GET https://site.example{+a}", "/next?page=%32", "GET /next?page=%32"},
+		{"GET https://site.example{+a}/lock", "/x?", "GET /x%3F/lock"},
+		{"DELETE {+a}", "/a%20b", "DELETE /a%20b"},
 		{"DELETE /f/{+a}/lock", "x?", "DELETE /f/x%3F/lock"},
 		{"DELETE https://site.example{+a}", "/x?y", "DELETE /x%3Fy"},
 		{"GET /f/{+a}", "me@x:1/..a/", "GET /f/me@x:1/..a/"},
-		{"GET /f?q={+a}", "a/b&admin=1+%41", "GET /f?q=a/b%26admin=1%2B%2541"},
+		{"GET /f?q={+a}", "a/b&admin=1+%41", "GET /f?q=a/b%26admin=1%2B%41"},
 		{"GET /f?{+a}", "x=1&y=%20", "GET /f?x=1&y=%20"},
 		{"GET {+a}", "/next?page=%32", "GET /next?page=%32"},
 		{"GET {+a}/lock", "/x?", "GET /x%3F/lock"},
 		{"DELETE {+a}", "/notes?.txt", "DELETE /notes%3F.txt"},
 
+		{"DELETE /f/{+a}", "a%20b", "a has %20, which could name two different paths"},
 		{"DELETE /f/{+a}", "/", "a must not be only slashes"},
 		{"DELETE /f/{+a}", "x/..%2Fy", `a must not put a ".." segment`},
 		{"DELETE /f/{+a}", `x\..\y`, `a must not put a ".." segment`},
@@ -130,7 +135,18 @@ func TestAReservedValueKeepsOnlyTheSyntaxOfItsPlace(t *testing.T) {
 	} {
 		got := wire(capability(t, Cap{Route: c.route, Strings: "a"}).NewRequest(base, json.RawMessage(`{"a":`+Quote(c.value)+"}")))
 		got, _, _ = strings.Cut(strings.TrimSuffix(got, " in the URL's path"), ", as it")
+		got, _, _ = strings.Cut(got, "; write")
 		Equal(t, got, c.want)
+	}
+}
+
+func TestANullIsLeftOutOnlyWhereItCannotClearAField(t *testing.T) {
+	for route, want := range map[string]string{
+		"DELETE /p{?a,b}": "DELETE /p?b=x", "POST /p{?a}": `POST /p {"b":"x"}`,
+		"POST /p{?a,b}": "a is or holds a null", "PUT /p{?a}": "a is or holds a null",
+	} {
+		c := capability(t, Cap{Route: route, Schema: `{"properties":{"a":{},"b":{}}}`})
+		Contains(t, wire(c.NewRequest(base, json.RawMessage(`{"a":null,"b":"x"}`))), want)
 	}
 }
 
@@ -141,7 +157,7 @@ func TestAnyPathNamesItself(t *testing.T) {
 		path := "x" + strings.Join(pieces.Draw(t, "pieces"), "")
 		r, err := c.NewRequest(base, json.RawMessage(`{"path":`+Quote(path)+"}"))
 		if err != nil {
-			Contains(t, err, "segment")
+			Contains(t, err, " path")
 			return
 		}
 		received, err := url.ParseRequestURI(r.URL.RequestURI())

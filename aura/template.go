@@ -51,14 +51,14 @@ type templatePart struct {
 	escapes string
 }
 
-// RFC 6570 lets the value of {+x} be any part of a URL, so that "notes?.txt" or
-// "a%20b" would name another file. Here a value keeps only the syntax of the
+// RFC 6570 lets the value of {+x} be any part of a URL, so that "notes?.txt"
+// would name another file. Here a value keeps only the syntax of the
 // part that it is in. A # is always escaped, as what follows one is never sent.
 const (
-	escapesInLink       = "#"     // {+next}, where the value is itself a URL
-	escapesInPath       = "#?%;"  // /files/{+path}
-	escapesInQuery      = "#"     // /find?{+query}
-	escapesInQueryValue = "#%&;+" // /find?q={+text}
+	escapesInLink       = "#"    // {+next}, where the value is itself a URL
+	escapesInPath       = "#?;"  // /files/{+path}
+	escapesInQuery      = "#"    // /find?{+query}
+	escapesInQueryValue = "#&;+" // /find?q={+text}
 )
 
 type variable struct {
@@ -67,6 +67,7 @@ type variable struct {
 	prefix  int
 	explode bool
 	inPath  bool
+	isLink  bool // it comes first, or right after the host
 }
 
 // templateValue is a string, a list, or a map as keys and values in turn.
@@ -101,8 +102,8 @@ func parseTemplate(source string) (*template, error) {
 		if err != nil {
 			return nil, err
 		}
-		switch before := source[:len(source)-len(rest)+len(literal)]; {
-		case before == "":
+		switch _, before := splitOrigin(source[:len(source)-len(rest)+len(literal)]); {
+		case before == "" && len(t.parts) < 2:
 			part.escapes = escapesInLink
 		case inPath:
 			part.escapes = escapesInPath
@@ -111,7 +112,8 @@ func parseTemplate(source string) (*template, error) {
 		default:
 			part.escapes = escapesInQueryValue
 		}
-		for _, v := range part.variables {
+		for i, v := range part.variables {
+			part.variables[i].isLink = inPath && part.escapes == escapesInLink
 			t.paths[v.name] = t.paths[v.name] || inPath
 		}
 		t.parts, rest = append(t.parts, part), after
@@ -201,7 +203,7 @@ func (t *template) expand(values map[string]templateValue, write bool) (string, 
 			b.WriteString(part.literal)
 			continue
 		}
-		if i == 0 && (write || t.pathFollows()) {
+		if part.variables[0].isLink && (write || t.pathFollows(i)) {
 			part.escapes += "?" // only a link that is read may bring its own query
 		}
 		given := make(uritemplate.Values, len(part.variables))
@@ -231,15 +233,15 @@ func (t *template) expand(values map[string]templateValue, write bool) (string, 
 	return b.String(), nil
 }
 
-// pathFollows reports whether the template's path goes on after its first part.
-func (t *template) pathFollows() bool {
-	if len(t.parts) < 2 {
+// pathFollows reports whether the template's path goes on after part i.
+func (t *template) pathFollows(i int) bool {
+	if i+1 == len(t.parts) {
 		return false
 	}
-	if next := t.parts[1]; next.expression != nil {
+	if next := t.parts[i+1]; next.expression != nil {
 		return next.variables[0].inPath
 	}
-	return !strings.ContainsAny(t.parts[1].literal[:1], "?&#")
+	return !strings.ContainsAny(t.parts[i+1].literal[:1], "?&#")
 }
 
 // adapt respells a value so that the library expands it as RFC 6570 says.

@@ -1,6 +1,7 @@
 package aura
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -72,6 +73,9 @@ func (d *draft) readCapabilityV1(capability *jsondoc.Object, extended bool) {
 	}
 	if d.template == nil || d.flat == nil {
 		return
+	}
+	if extended && bytes.Contains(d.Parameters, []byte(`"format":"binary"`)) {
+		d.fileSchema = d.flat
 	}
 	if whole {
 		d.bind("/action/body", body, binding{name: "body", place: asBody})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -79,10 +80,10 @@ func (t *Tool) refuse(cause error) error {
 }
 
 // mayDrop reports whether a null or "" that the schema refuses may be read as leaving a value out.
-// In an update it may be meant to clear a field, and to drop it would report a change that was not made.
+// A PATCH keeps what it is not sent, so there the value may have been meant to clear a field.
 func (t *Tool) mayDrop(argument string) bool {
 	_, query, _ := strings.Cut(t.capability.Template, "{?")
-	return !t.replaces() ||
+	return t.reads() || t.capability.Method != http.MethodPatch ||
 		slices.Contains(strings.FieldsFunc(query, func(r rune) bool { return strings.ContainsRune(",*{}&", r) }), argument)
 }
 

@@ -143,13 +143,14 @@ func TestAWriteNeverDropsABlankUnnoticed(t *testing.T) {
 	for _, blank := range []string{`null`, `""`} {
 		arguments := `{"s":"x","date":` + blank + `}`
 		Equal(t, check(newTool(t, "GET", everyType, toolgen.Options{}), arguments), `{"s":"x"}`)
-		Contains(t, check(newTool(t, "POST", everyType, toolgen.Options{}), arguments), `{"s":"x"} Not sent, and so not cleared`, ": date.")
-		for _, method := range []string{"PUT", "PATCH"} {
+		for _, method := range []string{"POST", "PUT"} {
 			Contains(t, check(newTool(t, method, everyType, toolgen.Options{}), arguments),
-				"date must", "cannot be cleared", "Nothing was sent")
+				`{"s":"x"} Not sent, and so not cleared`, ": date.")
 		}
+		Contains(t, check(newTool(t, "PATCH", everyType, toolgen.Options{}), arguments),
+			"date must", "cannot be cleared", "Nothing was sent")
 	}
-	update := toolgen.New(&aura.Capability{Method: "PUT", Template: "/it{?b,n}", Parameters: []byte(everyType)}, toolgen.Options{})
+	update := toolgen.New(&aura.Capability{Method: "PATCH", Template: "/it{?b,n}", Parameters: []byte(everyType)}, toolgen.Options{})
 	Contains(t, check(update, `{"s":"x","n":null}`), `{"s":"x"} Not sent`)
 }
 
@@ -170,19 +171,25 @@ func TestFixedArguments(t *testing.T) {
 }
 
 func TestAFileIsAnObject(t *testing.T) {
-	tool := newTool(t, "POST", `{"properties":{"logo":{"type":"string","format":"binary","maxLength":1,"nullable":true},
-		"all":{"type":"array","items":{"$ref":"#/$defs/f"}}},"$defs":{"f":{"format":"binary"}}}`, toolgen.Options{})
+	tool := toolgen.New(&aura.Capability{Method: "PATCH", Pointer: "/x-capabilities/it", Parameters: []byte(`{"properties":{
+		"logo":{"type":["string","null"],"format":"binary","maxLength":1},"all":{"type":"array","items":{"$ref":"#/$defs/f"}}},
+		"$defs":{"f":{"format":"binary"}}}`)}, toolgen.Options{})
 	Contains(t, tool.Definition().RawInputSchema, `"base64"`, "A file: give")
 	Lacks(t, tool.Definition().RawInputSchema, "binary", "maxLength")
-	for _, file := range []string{`{"name":"a","text":""}`, `{"name":"a","base64":"AA=="}`, `{"path":"a"}`} {
+	for _, file := range []string{`{"name":"a","text":""}`, `{"name":"a","base64":"AA=="}`, `{"path":"a"}`,
+		`{"name":null,"text":"a","base64":"","path":null}`} {
 		arguments := `{"logo":` + file + `,"all":[` + file + `]}`
 		Equal(t, check(tool, arguments), arguments)
 		Equal(t, check(tool, `{"logo":`+Quote(file)+`}`), `{"logo":`+file+`}`)
 	}
 	Equal(t, check(tool, `{"logo":null}`), `{"logo":null}`)
 	Contains(t, check(tool, `{"logo":"a.png"}`), "logo must be of type object")
-	Contains(t, check(tool, `{"logo":{"name":"a"}}`), "logo.base64 is required, or else logo.path is required")
-	Contains(t, check(tool, `{"logo":{"path":"a","text":"b"}}`), "logo must fit only one")
+}
+
+func TestPlainAURAHasNoFiles(t *testing.T) {
+	tool := newTool(t, "POST", `{"properties":{"logo":{"type":"string","format":"binary"}}}`, toolgen.Options{})
+	Lacks(t, tool.Definition().RawInputSchema, "base64")
+	Equal(t, check(tool, `{"logo":"AAEC"}`), `{"logo":"AAEC"}`)
 }
 
 func TestADictionaryKeepsItsMembers(t *testing.T) {

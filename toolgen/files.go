@@ -11,14 +11,13 @@ import (
 
 const (
 	fileAdvice = "A file: give name and text, name and base64, or a path in the site's files folder."
+	// That a file has just one content is checked when the request is built.
 	fileSchema = `{"type":"object","properties":{"name":{"type":"string"},"text":{"type":"string"},` +
-		`"base64":{"type":"string"},"path":{"type":"string","minLength":1}},"additionalProperties":false}`
-	// fileRule is checked and not listed, as fileAdvice says it in fewer words.
-	fileRule = `{"oneOf":[{"required":["text"]},{"required":["base64"]},{"required":["path"]}]}`
+		`"base64":{"type":"string"},"path":{"type":"string"}},"additionalProperties":false}`
 )
 
 // takeFiles turns each string with the format "binary" into an object that gives a file.
-func takeFiles(root *jsondoc.Object, withRule bool) {
+func takeFiles(root *jsondoc.Object, forChecking bool) {
 	schema.Walk(root, func(node *jsondoc.Object) {
 		types := append(node.Texts("type"), node.Text("type"))
 		if node.Text("format") != "binary" || node.Has("type") && !slices.Contains(types, "string") {
@@ -31,9 +30,10 @@ func takeFiles(root *jsondoc.Object, withRule bool) {
 		if slices.Contains(types, "null") {
 			node.Set("type", []any{"object", "null"})
 		}
-		if withRule {
-			node.Set("if", parseObject([]byte(`{"type":"object"}`)))
-			node.Set("then", parseObject([]byte(fileRule)))
+		if forChecking { // some hosts send a null for each member that is not used
+			for _, member := range node.Object("properties").All() {
+				jsondoc.AsObject(member).Set("type", []any{"string", "null"})
+			}
 		}
 	})
 }

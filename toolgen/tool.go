@@ -78,6 +78,9 @@ func (t *Tool) replaces() bool {
 	return !t.reads() && (t.capability.Method == http.MethodPut || t.capability.Method == http.MethodPatch)
 }
 
+// extended reports whether the capability is in x-capabilities. Plain AURA has no files.
+func (t *Tool) extended() bool { return strings.HasPrefix(t.capability.Pointer, "/x-capabilities/") }
+
 // Definition returns the tool as it is listed.
 func (t *Tool) Definition() mcp.Tool {
 	c, l := t.capability, t.listing()
@@ -111,7 +114,7 @@ func (t *Tool) parameters(forChecking bool) *jsondoc.Object {
 	if t.capability.Method != http.MethodGet && bytes.Contains(document, []byte(`"readOnly"`)) {
 		schema.ExcuseReadOnly(root, func(name string) bool { return strings.Contains(t.capability.Template, "{"+name+"}") })
 	}
-	if bytes.Contains(document, []byte(`"binary"`)) {
+	if t.extended() && bytes.Contains(document, []byte(`"binary"`)) {
 		takeFiles(root, forChecking)
 	}
 	return root

@@ -69,7 +69,7 @@ func TestResourcesAreListedAndRead(t *testing.T) {
 	InEachEra(t, func(t *testing.T, era Era) {
 		site := newForum(t)
 		site.Handle("/é a/posts/7", Respond(200, `{"n": 7.0}`))
-		site.Handle("/files/d/a?.txt", Respond(200, "one\ntwo", "Content-Type", "text/plain"))
+		site.Handle("/files/%41/a?.txt", Respond(200, "one\ntwo", "Content-Type", "text/plain"))
 		site.Handle("/files/a.png", Respond(200, "\x89PNG\r\n\x1a\n", "Content-Type", "image/png"))
 		site.Handle("/ann/posts", Respond(200, "["+strings.Repeat(`"0123456789",`, 5000)+"0]"))
 		site.Handle("/find", func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.URL.RawQuery, http.StatusUnauthorized) })
@@ -81,17 +81,17 @@ func TestResourcesAreListedAndRead(t *testing.T) {
 		Equal(t, read(t, agent, "aura://f/%C3%A9%20a/posts/7"),
 			`[{"uri":"aura://f/%C3%A9%20a/posts/7","mimeType":"application/json","text":"{\"n\":7.0}"}]`)
 		for uri, want := range map[string]string{
-			"aura://f/files/d/a%3F.txt": `"mimeType":"text/plain","text":"one\ntwo"`,
-			"aura://f/files/a.png":      `"mimeType":"image/png","blob":"iVBORw0KGgo="`,
-			"aura://f/ann/posts?page=2": "aura_read",
-			"aura://f/find?q=x":         "signed_out",
-			"aura://f/find":             "q is required",
-			"aura://f/files/../admin":   "invalid_arguments",
-			"aura://f/admin":            "not_allowed",
-			"aura://f/ann/posts/drafts": "not_allowed",
-			"aura://f/none":             "not found",
-			"aura://g/":                 "not found",
-			"aura:dispatcher":           "not found",
+			"aura://f/files/%2541/a%3F.txt": `"mimeType":"text/plain","text":"one\ntwo"`,
+			"aura://f/files/a.png":          `"mimeType":"image/png","blob":"iVBORw0KGgo="`,
+			"aura://f/ann/posts?page=2":     "aura_read",
+			"aura://f/find?q=x":             "signed_out",
+			"aura://f/find":                 "q is required",
+			"aura://f/files/../admin":       "invalid_arguments",
+			"aura://f/admin":                "not_allowed",
+			"aura://f/ann/posts/drafts":     "not_allowed",
+			"aura://f/none":                 "not found",
+			"aura://g/":                     "not found",
+			"aura:dispatcher":               "not found",
 		} {
 			Contains(t, read(t, agent, uri), want)
 		}

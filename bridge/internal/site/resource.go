@@ -136,6 +136,9 @@ func (c *Catalog) FindResource(uri string) (*Resource, json.RawMessage) {
 		if err != nil {
 			return nil, nil
 		}
+		if strings.Contains(best.Tool.Capability.Template, "{+"+name+"}") { // which would send an escape as it is
+			value = strings.ReplaceAll(value, "%", "%25")
+		}
 		query.Set(name, value)
 	}
 	return best, best.argumentsFor(query)
