@@ -121,6 +121,10 @@ func (c *converter) start(element atom.Atom) {
 		c.image(image[0], destination(image[1]))
 	case atom.Input:
 		c.input()
+	case atom.Option:
+		if c.hasAttribute("selected") {
+			c.text([]byte("(selected) "))
+		}
 	default:
 	}
 }
@@ -179,6 +183,16 @@ func (c *converter) input() {
 	default:
 		c.text([]byte(field[1] + " "))
 	}
+}
+
+func (c *converter) hasAttribute(name string) bool {
+	for more := true; more; {
+		var key []byte
+		if key, _, more = c.tokens.TagAttr(); string(key) == name {
+			return true
+		}
+	}
+	return false
 }
 
 // attributes returns the values of one or two of the current tag's attributes.

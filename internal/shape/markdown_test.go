@@ -30,6 +30,7 @@ func TestMarkdown(t *testing.T) {
 		{`<p>a<table> <tr> <th>Id <th>Sum <th><tr><td><a href=/7>7<td><p>a|b<p>c<td>d<tr><td colspan=2>all<td>9</table>z`,
 			"a\n\n| Id | Sum | |\n|-|-|-|\n| [7](/7) | a\\|b c | d |\n| all | | 9 |\n\nz"},
 		{`a<table><tr><td><table><tr><td><tr><td>b<tr><td> <tr><td>c</table></table>d`, "a\n\n| b |\n|-|\n| c |\n\nd"},
+		{`<select><option>Open<option value=2 selected>Closed</select>`, "Open (selected) Closed"},
 		{`<label>Name</label><input value=Ann><input type=hidden value=guard><input type=PASSWORD value=pw>`, "Name Ann"},
 		{`<p># 1 &lt; 2 &lt;script&gt; [a](b) [hidden]`, `\# 1 < 2 \<script> [a\](b) [hidden]`},
 	} {

@@ -90,7 +90,11 @@ func (b *Tools) Run(ctx context.Context, request call.Request) *toolgen.Result {
 	if !ok || !b.offers(request.Name) {
 		return b.runner.Run(ctx, request)
 	}
-	input, err := t.Check(request.Arguments)
+	var input toolgen.Input
+	err := b.runner.Users.InTurn(ctx, len(request.Arguments), func() (err error) {
+		input, err = t.Check(request.Arguments)
+		return err
+	})
 	if err != nil {
 		return b.runner.Refuse(ctx, request, err)
 	}

@@ -1,7 +1,6 @@
 package call
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -56,7 +55,7 @@ func (c *call) checkUpload(ctx context.Context, upload files.Upload) error {
 		content = io.TeeReader(content, digest)
 	}
 	err := files.Scan(ctx, content, upload.Size(), func(part []byte) error {
-		if !c.tool.ReadOnly() && bytes.Contains(part, []byte(secret.InReply)) {
+		if !c.tool.ReadOnly() && secret.HoldsMask(part) {
 			return errMasked
 		}
 		return nil

@@ -29,7 +29,7 @@ var (
 // CheckWrite refuses the arguments of a write if they hold [InReply], which the site would store in place of the secret.
 func CheckWrite(arguments []byte) error {
 	for name, value := range jsondoc.Raw(arguments).Elements() {
-		if holdsMask(value) {
+		if HoldsMask(name) || HoldsMask(value) {
 			return fmt.Errorf("the argument %q holds %s, the mask that stands for a secret in a result, "+
 				"and the site would store the mask in place of the secret. The bridge never puts a secret back: "+
 				"leave that field out, or ask the user to make this change", text.Line(name.Text(), 100), InReply)
@@ -38,12 +38,13 @@ func CheckWrite(arguments []byte) error {
 	return nil
 }
 
-func holdsMask(value []byte) bool {
+// HoldsMask reports whether JSON or a file has [InReply]: as it is, escaped, or in base64.
+func HoldsMask(value []byte) bool {
 	if bytes.Contains(value, []byte(signature)) && escapedMask.Match(value) {
 		return true
 	}
 	// Many sites take a file's content in base64, which may be broken into lines.
-	for _, lineBreak := range []string{`\n`, `\r`} {
+	for _, lineBreak := range []string{`\n`, `\r`, "\n", "\r"} {
 		if bytes.Contains(value, []byte(lineBreak)) {
 			value = bytes.ReplaceAll(value, []byte(lineBreak), nil)
 		}

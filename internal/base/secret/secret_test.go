@@ -151,6 +151,8 @@ func TestAMaskIsNeverWrittenBack(t *testing.T) {
 		inLines := regexp.MustCompile(".{16}").ReplaceAllString(encoded, "$0\r\n")
 		for _, text := range []string{edited, url.QueryEscape(edited), strings.ReplaceAll(edited, "]", `\]`), encoded, inLines} {
 			Contains(t, secret.CheckWrite([]byte(`{"a":1,"file":{"content":[`+Quote(text)+`]}}`)), `"file"`, "mask")
+			Contains(t, secret.CheckWrite([]byte("{"+Quote(text)+":1}")), "mask")
+			Equal(t, secret.HoldsMask([]byte(text)), true)
 		}
 	})
 }
