@@ -50,6 +50,9 @@ func (t *Tool) Check(arguments json.RawMessage) (Input, error) {
 
 	mended, err := t.validator.Mend(object, len(arguments), t.mayDrop)
 	if err != nil {
+		if problems := t.explain(mended); problems != nil {
+			err = fmt.Errorf("%s; also, %w", text.Line(problems[0], 200), err)
+		}
 		return Input{}, t.refuse(err)
 	}
 	var notes, problems []string
@@ -80,10 +83,10 @@ func (t *Tool) refuse(cause error) error {
 }
 
 // mayDrop reports whether a null or "" that the schema refuses may be read as leaving a value out.
-// A PATCH keeps what it is not sent, so there the value may have been meant to clear a field.
+// In an update it may be meant to clear a field, so it is refused. A PUT of plain AURA still drops it, as callers rely on that.
 func (t *Tool) mayDrop(argument string) bool {
 	_, query, _ := strings.Cut(t.capability.Template, "{?")
-	return t.reads() || t.capability.Method != http.MethodPatch ||
+	return !t.replaces() || t.capability.Method == http.MethodPut && !t.extended() ||
 		slices.Contains(strings.FieldsFunc(query, func(r rune) bool { return strings.ContainsRune(",*{}&", r) }), argument)
 }
 

@@ -150,8 +150,15 @@ func TestAWriteNeverDropsABlankUnnoticed(t *testing.T) {
 		Contains(t, check(newTool(t, "PATCH", everyType, toolgen.Options{}), arguments),
 			"date must", "cannot be cleared", "Nothing was sent")
 	}
+	replace := toolgen.New(&aura.Capability{Method: "PUT", Pointer: "/x-capabilities/it", Parameters: []byte(everyType)}, toolgen.Options{})
+	Contains(t, check(replace, `{"s":"x","n":null}`), "cannot be cleared")
 	update := toolgen.New(&aura.Capability{Method: "PATCH", Template: "/it{?b,n}", Parameters: []byte(everyType)}, toolgen.Options{})
 	Contains(t, check(update, `{"s":"x","n":null}`), `{"s":"x"} Not sent`)
+}
+
+func TestArgumentsTooCostlyToMendHaveTheirFaultsNamed(t *testing.T) {
+	tool := newTool(t, "POST", `{"properties":{"a":{"items":{"oneOf":[{"required":["x"]},{"required":["y"]}]}}}}`, toolgen.Options{})
+	Contains(t, check(tool, `{"a":[`+strings.Repeat("{},", 200_000)+`{}]}`), "a.0.x is required", "limit of work")
 }
 
 func TestFixedArguments(t *testing.T) {

@@ -57,6 +57,7 @@ type Mended struct {
 // Such a member is dropped if mayDrop allows it for the top-level name that it lies under.
 //
 // size is the object's length as JSON, to which the work allowed is proportional.
+// If that runs out while mending, the error comes with the violations of the object as it was given.
 func (v *Validator) Mend(value *jsondoc.Object, size int, mayDrop func(name string) bool) (Mended, error) {
 	if err := checkNumbers(value, nil); err != nil {
 		return Mended{}, err
@@ -67,12 +68,11 @@ func (v *Validator) Mend(value *jsondoc.Object, size int, mayDrop func(name stri
 		if invalid == nil {
 			return
 		}
+		mended.Violations = violations(invalid, maxViolations)
 		m := mender{run: r, mayDrop: mayDrop}
 		if better := m.mend(v.schema, value); m.edits != (edits{}) {
-			mended.Value, mended.Dropped = jsondoc.AsObject(better), m.dropped
-			invalid = r.check(v.schema, better)
+			mended = Mended{jsondoc.AsObject(better), m.dropped, violations(r.check(v.schema, better), maxViolations)}
 		}
-		mended.Violations = violations(invalid, maxViolations)
 	})
 	return mended, err
 }
