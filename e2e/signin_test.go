@@ -139,3 +139,17 @@ func TestLoginWithABrowser(t *testing.T) {
 	files, _ := filepath.Glob(filepath.Join(home, "sessions", "*.json"))
 	Lacks(t, ReadText(t, files[0]), "theirs")
 }
+
+func TestJupytersFormAndItsCSRFCookie(t *testing.T) {
+	t.Parallel()
+	home, jupyter := t.TempDir(), NewJupyter(t)
+	writeConfig(t, home, `sites: {s: {url: %q, manifest: "%s", signed_out: [403], csrf: {cookie: _xsrf, header: X-XSRFToken}, `+
+		`login: {form: /login}}}`, jupyter.URL, WriteText(t, filepath.Join(home, "jupyter.json"),
+		Manifest("", Cap{ID: "create", Route: "POST /api/contents", Strings: "type", Action: `"encoding":"json"`})))
+	agent := start(t, home, nil, "serve").connect(Legacy, nil)
+	page := NewVisitor(t).Open(agent.Fails("signed_out", "s_create", `{"type":"directory"}`).Link())
+	page.Submit("Sign in", "password", "not-the-token").Is(422, "refused").Submit("Sign in", "password", jupyter.Token).Is(200, "signed in")
+	Contains(t, agent.OK("s_create", `{"type":"directory"}`).Data, "Untitled Folder")
+	run(t, home, "", "logout", "s")
+	agent.Fails("signed_out", "s_create", `{"type":"directory"}`)
+}

@@ -57,6 +57,7 @@ const (
 	SignedInAgain         // by the caller itself, from Options.Login
 	SignedOut             // on purpose
 	SignedOutBySite       // the site no longer accepts the session
+	Revoked               // the OAuth server no longer accepts the grant
 )
 
 // Outcome is what the caller made of a reply.
@@ -67,6 +68,8 @@ type Outcome struct {
 	// RefreshToken and RenewAt go with the Token of an OAuth sign-in. From RenewAt on, the session needs a sign-in.
 	RefreshToken string
 	RenewAt      time.Time
+	// ReplaceCookies drops the cookies that the exchange did not set, as they may be another account's.
+	ReplaceCookies bool
 	// State is nil if the reply had none that can be trusted.
 	State *aura.State
 	// Initial is the state that counts until the session has its own, or nil.
@@ -109,6 +112,9 @@ func (e *Exchange) apply(r *record, o Outcome) (changed bool) {
 		return false
 	}
 	s, timely := e.from.session, r.States == e.from.record.States
+	if o.ReplaceCookies {
+		r.Cookies = nil
+	}
 	r.Cookies, changed = withCookies(r.Cookies, e.cookies)
 	switch o.Event {
 	case SignedIn, SignedInAgain, SignedOut:
@@ -117,6 +123,8 @@ func (e *Exchange) apply(r *record, o Outcome) (changed bool) {
 	case SignedOutBySite:
 		changed = changed || r.SignedIn
 		r.SignedIn = false
+	case Revoked: // this begins no epoch, so that a sign-in which is under way still counts
+		r.SignedIn, r.Token, r.RefreshToken, r.RenewAt, r.StateOf, changed = false, "", "", time.Time{}, "", true
 	case NoEvent:
 	}
 	if o.Token != "" && o.Token != r.Token {
@@ -125,7 +133,7 @@ func (e *Exchange) apply(r *record, o Outcome) (changed bool) {
 	if o.State != nil && timely && r.setState(o, s.stateOf(o.Digest)) {
 		changed = true
 	}
-	return changed || s.dueForTouch(r)
+	return changed || o.ReplaceCookies || s.dueForTouch(r)
 }
 
 // overtaken reports whether a sign-in or a sign-out has made the reply worthless.

@@ -25,7 +25,8 @@ const (
 // did not get through.
 var ErrRefused = errors.New("the configured sign-in was refused")
 
-var errHeld = errors.New("it was signed out on purpose")
+// ErrHeld is why [Snapshot.SignInOnce] does not sign in after a sign-out.
+var ErrHeld = errors.New("it was signed out on purpose")
 
 // attempt is a sign-in from Options.Login that is under way, or that failed.
 // It is stored so that other processes, and the next one, hold back too.
@@ -106,11 +107,11 @@ func (s *Snapshot) signIn(ctx context.Context, signIn func(context.Context) erro
 				return err
 			}
 			if now, err = session.Load(ctx); err == nil && now.record.Held {
-				return errHeld
+				return ErrHeld
 			}
 			return err
 		case now.record.Held:
-			return errHeld
+			return ErrHeld
 		case now.record.Epoch != s.record.Epoch:
 			return nil
 		case now.Paused() != nil:

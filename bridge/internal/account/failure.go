@@ -105,7 +105,7 @@ func (a *Account) signedOutFailure(x *auth.Exchange) *toolgen.Failure {
 	case why == nil:
 		return signedOut("%s wanted a sign-in for this call. The bridge has signed in again; check that the call had no effect, "+
 			"then repeat it.", name)
-	case a.Site.Config.Login.OAuth != nil && x.After.Paused() != nil && !errors.Is(x.After.Paused(), session.ErrRefused):
+	case a.Site.Config.Login.OAuth != nil && !errors.Is(why, session.ErrRefused) && !errors.Is(why, session.ErrHeld):
 		return toolgen.Fail(toolgen.Unreachable, "%s needs a new token: %s. The sign-in is kept, so try again shortly.",
 			name, text.Line(why.Error(), 500))
 	}

@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"encoding/json"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -64,11 +65,16 @@ func sentBack(x *Exchange) bool {
 	if to == nil || x.State.Authenticated != nil && *x.State.Authenticated {
 		return false
 	}
-	for name := range to.Query() {
+	from, there := strings.TrimSuffix(x.URL.Path, "/"), strings.TrimSuffix(to.Path, "/")
+	return reportsError(to) || there != "" && there == from || there == from+"/new"
+}
+
+// reportsError reports whether a URL has a parameter such as error or login_failed.
+func reportsError(u *url.URL) bool {
+	for name := range u.Query() {
 		if words := text.Words(name); slices.Contains(words, "error") || slices.Contains(words, "failed") {
 			return true
 		}
 	}
-	from, there := strings.TrimSuffix(x.URL.Path, "/"), strings.TrimSuffix(to.Path, "/")
-	return there != "" && there == from || there == from+"/new"
+	return false
 }

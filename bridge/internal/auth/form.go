@@ -69,16 +69,21 @@ func (form) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 	taken := x.Succeeded || x.Method == http.MethodGet
 	page := readPage(x.Reply)
 	x.Result = &toolgen.Result{Status: x.Reply.Status}
-	switch status := x.Reply.Status; {
-	case page.shows(f) || !taken && (x.SignedOut || status == http.StatusBadRequest || status == http.StatusUnprocessableEntity):
+	switch status, name := x.Reply.Status, a.Catalog.Site.Name; {
+	case page.shows(f) || x.Method == http.MethodGet && reportsError(x.URL) ||
+		!taken && (x.SignedOut || status == http.StatusBadRequest || status == http.StatusUnprocessableEntity):
 		x.Succeeded, x.SignedOut = false, status != http.StatusTooManyRequests && status < http.StatusInternalServerError
 	case page.asksForCode():
 		x.Result.Failure = toolgen.Fail(toolgen.NotAllowed,
-			"%s asks for a second factor. Sign in with `aura-mcp login --browser`, or with a token.", a.Catalog.Site.Name)
+			"%s asks for a second factor. Sign in with `aura-mcp login SITE --browser`, or with a token.", name)
+		x.Succeeded, x.SignedOut = true, false
+	case taken && v.kept.CookieValues() == nil:
+		x.Result.Failure = toolgen.Fail(toolgen.NotAllowed, "%s took the form but set no cookie, so no one is signed in. "+
+			"Check the credentials; if the site keeps its sign-in in the page, use a token.", name)
 		x.Succeeded, x.SignedOut = true, false
 	case taken:
 		x.Succeeded, x.SignedOut = true, false
-		x.After, x.StoreErr = v.kept.Finish(context.WithoutCancel(ctx), session.Outcome{Event: a.Event})
+		x.After, x.StoreErr = v.kept.Finish(context.WithoutCancel(ctx), session.Outcome{Event: a.Event, ReplaceCookies: true})
 	}
 	return x, nil
 }
@@ -86,7 +91,7 @@ func (form) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 // Interpret takes a call that ends up at the form for one that needs a sign-in.
 func (form) Interpret(x *Exchange) {
 	page, at := formURL(x.Catalog), cmp.Or(x.Reply.Redirect, x.Reply.URL)
-	if page == nil || x.Role == site.SignIn || at.Path != page.Path || x.URL.Path == page.Path {
+	if page == nil || x.Role == site.SignIn || !isPage(at, page) || isPage(x.URL, page) {
 		return
 	}
 	if upstream.IsSignInPath(page) || x.Reply.Redirect != nil && page.Path != "/" || readPage(x.Reply).signInForm() != nil {
@@ -94,8 +99,19 @@ func (form) Interpret(x *Exchange) {
 	}
 }
 
+// isPage reports whether u names a page, as /index.php?do=login&from=1 does /index.php?do=login.
+func isPage(u, page *url.URL) bool {
+	for name, values := range page.Query() {
+		if !strings.Contains(values[0], "/") && u.Query().Get(name) != values[0] { // a path says only where to go next
+			return false
+		}
+	}
+	path, _, _ := strings.Cut(u.Path, ";") // Java adds ;jsessionid=
+	return strings.TrimSuffix(path, "/") == strings.TrimSuffix(page.Path, "/")
+}
+
 // visit is one stay at the form. It starts with no cookies, since a site shows no form to
-// someone who is signed in, and the session gets its cookies only if it succeeds.
+// someone who is signed in. Only if it succeeds do its cookies replace the session's.
 type visit struct {
 	Attempt
 	sent, kept *session.Exchange
@@ -162,10 +178,12 @@ func (v *visit) fetchForm(ctx context.Context) (*htmlForm, error) {
 	switch {
 	case f == nil:
 		return nil, toolgen.Fail(toolgen.NotAllowed, "%s answered %d, with no password form. "+
-			"If the page needs scripts or single sign-on, use `aura-mcp login --browser`.", text.Line(at.Path, 200), x.Reply.Status)
-	case !v.onSite(f.action):
+			"If the page needs scripts or single sign-on, use `aura-mcp login SITE --browser`.", text.Line(at.Path, 200), x.Reply.Status)
+	case f.target().Host == "":
+		return nil, toolgen.Fail(toolgen.NotAllowed, "%s's form needs scripts. Use `aura-mcp login SITE --browser`.", name)
+	case !v.onSite(f.target()):
 		return nil, toolgen.Fail(toolgen.NotAllowed, "%s's form would post the password to %s, so nothing was sent. "+
-			"For single sign-on, use `aura-mcp login --browser`.", name, text.Line(upstream.Origin(f.action), 200))
+			"For single sign-on, use `aura-mcp login SITE --browser`.", name, text.Line(upstream.Origin(f.target()), 200))
 	}
 	return f, nil
 }
@@ -180,7 +198,7 @@ func (v *visit) fill(f *htmlForm) (*site.Request, error) {
 			}
 		}
 	}
-	r := pageRequest(v.Catalog, site.SignIn, f.action)
+	r := pageRequest(v.Catalog, site.SignIn, f.target())
 	if r.Passwords = f.passwords(); r.Passwords == nil {
 		return nil, toolgen.Fail(toolgen.InvalidArguments, "No password was given; the form's fields are %s. Nothing was sent.",
 			text.Line(strings.Join(f.visibleNames(), ", "), 500))

@@ -2,6 +2,7 @@ package auth_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -100,6 +101,9 @@ func TestFormsThatSignNoOneIn(t *testing.T) {
 		{"/account/", Respond(302, "", "Location", elsewhere.URL), "--browser"},
 		{"/account/enter", Respond(307, "", "Location", elsewhere.URL), "307"},
 		{"/account/enter", Respond(302, "", "Location", "/account/"), "refused the sign-in"},
+		{"/account/enter", Respond(302, "", "Location", "/sorry?login_error=1"), "refused the sign-in"},
+		{"/account/", page(200, "<form action=/sorry><input name=user><input type=password name=pass><input name=stay>"), "set no cookie"},
+		{"/account/", page(200, "<form action=javascript:go()><input name=user><input type=password name=pass>"), "needs scripts"},
 		{"/account/enter", page(422, "No."), "refused the sign-in"},
 		{"/account/enter", page(429, signInPage), "429"},
 		{"/account/enter", page(200, "<form><input name=c autocomplete=one-time-code></form>"), "second factor"},
@@ -122,4 +126,79 @@ func TestACallThatIsSentToTheFormIsSignedOut(t *testing.T) {
 	agent := Serve(t, config).Connect()
 	agent.Fails("signed_out", "read", "{}")
 	agent.Fails("signed_out", "write", "{}")
+}
+
+func TestUnusualFormsArePostedAsABrowserWould(t *testing.T) {
+	const fields = `<input name=user><input type=password name=pass>`
+	for name, c := range map[string]struct{ contentType, html, want string }{
+		"a sign-up form comes first": {html: `<form action=/join><input name=user>` +
+			`<input type=password name=pass autocomplete=new-password></form><form action=/in>` + fields, want: "/in user=ann&pass=p%C3%A4ss"},
+		"autofill is turned off": {html: `<form action=/in><input name=user><input type=password name=pass autocomplete=new-password>`,
+			want: "/in user=ann&pass=p%C3%A4ss"},
+		"a second password field": {html: `<form action=/in><input type=password name=decoy hidden><input name=user>` +
+			`<input type=password name=pass >`, want: "/in decoy=&user=ann&pass=p%C3%A4ss"},
+		"fields for a browser with no scripts": {html: `<form action=/in><noscript><input type=hidden name=js value=no></noscript>` + fields,
+			want: "/in js=no&user=ann&pass=p%C3%A4ss"},
+		"fields outside the form": {html: `<input name=user form=f><form id=f action=/in><input name=q form=other></form>` +
+			`<input type=password name=pass form=f>`, want: "/in user=ann&pass=p%C3%A4ss"},
+		"an option with no value, and a textarea": {html: `<form action=/in><select name=d><option> Main  office <option>B</select>` +
+			"<textarea name=state hidden>\na&amp;b</textarea>" + fields, want: "/in d=Main+office&state=a%26b&user=ann&pass=p%C3%A4ss"},
+		"an image for a button": {html: `<form action=/in>` + fields + `<input type=image name=go><button name=cancel></button>`,
+			want: "/in user=ann&pass=p%C3%A4ss&go.x=0&go.y=0"},
+		"the button has the address": {html: `<form>` + fields + `<button formaction="/in?to=my page"></button><button formaction=/join>`,
+			want: "/in?to=my%20page user=ann&pass=p%C3%A4ss"},
+		"Latin-1": {contentType: "; charset=iso-8859-1", html: "<form action=/in>" + fields + "<input type=submit name=do value=\xd6ffnen>",
+			want: "/in user=ann&pass=p%E4ss&do=%D6ffnen"},
+		"Latin-1 that accepts UTF-8": {html: "<meta charset=latin1><form action=/in accept-charset=UTF-8>" + fields,
+			want: "/in user=ann&pass=p%C3%A4ss"},
+		"UTF-8 that does not say so": {html: strings.Repeat(" ", 2000) + "<form action=/in><input type=hidden name=utf8 value=✓>" + fields,
+			want: "/in utf8=%E2%9C%93&user=ann&pass=p%C3%A4ss"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			site, config, _ := formSite(t)
+			site.Handle("/account/", Respond(200, c.html, "Content-Type", "text/html"+c.contentType))
+			site.Handle("/in", page(200, "Welcome", "Set-Cookie", "sid=0"))
+			Must(t, Serve(t, config).SignIn(t.Context(), "", bridge.Credentials{Arguments: json.RawMessage(`{"user":"ann","pass":"päss"}`)}))
+			post := site.Hits("")[1]
+			Equal(t, post.URI+" "+post.Body, c.want)
+		})
+	}
+}
+
+func TestAPersonIsAskedForWhatABrowserWouldShow(t *testing.T) {
+	site, config, _ := formSite(t)
+	site.Handle("/account/", page(200, `<form><input name=trap style="display: none"><input name=bait hidden>`+
+		`<input type=username name=user><input name=realm value=main readonly><input type=password name=pass readonly>`))
+	asked := Serve(t, config).AskToSignIn(t.Context(), "", bridge.Person{Fill: func(schema json.RawMessage) (json.RawMessage, error) {
+		return nil, errors.New(string(schema))
+	}})
+	Contains(t, asked, `"properties":{"user":{"type":"string"},"pass":{"type":"string","format":"password"}}`)
+}
+
+func TestASignInKeepsNoCookieOfTheAccountBefore(t *testing.T) {
+	site, config, _ := formSite(t)
+	r := Serve(t, config)
+	for _, cookie := range []string{"remember=ann", "sid=0"} {
+		site.Handle("/account/enter", page(200, "Welcome", "Set-Cookie", cookie+"; Path=/"))
+		Must(t, r.SignIn(t.Context(), "", bridge.Credentials{Arguments: formArguments}))
+	}
+	r.Connect().OK("read", "{}")
+	Equal(t, site.Hits("/it")[0].Header.Get("Cookie"), "guard=g; sid=0")
+}
+
+func TestARedirectIsToTheFormOnlyIfItNamesThatPage(t *testing.T) {
+	for _, c := range []struct{ form, to, want string }{
+		{"/account", "/account/", "signed_out"},
+		{"/account/", "/account/;jsessionid=1", "signed_out"},
+		{"/account/?next=/home", "/account/?next=/it", "signed_out"},
+		{"/it?do=enter", "/it?do=enter&from=1", "signed_out"},
+		{"/index.php?do=enter", "/index.php?do=show", ""},
+	} {
+		site, config, _ := formSite(t)
+		config.Login.Form = c.form
+		site.Handle("/it", Respond(302, "", "Location", c.to))
+		if got := Serve(t, config).Connect().Call("write", "{}").Code; got != c.want {
+			t.Errorf("with the form at %s, a redirect to %s gives %q, want %q", c.form, c.to, got, c.want)
+		}
+	}
 }

@@ -11,111 +11,122 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
-	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
-// maxPageBytes is how much of a page is searched for forms.
-const maxPageBytes = 2 << 20
+// untypedKinds are the fields that a person does not type into. A browser takes any other kind for text.
+var untypedKinds = []string{"hidden", "checkbox", "radio", "select", "submit", "range", "color"}
 
-// page is the forms of an HTML page.
-type page []*htmlForm
-
+// htmlForm is a form, and what pressing Enter in it would send.
 type htmlForm struct {
 	page, action *url.URL
 	multipart    bool
+	encoding     encoding.Encoding
 	fields       []field
+	// button is the first one's formaction, if it has one.
+	button    *url.URL
+	hasButton bool
+	// chosen is set if the last option is the one that its select sends so far.
+	chosen bool
 }
 
 type field struct {
 	name, kind, value, label string
+	// purpose is the autocomplete attribute.
+	purpose string
 	// sent is false for a checkbox that is not ticked.
-	sent, required bool
+	sent, required, concealed bool
 }
 
-// readPage finds the forms in a reply. It reads tags as they come, since a tree would cost many times the page.
-func readPage(reply *upstream.Reply) (forms page) {
-	body, err := charset.NewReader(bytes.NewReader(reply.Body[:min(len(reply.Body), maxPageBytes)]), reply.Header.Get("Content-Type"))
-	if err != nil {
-		return nil
-	}
-	base, open := reply.URL, new(htmlForm)
-	for tags := html.NewTokenizer(body); tags.Next() != html.ErrorToken; {
-		tag := tags.Token()
-		switch starts := tag.Type == html.StartTagToken || tag.Type == html.SelfClosingTagToken; {
-		case tag.DataAtom == atom.Form && !starts:
-			open = new(htmlForm) // what follows belongs to no form
-		case !starts:
-		case tag.DataAtom == atom.Base:
-			to, _ := reply.URL.Parse(attribute(tag, "href"))
-			base = cmp.Or(to, base)
-		case tag.DataAtom == atom.Form:
-			open = &htmlForm{page: reply.URL, action: reply.URL,
-				multipart: strings.EqualFold(attribute(tag, "enctype"), "multipart/form-data")}
-			if action := strings.TrimSpace(attribute(tag, "action")); action != "" {
-				to, _ := base.Parse(action)
-				open.action = cmp.Or(to, new(url.URL))
-			}
-			forms = append(forms, open)
-		default:
-			open.add(tag)
-		}
-	}
-	return forms
-}
-
-func attribute(tag html.Token, name string) string {
-	if i := slices.IndexFunc(tag.Attr, func(a html.Attribute) bool { return a.Key == name }); i >= 0 {
-		return tag.Attr[i].Val
-	}
-	return ""
-}
-
-func has(tag html.Token, name string) bool {
-	return slices.ContainsFunc(tag.Attr, func(a html.Attribute) bool { return a.Key == name })
-}
-
-// add takes in a tag that is one of the form's controls.
-func (f *htmlForm) add(tag html.Token) {
+// add takes in one of the form's controls.
+func (f *htmlForm) add(tag html.Token, base *url.URL) {
 	c := field{
 		name: attribute(tag, "name"), kind: strings.ToLower(attribute(tag, "type")), value: attribute(tag, "value"),
-		label: cmp.Or(attribute(tag, "aria-label"), attribute(tag, "placeholder")), sent: true, required: has(tag, "required"),
+		label: cmp.Or(attribute(tag, "aria-label"), attribute(tag, "placeholder")), purpose: attribute(tag, "autocomplete"),
+		sent: true, required: has(tag, "required"),
 	}
-	switch last := len(f.fields) - 1; {
-	case tag.DataAtom == atom.Option && last >= 0 && f.fields[last].kind == "select":
-		if !f.fields[last].sent || has(tag, "selected") {
-			f.fields[last].value, f.fields[last].sent = c.value, true
-		}
-		return
+	// An empty field that is read-only is one that a script unlocks. One that is out of sight is often a trap for robots.
+	fixed := has(tag, "readonly") && c.value != "" || has(tag, "hidden") ||
+		strings.Contains(strings.ReplaceAll(attribute(tag, "style"), " ", ""), "display:none")
+	switch {
 	case tag.DataAtom == atom.Select:
 		c.kind, c.sent = "select", false
 	case tag.DataAtom == atom.Button:
 		c.kind = cmp.Or(c.kind, "submit")
-	case tag.DataAtom != atom.Input:
-		return
-	case attribute(tag, "autocomplete") == "one-time-code":
+	case c.purpose == "one-time-code" && c.kind != "password":
 		c.kind = "code"
 	}
 	switch c.kind {
 	case "checkbox", "radio":
 		c.value, c.sent = cmp.Or(c.value, "on"), has(tag, "checked")
-	case "submit": // Enter presses the first one
-		c.sent = !slices.ContainsFunc(f.fields, func(other field) bool { return other.kind == "submit" })
-	case "button", "reset", "image", "file":
+	case "submit", "image":
+		f.addButton(c, resolve(base, attribute(tag, "formaction"), nil))
+		return
+	case "button", "reset", "file":
+		return
+	default:
+		if c.concealed = fixed; fixed && c.typed() && c.kind != "password" {
+			c.kind = "hidden"
+		}
+	}
+	if has(tag, "disabled") {
+		c.name = ""
+	}
+	f.fields = append(f.fields, c)
+}
+
+// addButton takes in a button. Enter presses the first one, and the config may name another.
+func (f *htmlForm) addButton(c field, action *url.URL) {
+	if c.sent = !f.hasButton; c.sent {
+		f.button, f.hasButton = action, true
+	}
+	if c.kind != "image" {
+		f.fields = append(f.fields, c)
 		return
 	}
-	if !has(tag, "disabled") || c.kind == "submit" {
-		f.fields = append(f.fields, c)
+	for _, axis := range []string{"x", "y"} { // where the image was clicked
+		f.fields = append(f.fields, field{name: strings.TrimPrefix(c.name+"."+axis, "."), kind: "submit", value: "0", sent: c.sent})
 	}
 }
 
-// typed reports whether a person types into the field.
-func (c field) typed() bool {
-	return c.name != "" && slices.Contains([]string{"", "text", "email", "tel", "number", "password", "code"}, c.kind)
+func (f *htmlForm) addOption(tag html.Token) {
+	last := len(f.fields) - 1
+	if f.chosen = last >= 0 && f.fields[last].kind == "select" && (!f.fields[last].sent || has(tag, "selected")); f.chosen {
+		f.fields[last].value, f.fields[last].sent = attribute(tag, "value"), true
+	}
 }
+
+// addText takes in the text after a tag, if that is a control's value.
+func (f *htmlForm) addText(after html.Token, content string) {
+	switch last := len(f.fields) - 1; {
+	case after.Type != html.StartTagToken || last < 0:
+	case after.DataAtom == atom.Textarea:
+		f.fields[last].value = strings.TrimPrefix(content, "\n")
+	case after.DataAtom == atom.Option && f.chosen && !has(after, "value"):
+		f.fields[last].value = strings.Join(strings.Fields(content), " ")
+	}
+}
+
+// dropDecoys hides the password fields that are there only to catch a browser's autofill.
+// A lone one that is out of sight stays, as a script shows it after the user's name.
+func (f *htmlForm) dropDecoys() {
+	if slices.ContainsFunc(f.fields, func(c field) bool { return c.kind == "password" && c.typed() && !c.concealed }) {
+		for i, c := range f.fields {
+			if c.kind == "password" && c.concealed {
+				f.fields[i].kind = "hidden"
+			}
+		}
+	}
+}
+
+// target is where the form is posted.
+func (f *htmlForm) target() *url.URL { return cmp.Or(f.button, f.action) }
+
+// typed reports whether a person types into the field.
+func (c field) typed() bool { return c.name != "" && !slices.Contains(untypedKinds, c.kind) }
 
 func (f *htmlForm) names(kind string) (names []string) {
 	for _, c := range f.fields {
@@ -124,32 +135,6 @@ func (f *htmlForm) names(kind string) (names []string) {
 		}
 	}
 	return names
-}
-
-// signInForm returns the first form with one password field. One with more is for signing up.
-func (p page) signInForm() *htmlForm {
-	if i := slices.IndexFunc(p, func(f *htmlForm) bool { return len(f.names("password")) == 1 }); i >= 0 {
-		return p[i]
-	}
-	return nil
-}
-
-// shows reports whether the page has the same sign-in form again, and not one such as "change your password".
-func (p page) shows(f *htmlForm) bool {
-	return slices.ContainsFunc(p, func(other *htmlForm) bool {
-		return slices.Equal(other.names("password"), f.names("password")) &&
-			(other.action.Path == f.action.Path || slices.Equal(other.visibleNames(), f.visibleNames()))
-	})
-}
-
-// asksForCode reports whether the page has a form for a second factor and nothing else.
-func (p page) asksForCode() bool {
-	return slices.ContainsFunc(p, func(f *htmlForm) bool {
-		names := f.visibleNames()
-		return len(names) == 1 && (f.names("code") != nil || slices.ContainsFunc(text.Words(names[0]), func(word string) bool {
-			return word == "otp" || word == "totp" || word == "passcode"
-		}))
-	})
 }
 
 func (f *htmlForm) visibleNames() (names []string) {
@@ -161,10 +146,11 @@ func (f *htmlForm) visibleNames() (names []string) {
 	return names
 }
 
+// passwords returns each one as it was given, and as it is sent.
 func (f *htmlForm) passwords() (values []string) {
 	for _, c := range f.fields {
 		if c.kind == "password" && c.value != "" {
-			values = append(values, c.value)
+			values = slices.Compact(append(values, c.value, f.encoded(c.value)))
 		}
 	}
 	return values
@@ -214,14 +200,20 @@ func (f *htmlForm) set(name, value string) (found bool) {
 	return found
 }
 
+func (f *htmlForm) encoded(s string) string {
+	s, _ = f.encoding.NewEncoder().String(s) // what the encoding lacks becomes &#…;, as in a browser
+	return s
+}
+
 func (f *htmlForm) encode() (body []byte, contentType string) {
 	var parts bytes.Buffer
 	var pairs []string
 	writer := multipart.NewWriter(&parts)
 	for _, c := range f.fields {
 		if c.sent && c.name != "" {
-			pairs = append(pairs, url.QueryEscape(c.name)+"="+url.QueryEscape(c.value))
-			_ = writer.WriteField(c.name, c.value) // a buffer takes every write
+			name, value := f.encoded(c.name), f.encoded(c.value)
+			pairs = append(pairs, url.QueryEscape(name)+"="+url.QueryEscape(value))
+			_ = writer.WriteField(name, value) // a buffer takes every write
 		}
 	}
 	if _ = writer.Close(); f.multipart {

@@ -35,6 +35,8 @@ type Pending struct {
 	State       string `json:"state"`
 	Verifier    string `json:"verifier"`
 	RedirectURL string `json:"redirect_url"`
+	// TokenURL is where the code must go, whatever the config has become meanwhile.
+	TokenURL string `json:"token_url"`
 }
 
 // BeginOAuth returns the address at which a person lets the bridge use a site.
@@ -49,7 +51,7 @@ func BeginOAuth(ctx context.Context, s *site.Site, redirectURL string) (address 
 	if server.Endpoint.AuthURL == "" {
 		return "", p, toolgen.Fail(toolgen.NotAllowed, "%s's OAuth server names no authorization_endpoint.", s.Name)
 	}
-	p = Pending{State: rand.Text(), Verifier: oauth2.GenerateVerifier(), RedirectURL: redirectURL}
+	p = Pending{State: rand.Text(), Verifier: oauth2.GenerateVerifier(), RedirectURL: redirectURL, TokenURL: server.Endpoint.TokenURL}
 	server.RedirectURL = redirectURL
 	return server.AuthCodeURL(p.State, oauth2.S256ChallengeOption(p.Verifier)), p, nil
 }
@@ -85,10 +87,10 @@ func (oauth) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 	ctx, began := context.WithoutCancel(ctx), snapshot.Begin()
 	t, err := server.token(ctx, grant)
 	if err != nil {
-		if errorCode(err) == "invalid_grant" && a.Event == session.SignedInAgain { // the grant is gone for good
-			_, _ = began.Finish(ctx, session.Outcome{Event: session.SignedOut})
+		if errorCode(err) == "invalid_grant" && a.Event == session.SignedInAgain {
+			_, _ = began.Finish(ctx, session.Outcome{Event: session.Revoked}) // if this fails, the next refresh is refused too
 		}
-		return nil, server.failure(err, snapshot.RefreshToken(), a.Callback.Get("code"))
+		return nil, server.failure(err, snapshot.RefreshToken(), a.Callback.Get("code"), cmp.Or(a.Pending, new(Pending)).Verifier)
 	}
 	outcome := session.Outcome{Event: a.Event, Token: t.AccessToken, RefreshToken: t.RefreshToken}
 	if !t.Expiry.IsZero() {
@@ -129,6 +131,8 @@ func (s *oauthServer) checkCallback(p *Pending, query url.Values) error {
 	switch issuer := query.Get("iss"); {
 	case subtle.ConstantTimeCompare([]byte(query.Get("state")), []byte(p.State)) != 1:
 		return toolgen.Fail(toolgen.InvalidArguments, "The OAuth server's answer is for another sign-in. Start again.")
+	case s.Endpoint.TokenURL != p.TokenURL:
+		return toolgen.Fail(toolgen.InvalidArguments, "%s's OAuth server has changed since this sign-in began. Start again.", s.site.Name)
 	case s.issuer != "" && issuer != s.issuer && (issuer != "" || s.namesItself):
 		return toolgen.Fail(toolgen.InvalidArguments, "The answer is not from %s's OAuth server, so its code was not used.", s.site.Name)
 	case query.Get("code") == "":
@@ -139,14 +143,14 @@ func (s *oauthServer) checkCallback(p *Pending, query url.Values) error {
 }
 
 // token runs a grant. Left to itself, x/oauth2 would send it again in another style after any
-// failure, and so spend it twice. That is safe only when the server has refused the client.
+// failure, and so spend it twice. That is safe only when the server has refused the client or the request's form.
 func (s *oauthServer) token(ctx context.Context, run grant) (*oauth2.Token, error) {
 	ctx = context.WithValue(ctx, oauth2.HTTPClient, s.client)
 	if s.Endpoint.AuthStyle = oauth2.AuthStyleInHeader; s.ClientSecret == "" {
 		s.Endpoint.AuthStyle = oauth2.AuthStyleInParams
 	}
 	t, err := run(ctx)
-	if errorCode(err) == "invalid_client" && s.ClientSecret != "" {
+	if code := errorCode(err); (code == "invalid_client" || code == "invalid_request") && s.ClientSecret != "" {
 		s.Endpoint.AuthStyle = oauth2.AuthStyleInParams
 		t, err = run(ctx)
 	}
@@ -173,8 +177,8 @@ func (s *oauthServer) failure(err error, sent ...string) *toolgen.Failure {
 	}
 	status := refusal.Response.StatusCode
 	said := text.Line(secrets.Text(fmt.Sprintf("HTTP %d %s %s", status, refusal.ErrorCode, refusal.ErrorDescription)), 300)
-	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests ||
-		refusal.ErrorCode == "temporarily_unavailable" || refusal.ErrorCode == "" && status != http.StatusUnauthorized {
+	if code := refusal.ErrorCode; status >= http.StatusInternalServerError || status == http.StatusTooManyRequests ||
+		code == "temporarily_unavailable" || code == "server_error" || code == "" && status != http.StatusUnauthorized {
 		return toolgen.Fail(toolgen.Unreachable, "%s's OAuth server is in trouble (%s).", name, said)
 	}
 	return toolgen.Fail(toolgen.SignedOut, "%s's OAuth server refused the sign-in (%s).", name, said)

@@ -18,7 +18,10 @@ import (
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-const maxMetadataBytes = 1 << 20
+const (
+	maxMetadataBytes     = 1 << 20
+	maxMetadataRedirects = 3
+)
 
 // oauthServer is a site's OAuth server, for one attempt.
 type oauthServer struct {
@@ -41,8 +44,7 @@ type oauthMetadata struct {
 func findOAuthServer(ctx context.Context, s *site.Site) (*oauthServer, error) {
 	o := s.Config.Login.OAuth
 	server := &oauthServer{site: s, issuer: o.Issuer, client: &http.Client{
-		Transport: s.Client.Transport(), Timeout: cmp.Or(s.Config.HTTP.Timeout, oauthTimeout),
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // a 307 would carry the secrets along
+		Transport: s.Client.Transport(), Timeout: cmp.Or(s.Config.HTTP.Timeout, oauthTimeout), CheckRedirect: onlyMovedMetadata,
 	}}
 	var found oauthMetadata
 	if o.Issuer != "" && (o.TokenURL == "" || o.AuthorizeURL == "" && o.Grant != site.ClientCredentials) {
@@ -62,6 +64,14 @@ func findOAuthServer(ctx context.Context, s *site.Site) (*oauthServer, error) {
 		}
 	}
 	return server, nil
+}
+
+// onlyMovedMetadata follows no redirect of a token request, as a 307 would carry the secrets along.
+func onlyMovedMetadata(next *http.Request, via []*http.Request) error {
+	if via[0].Method != http.MethodGet || upstream.Origin(next.URL) != upstream.Origin(via[0].URL) || len(via) > maxMetadataRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
 }
 
 // discover reads the issuer's metadata where OpenID Connect puts it, or else where RFC 8414 does.
@@ -93,7 +103,8 @@ func (s *oauthServer) metadata(ctx context.Context, address string) (m oauthMeta
 		return m, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(response.Body, maxMetadataBytes)).Decode(&m) != nil {
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxMetadataBytes)).Decode(&m); err != nil ||
+		response.StatusCode != http.StatusOK || m.Issuer == "" {
 		return m, fmt.Errorf("%s answered %d, with no metadata", address, response.StatusCode)
 	}
 	return m, nil
