@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,12 +63,18 @@ func (s *Snapshot) Paused() error {
 
 // Pause records that signing in from Options.Login failed, and holds back the
 // next try: for a minute if the cause is [ErrRefused]. The cause is stored.
-func (s *Session) Pause(ctx context.Context, cause error) error {
+func (s *Session) Pause(ctx context.Context, cause error) error { return s.pause(ctx, cause, nil) }
+
+// pause does nothing if someone has signed in or out on purpose since began, which may be nil.
+func (s *Session) pause(ctx context.Context, cause error, began *Snapshot) error {
 	pause := pauseAfterFault
 	if errors.Is(cause, ErrRefused) {
 		pause = pauseAfterRefusal
 	}
 	_, err := s.update(ctx, func(r *record) bool {
+		if began != nil && !r.Decided.Equal(began.record.Decided) {
+			return false
+		}
 		r.Attempt = &attempt{s.configured, expiry(pause), cause.Error()}
 		return true
 	})
@@ -103,13 +110,7 @@ func (s *Snapshot) signIn(ctx context.Context, signIn func(context.Context) erro
 		case err != nil:
 			return err
 		case leased:
-			if err := session.underLease(ctx, signIn); err != nil {
-				return err
-			}
-			if now, err = session.Load(ctx); err == nil && now.record.Held {
-				return ErrHeld
-			}
-			return err
+			return now.outcome(ctx, session.underLease(ctx, now, signIn))
 		case now.record.Held:
 			return ErrHeld
 		case now.record.Epoch != s.record.Epoch:
@@ -121,8 +122,21 @@ func (s *Snapshot) signIn(ctx context.Context, signIn func(context.Context) erro
 	}
 }
 
+// outcome is how a sign-in that began at this snapshot ended. A sign-in or a sign-out on purpose meanwhile stands in its place.
+func (s *Snapshot) outcome(ctx context.Context, signInErr error) error {
+	switch now, err := s.session.Load(ctx); {
+	case err != nil:
+		return cmp.Or(signInErr, err)
+	case now.record.Held:
+		return ErrHeld
+	case !now.record.Decided.Equal(s.record.Decided):
+		return nil
+	}
+	return signInErr
+}
+
 // underLease runs signIn, renews the lease meanwhile, and records a failure.
-func (s *Session) underLease(ctx context.Context, signIn func(context.Context) error) error {
+func (s *Session) underLease(ctx context.Context, began *Snapshot, signIn func(context.Context) error) error {
 	extend := func(until time.Time) { // if this fails, the lease runs out by itself
 		_, _ = s.update(ctx, func(r *record) bool {
 			ours := r.Attempt != nil && r.Attempt.Failure == ""
@@ -143,7 +157,7 @@ func (s *Session) underLease(ctx context.Context, signIn func(context.Context) e
 			case errors.Is(err, context.Canceled): // the next process may try at once
 				extend(time.Now().UTC())
 			case err != nil:
-				return errors.Join(err, s.Pause(ctx, err))
+				return errors.Join(err, s.pause(ctx, err, began))
 			}
 			return err
 		}

@@ -90,7 +90,7 @@ func (a *Account) prepare(ctx context.Context, r *site.Request, s *session.Snaps
 		out.Request.URL = x.Out.URL
 	}
 	if out.Credentials, out.User = x.Out.Header, UserOf(ctx); !r.Catalog.Manifest.Direct {
-		out.Jar, out.Follow = jar, true
+		out.Jar, out.Follow = x.Jar, true
 	}
 	return x, out
 }

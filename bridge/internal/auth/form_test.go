@@ -132,12 +132,14 @@ func TestUnusualFormsArePostedAsABrowserWould(t *testing.T) {
 	const fields = `<input name=user><input type=password name=pass>`
 	for name, c := range map[string]struct{ contentType, html, want string }{
 		"a sign-up form comes first": {html: `<form action=/join><input name=user>` +
-			`<input type=password name=pass autocomplete=new-password></form><form action=/in>` + fields, want: "/in user=ann&pass=p%C3%A4ss"},
+			`<input type=password name=pass autocomplete=new-password></form><form action=/in>` + fields,
+			want: "/in user=ann&pass=p%C3%A4ss"},
 		"autofill is turned off": {html: `<form action=/in><input name=user><input type=password name=pass autocomplete=new-password>`,
 			want: "/in user=ann&pass=p%C3%A4ss"},
 		"a second password field": {html: `<form action=/in><input type=password name=decoy hidden><input name=user>` +
 			`<input type=password name=pass >`, want: "/in decoy=&user=ann&pass=p%C3%A4ss"},
-		"fields for a browser with no scripts": {html: `<form action=/in><noscript><input type=hidden name=js value=no></noscript>` + fields,
+		"fields for a browser with no scripts": {html: `<form action=/in><noscript><input type=hidden name=js value=no></noscript>` +
+			fields,
 			want: "/in js=no&user=ann&pass=p%C3%A4ss"},
 		"fields outside the form": {html: `<input name=user form=f><form id=f action=/in><input name=q form=other></form>` +
 			`<input type=password name=pass form=f>`, want: "/in user=ann&pass=p%C3%A4ss"},
@@ -147,18 +149,19 @@ func TestUnusualFormsArePostedAsABrowserWould(t *testing.T) {
 			want: "/in user=ann&pass=p%C3%A4ss&go.x=0&go.y=0"},
 		"the button has the address": {html: `<form>` + fields + `<button formaction="/in?to=my page"></button><button formaction=/join>`,
 			want: "/in?to=my%20page user=ann&pass=p%C3%A4ss"},
-		"Latin-1": {contentType: "; charset=iso-8859-1", html: "<form action=/in>" + fields + "<input type=submit name=do value=\xd6ffnen>",
+		"Latin-1": {contentType: "; charset=latin1", html: "<form action=/in>" + fields + "<button name=do value=\xd6ffnen>",
 			want: "/in user=ann&pass=p%E4ss&do=%D6ffnen"},
 		"Latin-1 that accepts UTF-8": {html: "<meta charset=latin1><form action=/in accept-charset=UTF-8>" + fields,
 			want: "/in user=ann&pass=p%C3%A4ss"},
-		"UTF-8 that does not say so": {html: strings.Repeat(" ", 2000) + "<form action=/in><input type=hidden name=utf8 value=✓>" + fields,
+		"undeclared UTF-8": {html: strings.Repeat(" ", 2000) + "<form action=/in><input type=hidden name=utf8 value=✓>" + fields,
 			want: "/in utf8=%E2%9C%93&user=ann&pass=p%C3%A4ss"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			site, config, _ := formSite(t)
 			site.Handle("/account/", Respond(200, c.html, "Content-Type", "text/html"+c.contentType))
 			site.Handle("/in", page(200, "Welcome", "Set-Cookie", "sid=0"))
-			Must(t, Serve(t, config).SignIn(t.Context(), "", bridge.Credentials{Arguments: json.RawMessage(`{"user":"ann","pass":"päss"}`)}))
+			Must(t,
+				Serve(t, config).SignIn(t.Context(), "", bridge.Credentials{Arguments: json.RawMessage(`{"user":"ann","pass":"päss"}`)}))
 			post := site.Hits("")[1]
 			Equal(t, post.URI+" "+post.Body, c.want)
 		})

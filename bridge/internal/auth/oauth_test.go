@@ -79,7 +79,8 @@ func TestATokenIsRenewedBeforeItExpires(t *testing.T) {
 func TestAnOAuthServerThatIsDownSignsNoOneOut(t *testing.T) {
 	t.Parallel()
 	for name, trouble := range map[string]http.HandlerFunc{
-		"503": Respond(503, "{}"), "dropped": Drop, "a proxy's page": page(403, "No"), "its own fault": Respond(400, `{"error":"server_error"}`),
+		"503": Respond(503, "{}"), "dropped": Drop, "a proxy's page": page(403, "No"),
+		"its own fault": Respond(400, `{"error":"server_error"}`),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -170,6 +171,20 @@ func TestARefusedRefreshDoesNotUndoASignInThatIsUnderWay(t *testing.T) {
 	agent.Fails("signed_out", "read", "{}")
 	issuer.Handle("/token", working)
 	finish()
+	agent.OK("read", "{}")
+}
+
+func TestASignInMendsACallWhoseRefreshIsThenRefused(t *testing.T) {
+	issuer := NewOAuthServer(t, 3600)
+	r := withOAuth(t, issuer, bridge.OAuth{})
+	Must(t, authorize(t, r, "", asItIs))
+	issuer.Expire(true)
+	working, agent := issuer.Handle("/token", Respond(400, `{"error":"invalid_grant"}`)), r.Connect()
+	finish := holdTokenRequest(t, issuer, func() { agent.OK("read", "{}") })
+	issuer.Handle("/token", working)
+	Must(t, authorize(t, r, "", asItIs))
+	finish()
+	issuer.Expire(false)
 	agent.OK("read", "{}")
 }
 
@@ -283,4 +298,25 @@ func TestARefusalShowsNeitherTheCodeNorItsVerifier(t *testing.T) {
 	sent, _ := url.ParseQuery(issuer.Hits("/token")[1].Body)
 	Contains(t, err, "invalid_grant", "code_verifier=")
 	Lacks(t, err, OAuthSecret, sent.Get("code_verifier"))
+}
+
+func TestARefreshIsStoredThoughItsCallerLeavesAndTheBridgeCloses(t *testing.T) {
+	issuer := NewOAuthServer(t, 3600)
+	opts := bridge.Options{Store: session.NewMemoryStore(),
+		Sites: []bridge.Site{{URL: issuer.URL, Login: bridge.Login{OAuth: &bridge.OAuth{Issuer: issuer.URL, ClientID: "aura"}}}}}
+	r := ServeWith(t, opts)
+	Must(t, authorize(t, r, "", asItIs))
+	issuer.Expire(false)
+	ctx, leave := context.WithCancel(t.Context())
+	left := make(chan struct{})
+	finish := holdTokenRequest(t, issuer, func() {
+		r.Call(ctx, bridge.Call{Capability: "read"})
+		close(left)
+		r.Close()
+	})
+	leave()
+	<-left
+	finish()
+	ServeWith(t, opts).Connect().OK("read", "{}")
+	Equal(t, len(issuer.Hits("/token")), 2)
 }

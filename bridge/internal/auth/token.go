@@ -3,10 +3,13 @@ package auth
 import (
 	"cmp"
 	"context"
+	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
@@ -45,4 +48,25 @@ func (token) Attach(x *Exchange) {
 	default:
 		x.Catalog.Manifest.SendToken.Authorize(x.Out, value)
 	}
+	if x.Out.URL != x.URL {
+		x.Secrets.AddCredentials(url.QueryEscape(value)) // a site may escape the URL once more, as in ?next=
+		x.Jar = queryKeeper{x.Jar, x.Out.URL, strings.TrimPrefix(x.Out.URL.RawQuery[len(x.URL.RawQuery):], "&")}
+	}
+}
+
+// queryKeeper takes a token in the query along to where a redirect leads, as one in a header goes along.
+// It stays on one origin, since an address elsewhere may be signed as it is.
+type queryKeeper struct {
+	upstream.Jar
+	first *url.URL
+	pair  string
+}
+
+func (k queryKeeper) Prepare(r *http.Request) {
+	escaped, _, _ := strings.Cut(k.pair, "=")
+	if name, _ := url.QueryUnescape(escaped); upstream.Origin(r.URL) == upstream.Origin(k.first) && !r.URL.Query().Has(name) {
+		r.URL = new(*r.URL)
+		r.URL.RawQuery = strings.TrimPrefix(r.URL.RawQuery+"&"+k.pair, "&")
+	}
+	k.Jar.Prepare(r)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -128,4 +129,20 @@ func TestASignOutGetsTheCSRFCookieThatItNeeds(t *testing.T) {
 	r := Serve(t, bridge.Site{URL: site.URL, SignedOut: []int{403}, CSRF: bridge.CSRF{Cookie: "_xsrf", Header: "X-XSRFToken"}})
 	Must(t, r.SignOut(t.Context(), ""))
 	Equal(t, r.Audited()[0].Status, 200)
+}
+
+func TestATokenInTheQueryFollowsRedirectsAndStaysMasked(t *testing.T) {
+	site, elsewhere := NewSite(t, Manifest("", ReadAndWrite...)), NewSite(t, "")
+	agent := Serve(t, bridge.Site{URL: site.URL, APIOrigins: []string{elsewhere.URL},
+		Token: "long+token/0=", SendToken: aura.SendToken{Query: "key"}}).Connect()
+	site.Handle("/it", Respond(301, "", "Location", "/moved?a=1"))
+	site.Handle("/moved", Respond(302, "", "Location", elsewhere.URL+"/file?signature=1"))
+	agent.OK("read", `{"q":"x"}`)
+	Equal(t, []string{site.Hits("/it")[0].URI, site.Hits("/moved")[0].URI, elsewhere.Hits("/file")[0].URI},
+		[]string{"/it?q=x&key=long%2Btoken%2F0%3D", "/moved?a=1&key=long%2Btoken%2F0%3D", "/file?signature=1"})
+
+	site.Handle("/it", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, "/done?from="+url.QueryEscape(r.RequestURI), http.StatusSeeOther)
+	})
+	Contains(t, agent.OK("write", "{}").Text, "key%3D[hidden]")
 }
