@@ -86,7 +86,11 @@ func (c *Client) refind(ctx context.Context, place Place, last *Document, read f
 		}
 		failures = append(failures, in(candidate, err))
 	}
-	return errors.Join(failures...)
+	err := errors.Join(failures...)
+	if place.Manifest == "" && last == nil && errors.Is(err, errAbsent) {
+		return fmt.Errorf("%w. For a site that has only an OpenAPI document, run `aura-mcp add %s`", err, place.Site)
+	}
+	return err
 }
 
 func wellKnown(site *url.URL) []string {
