@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"log"
 	"net"
 	"os"
 	"os/exec"
@@ -10,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"go.uber.org/goleak"
 )
 
 // FreeAddress returns a loopback address on which nothing listens just now.
@@ -141,5 +144,20 @@ func (r *Redis) Stop() {
 		_ = r.process.Process.Kill()
 		_ = r.process.Wait()
 		r.process = nil
+	}
+}
+
+// MainWithRedis is goleak.VerifyTestMain with more patience: after an outage, go-redis's
+// goroutines sleep up to a second before they see that their client is closed.
+func MainWithRedis(m *testing.M) {
+	if code := m.Run(); code != 0 {
+		os.Exit(code)
+	}
+	for deadline := time.Now().Add(30 * time.Second); ; {
+		if err := goleak.Find(); err == nil {
+			return
+		} else if time.Now().After(deadline) {
+			log.Fatal(err)
+		}
 	}
 }

@@ -3,10 +3,7 @@ package hosted_test
 import (
 	"testing"
 
-	"go.uber.org/goleak"
+	"github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 
-func TestMain(m *testing.M) {
-	// After an outage, go-redis sleeps up to a second before it sees that its client is closed.
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/redis/go-redis/v9/internal/pool.(*ConnPool).tryDial"))
-}
+func TestMain(m *testing.M) { testkit.MainWithRedis(m) }
