@@ -20,6 +20,11 @@ linters:
     - unparam
     - usetesting
     - wastedassign
+  exclusions:
+    rules:
+      - path: _test\.go # a test's few short strings read better with +=
+        linters: [modernize]
+        text: ^stringsbuilder
   settings:
     exhaustive:
       default-signifies-exhaustive: true
