@@ -117,7 +117,8 @@ func TestAnyValueAnywhereLeavesAValidManifest(t *testing.T) {
 			all := pointers(tree, "")
 			other, _ := jsondoc.Find(tree, rapid.SampledFrom(all).Draw(t, "from"))
 			value := rapid.OneOf(AnyJSON(1), rapid.Just[any](jsondoc.Raw(jsondoc.Marshal(other)))).Draw(t, "value")
-			tree, _ = jsondoc.Parse(jsondoc.Marshal(jsondoc.Replace(tree, rapid.SampledFrom(all[1:]).Draw(t, "to"), value)))
+			to := rapid.SampledFrom(all[1:]).Draw(t, "to")
+			tree, _ = jsondoc.Parse(jsondoc.Raw(jsondoc.Marshal(tree)).Replace(to, jsondoc.Marshal(value)))
 		}
 		if _, err := openapi.Convert(jsondoc.Marshal(tree), openapi.Options{}); err == nil {
 			convert(t, string(jsondoc.Marshal(tree)), openapi.Options{})

@@ -202,6 +202,3 @@ func hashTool(c *aura.Capability, opts toolgen.Options) uint64 {
 		hash(c.Parameters), hash(opts.Preset), hash(opts.Fixed), opts.NeedsConsent, opts.SignsOut, opts.Reads,
 	})
 }
-
-// SignsInByItself reports whether the config holds credentials, and the site has a way to take them.
-func (c *Catalog) SignsInByItself() bool { return c.Site.SignsInByItself() && c.SignIn != nil }

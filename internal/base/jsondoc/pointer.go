@@ -2,7 +2,6 @@ package jsondoc
 
 import (
 	"bytes"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -70,21 +69,4 @@ func lineAt(data []byte, offset int) int {
 func Split(pointer string) (parent, name string) {
 	slash := strings.LastIndexByte(pointer, '/')
 	return pointer[:max(slash, 0)], jsonpointer.Unescape(pointer[slash+1:])
-}
-
-// Replace puts value where pointer finds something in a tree, and returns the tree.
-func Replace(tree any, pointer string, value any) any {
-	if pointer == "" {
-		return value
-	}
-	above, name := Split(pointer)
-	parent, _ := Find(tree, above)
-	if object := AsObject(parent); object.Has(name) {
-		object.Set(name, value)
-	} else if items, ok := parent.([]any); ok {
-		if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(items) {
-			items[i] = value
-		}
-	}
-	return tree
 }
