@@ -45,7 +45,7 @@ func (t *Tool) Check(arguments json.RawMessage) (Input, error) {
 	l := t.listing()
 	object = l.aliases.restore(object)
 	unknown := t.dropUndeclared(object)
-	fill(object, parseObject(t.opts.Preset))
+	fill(object, jsondoc.ParseObject(t.opts.Preset))
 	unknown = append(unknown, impose(object, t.fixed(), "")...)
 
 	mended, err := t.validator.Mend(object, len(arguments), t.mayDrop)
@@ -132,7 +132,7 @@ func (t *Tool) dropUndeclared(object *jsondoc.Object) (unknown []string) {
 
 // fixed returns the fixed arguments that the capability takes. One glob in a config can give them to many capabilities.
 func (t *Tool) fixed() *jsondoc.Object {
-	fixed := parseObject(t.opts.Fixed)
+	fixed := jsondoc.ParseObject(t.opts.Fixed)
 	fixed.DeleteFunc(func(name string, _ any) bool {
 		_, declared := t.listing().declared[name]
 		return !declared && !t.capability.Dictionary

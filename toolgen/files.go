@@ -25,7 +25,7 @@ func takeFiles(root *jsondoc.Object, forChecking bool) {
 		}
 		description := strings.TrimSpace(cmp.Or(node.Text("description"), node.Text("title")) + " " + fileAdvice)
 		node.DeleteFunc(func(string, any) bool { return true })
-		fill(node, parseObject([]byte(fileSchema)))
+		fill(node, jsondoc.ParseObject([]byte(fileSchema)))
 		node.Set("description", description)
 		if slices.Contains(types, "null") {
 			node.Set("type", []any{"object", "null"})

@@ -102,7 +102,7 @@ func (t *Tool) Definition() mcp.Tool {
 
 func (t *Tool) listing() *listing {
 	t.listOnce.Do(func() {
-		t.listed = newListing(t.parameters(false), parseObject(t.opts.Preset), parseObject(t.opts.Fixed))
+		t.listed = newListing(t.parameters(false), jsondoc.ParseObject(t.opts.Preset), jsondoc.ParseObject(t.opts.Fixed))
 	})
 	return &t.listed
 }
@@ -110,7 +110,7 @@ func (t *Tool) listing() *listing {
 // parameters returns a new copy of the capability's schema, as it applies to a caller.
 func (t *Tool) parameters(forChecking bool) *jsondoc.Object {
 	document := t.capability.Parameters
-	root := cmp.Or(parseObject(document), new(jsondoc.Object))
+	root := cmp.Or(jsondoc.ParseObject(document), new(jsondoc.Object))
 	if t.capability.Method != http.MethodGet && bytes.Contains(document, []byte(`"readOnly"`)) {
 		schema.ExcuseReadOnly(root, func(name string) bool { return strings.Contains(t.capability.Template, "{"+name+"}") })
 	}
@@ -118,13 +118,4 @@ func (t *Tool) parameters(forChecking bool) *jsondoc.Object {
 		takeFiles(root, forChecking)
 	}
 	return root
-}
-
-// parseObject reads JSON that is known to be an object or absent.
-func parseObject(data json.RawMessage) *jsondoc.Object {
-	if len(data) == 0 {
-		return nil
-	}
-	v, _ := jsondoc.Parse(data)
-	return jsondoc.AsObject(v)
 }

@@ -160,8 +160,7 @@ func schemaOf(ctx context.Context, b *bridge.Bridge, capability string) *jsondoc
 	if info, err := b.Inspect(ctx, ""); err == nil {
 		for _, t := range info.Tools {
 			if t.ID == capability || t.Tool.Name == capability || t.Tool.Name == info.Name+"_"+capability {
-				schema, _ := jsondoc.Parse(t.Tool.RawInputSchema)
-				return jsondoc.AsObject(schema)
+				return jsondoc.ParseObject(t.Tool.RawInputSchema)
 			}
 		}
 	}

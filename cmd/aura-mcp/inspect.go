@@ -131,9 +131,8 @@ func (a *app) summary(t inspectedTool) string {
 	if a.verbose {
 		return about + text.Line(t.Tool.Description, 2000) + "\n    " + string(t.Tool.RawInputSchema)
 	}
-	schema, _ := jsondoc.Parse(t.Tool.RawInputSchema)
 	about += text.Line(t.Tool.Description, 100)
-	if names := argumentNames(jsondoc.AsObject(schema), ""); names != nil {
+	if names := argumentNames(jsondoc.ParseObject(t.Tool.RawInputSchema), ""); names != nil {
 		about += " (" + text.List(names, 12) + ")"
 	}
 	return about

@@ -17,8 +17,7 @@ func Ferry(t testing.TB) string { return ReadText(t, Testdata(t, "manifests/ferr
 
 // Split publishes an authored document under a revision: as an index, and its action files by href.
 func Split(authored, revision string) (index string, files map[string]string) {
-	tree, _ := jsondoc.Parse([]byte(authored))
-	root, files := jsondoc.AsObject(tree), map[string]string{}
+	root, files := jsondoc.ParseObject([]byte(authored)), map[string]string{}
 	root.Set("revision", revision)
 	for i, value := range root.Array("actions") {
 		action, link := jsondoc.AsObject(value), new(jsondoc.Object)

@@ -296,8 +296,7 @@ func linksInPage(page []byte) (hrefs []string) {
 
 // linksInCatalog reads a link set (RFC 9264).
 func linksInCatalog(data []byte) (hrefs []string) {
-	catalog, _ := jsondoc.Parse(data)
-	for _, entry := range jsondoc.AsObject(catalog).Array("linkset") {
+	for _, entry := range jsondoc.ParseObject(data).Array("linkset") {
 		for _, link := range jsondoc.AsObject(entry).Array("service-desc") {
 			hrefs = append(hrefs, jsondoc.AsObject(link).Text("href"))
 		}

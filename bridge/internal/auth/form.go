@@ -45,7 +45,7 @@ func (form) Prompt(ctx context.Context, a Attempt) (Prompt, error) {
 	if err != nil {
 		return Prompt{}, err
 	}
-	return Prompt{Schema: f.schema(parseObject(a.Catalog.Site.Config.Login.Arguments))}, nil
+	return Prompt{Schema: f.schema(jsondoc.ParseObject(a.Catalog.Site.Config.Login.Arguments))}, nil
 }
 
 func (form) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
@@ -191,7 +191,7 @@ func (v *visit) fetchForm(ctx context.Context) (*htmlForm, error) {
 // fill makes the request that submits the form, with the config's arguments and then the person's.
 func (v *visit) fill(f *htmlForm) (*site.Request, error) {
 	for _, arguments := range []json.RawMessage{v.Catalog.Site.Config.Login.Arguments, v.Arguments} {
-		for name, value := range parseObject(arguments).All() {
+		for name, value := range jsondoc.ParseObject(arguments).All() {
 			if !f.set(name, jsondoc.Raw(jsondoc.Marshal(value)).Text()) {
 				return nil, toolgen.Fail(toolgen.InvalidArguments, "The form has no field %q; its fields are %s. Nothing was sent.",
 					text.Line(name, 100), text.Line(strings.Join(f.visibleNames(), ", "), 500))
@@ -209,9 +209,4 @@ func (v *visit) fill(f *htmlForm) (*site.Request, error) {
 	r.Header.Set("Origin", upstream.Origin(f.page))
 	r.Header.Set("Referer", f.page.String())
 	return r, nil
-}
-
-func parseObject(data json.RawMessage) *jsondoc.Object {
-	tree, _ := jsondoc.Parse(data)
-	return jsondoc.AsObject(tree)
 }

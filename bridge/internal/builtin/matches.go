@@ -126,6 +126,5 @@ func abridged(document json.RawMessage, room int) json.RawMessage {
 }
 
 func parseSchema(listed json.RawMessage) *jsondoc.Object {
-	tree, _ := jsondoc.Parse(listed)
-	return jsondoc.AsObject(tree)
+	return jsondoc.ParseObject(listed)
 }

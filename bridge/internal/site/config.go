@@ -107,7 +107,7 @@ func (c *Config) check() error {
 	if c.Consent != ConsentAuto && c.Consent != ConsentRequire && c.Consent != ConsentOff {
 		return fmt.Errorf("consent is %q, and must be auto, require or off", c.Consent)
 	}
-	if arguments, _ := jsondoc.Parse(c.Login.Arguments); c.Login.Arguments != nil && jsondoc.AsObject(arguments) == nil {
+	if c.Login.Arguments != nil && jsondoc.ParseObject(c.Login.Arguments) == nil {
 		return errors.New("login.arguments must be a JSON object")
 	}
 	if _, err := upstream.ParseURL(c.Manifest); err != nil && upstream.IsURL(c.Manifest) {

@@ -76,8 +76,7 @@ func (f *Fit) fixed() *jsondoc.Object {
 	if len(f.Fixed) == 0 {
 		return nil
 	}
-	tree, _ := jsondoc.Parse(f.Fixed) // checkFitting has checked it
-	return jsondoc.AsObject(tree)
+	return jsondoc.ParseObject(f.Fixed) // checkFitting has checked it
 }
 
 // fixedFor returns a capability's fixed arguments. A dictionary would store any name, so from a glob it takes only those that it declares.
@@ -86,8 +85,7 @@ func (c *Config) fixedFor(capability *aura.Capability, fit Fit) json.RawMessage 
 	if fixed == nil || !capability.Dictionary {
 		return fit.Fixed
 	}
-	parameters, _ := jsondoc.Parse(capability.Parameters)
-	flat, _, _ := schema.Flatten(jsondoc.AsObject(parameters)) // aura.Parse has done so without error
+	flat, _, _ := schema.Flatten(jsondoc.ParseObject(capability.Parameters)) // aura.Parse has done so without error
 	fixed.DeleteFunc(func(name string, _ any) bool {
 		return !flat.Object("properties").Has(name) &&
 			!slices.ContainsFunc(c.Capabilities, func(own Fit) bool { return own.Match == capability.ID && own.fixed().Has(name) })

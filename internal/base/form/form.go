@@ -26,8 +26,7 @@ func (f Field) Name() string { return strings.Join(f.Path, ".") }
 
 // Fields lists the fields of an object's schema, in its order.
 func Fields(schema json.RawMessage) []Field {
-	tree, _ := jsondoc.Parse(schema)
-	return fieldsOf(jsondoc.AsObject(tree), Field{Required: true})
+	return fieldsOf(jsondoc.ParseObject(schema), Field{Required: true})
 }
 
 func fieldsOf(schema *jsondoc.Object, parent Field) (fields []Field) {

@@ -54,6 +54,15 @@ func Parse(data []byte) (any, error) {
 	return v, nil
 }
 
+// ParseObject returns the object that data holds, or nil if it is empty, malformed or another kind of value.
+func ParseObject(data []byte) *Object {
+	if len(data) == 0 { // absent JSON is usual on the path of a call, and needs no error made for it
+		return nil
+	}
+	tree, _ := Parse(data)
+	return AsObject(tree)
+}
+
 func readValue(d *jsontext.Decoder) (any, error) {
 	token, err := d.ReadToken()
 	if err != nil {
