@@ -118,11 +118,10 @@ func checkSize(data []byte, extended bool) error {
 	if extended {
 		limit = MaxExtendedBytes
 	}
-	count := func(mark string) int { return bytes.Count(data, []byte(mark)) }
 	switch {
 	case len(data) > limit:
 		return refuse("", fix, "the manifest is larger than the limit of %d MiB", limit>>20)
-	case len(data) > MaxManifestBytes && count(",")+count("[")+count("{") > maxValues:
+	case len(data) > MaxManifestBytes && jsondoc.MaxValues(data) > maxValues:
 		return refuse("", fix, "the manifest has more than the limit of %d JSON values", maxValues)
 	}
 	return nil

@@ -21,7 +21,9 @@ var layers = []string{
 	"bridge/internal/mcpserver/", "bridge/internal/pages", "bridge/internal/builtin",
 	"bridge/internal/call", "bridge/internal/link", "bridge/internal/toollist",
 	"bridge/internal/account", "bridge/internal/auth", "bridge/internal/site",
-	"internal/webpage", "internal/upstream", "internal/openapi", "internal/shape", "toolgen", "session", "aura", "internal/base/",
+	"internal/source", "internal/openapi", "internal/conversion",
+	"internal/webpage", "internal/oauth", "internal/htmlform", "internal/upstream",
+	"internal/shape", "toolgen", "session", "aura", "internal/base/",
 }
 
 func layerOf(pkg string) int {

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
 // maxCookies is twice what RFC 6265 asks a browser to keep for a site.
@@ -96,7 +98,7 @@ func cookiesFor(jar []cookie, to *url.URL) []cookie {
 	var chosen []cookie
 	for _, c := range jar {
 		if !expired(c.Expires) && c.reaches(to) && (inPath(to.EscapedPath(), c.Path) || inPath(to.Path, c.Path)) &&
-			(!c.Secure || to.Scheme == "https" || isLoopback(to.Hostname())) {
+			(!c.Secure || weburl.IsSecure(to)) {
 			chosen = append(chosen, c)
 		}
 	}
@@ -128,12 +130,6 @@ func inDomain(u *url.URL, domain string) bool {
 func inPath(path, folder string) bool {
 	rest, ok := strings.CutPrefix(cmp.Or(path, "/"), folder)
 	return ok && (rest == "" || rest[0] == '/' || strings.HasSuffix(folder, "/"))
-}
-
-// isLoopback reports whether browsers take a host for secure without https.
-func isLoopback(host string) bool {
-	address, _ := netip.ParseAddr(host)
-	return address.IsLoopback() || strings.HasSuffix("."+host, ".localhost")
 }
 
 // addCookies puts cookies on a request. A write also gets what the usual CSRF defences look for.

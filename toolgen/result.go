@@ -159,37 +159,9 @@ func (r *Result) mediaContent() mcp.Content {
 	return mcp.NewEmbeddedResource(mcp.BlobResourceContents{URI: "aura:reply", MIMEType: r.MediaType, Blob: encoded})
 }
 
-// survivesHosts reports whether compact JSON comes through a host's parser
-// unchanged: no integer that JavaScript would round, no number that it would
-// call infinite, and no nesting that overflows a recursive parser.
+// survivesHosts reports whether compact JSON comes through a host's parser unchanged.
+// Such a parser reads numbers as JavaScript does, and may overflow its stack on deep nesting.
 func survivesHosts(data jsondoc.Raw) bool {
 	const maxNesting = 100
-	depth := 0
-	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
-		case c == '"':
-			i = data.End(i) - 1
-		case c == '{' || c == '[':
-			if depth++; depth > maxNesting {
-				return false
-			}
-		case c == '}' || c == ']':
-			depth--
-		case '0' <= c && c <= '9':
-			number := data[i:data.End(i)]
-			if i += len(number) - 1; len(number) > 4 && !fitsDouble(string(number)) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-func fitsDouble(number string) bool {
-	if strings.ContainsAny(number, ".eE") {
-		_, err := strconv.ParseFloat(number, 64)
-		return err == nil
-	}
-	n, err := strconv.ParseUint(number, 10, 64)
-	return err == nil && n <= 1<<53
+	return data.FitsDoubles() && !jsondoc.DeeperThan(data, maxNesting)
 }

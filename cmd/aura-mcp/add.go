@@ -20,6 +20,8 @@ import (
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/source"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -33,7 +35,7 @@ type addFlags struct {
 
 // addition is a site on its way into the config.
 type addition struct {
-	*upstream.Found
+	*source.Found
 	name, token string
 	configPath  string
 }
@@ -63,7 +65,7 @@ func (a *app) add(ctx context.Context, url string, flags addFlags) error {
 	if err != nil {
 		return usageError{err}
 	}
-	site := addition{name: cmp.Or(flags.name, upstream.Name(query.Site))}
+	site := addition{name: cmp.Or(flags.name, source.SiteName(query.Site))}
 	if err := config.CheckName(site.name); err != nil {
 		return usageError{err}
 	}
@@ -71,7 +73,7 @@ func (a *app) add(ctx context.Context, url string, flags addFlags) error {
 		return err
 	}
 	if flags.token {
-		if site.token, err = a.askToken(ctx, upstream.Origin(query.Site)); err != nil {
+		if site.token, err = a.askToken(ctx, weburl.Origin(query.Site)); err != nil {
 			return err
 		}
 	}
@@ -101,16 +103,16 @@ func (a *app) add(ctx context.Context, url string, flags addFlags) error {
 	return nil
 }
 
-func (f addFlags) query(url string) (q upstream.Query, err error) {
+func (f addFlags) query(url string) (q source.Query, err error) {
 	if isFile(url) && slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(url)) { // other files may be named for a host
 		return q, fmt.Errorf("that is a file; give the site's address too: aura-mcp add URL --manifest %s", shellLine([]string{url}))
 	}
 	q.Typed, q.Manifest = url, f.manifest
-	if q.Site, err = upstream.ParseURL(url); err != nil || f.manifest == "" {
+	if q.Site, err = source.ParseSite(url); err != nil || f.manifest == "" {
 		return q, err
 	}
-	if upstream.IsURL(f.manifest) {
-		_, err = upstream.ParseURL(f.manifest)
+	if weburl.IsURL(f.manifest) {
+		_, err = source.ParseSite(f.manifest)
 	} else {
 		q.Manifest, err = filepath.Abs(f.manifest)
 	}
@@ -135,14 +137,14 @@ func (a *app) askToken(ctx context.Context, site string) (string, error) {
 }
 
 // search adds to a failed search what the person can do about it.
-func search(ctx context.Context, query upstream.Query) (*upstream.Found, error) {
-	client, err := newClient(bridge.Site{})
+func search(ctx context.Context, query source.Query) (*source.Found, error) {
+	client, err := upstream.NewClient(upstream.Options{UserAgent: userAgent()})
 	if err != nil {
 		return nil, err
 	}
 	defer client.Close()
-	found, err := client.Search(ctx, query)
-	notFound, ok := errors.AsType[*upstream.NotFoundError](err)
+	found, err := source.Search(ctx, client, query)
+	notFound, ok := errors.AsType[*source.NotFoundError](err)
 	if !ok {
 		return found, err
 	}
@@ -249,13 +251,13 @@ func (site addition) signIn(ctx context.Context, b *bridge.Bridge) error {
 func (site addition) copy(nth int) (data []byte, path string, err error) {
 	data, suffix := site.Data, ".openapi.yaml"
 	switch {
-	case site.OpenAPI == nil && site.HasLinks():
+	case site.Conversion == nil && site.HasLinks():
 		return nil, "", errors.New("the manifest is private and in several files; put the site in the config, " +
 			"with the token in its headers")
-	case site.OpenAPI == nil:
+	case site.Conversion == nil:
 		suffix = ".aura.json"
 	case site.HasLinks(): // its manifest is one file
-		data, suffix = site.OpenAPI.Manifest, ".aura.json"
+		data, suffix = site.Conversion.Manifest, ".aura.json"
 	case bytes.HasPrefix(bytes.TrimLeft(data, "\ufeff \t\r\n"), []byte("{")):
 		suffix = ".openapi.json"
 	}

@@ -9,15 +9,15 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/app/install"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/openapi"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
 func (a *app) printAdded(site addition, entry config.Entry, info *bridge.SiteInfo) {
 	p := a.out
 	source, _, _ := strings.Cut(site.Source, "?")
-	if site.OpenAPI != nil {
-		p.printf("Found %s (%s) at %s.\n", info.Title, site.OpenAPI.Format, text.Line(source, 500))
+	if site.Conversion != nil {
+		p.printf("Found %s (%s) at %s.\n", info.Title, site.Conversion.Format, text.Line(source, 500))
 	}
 	if site.Private {
 		p.printf("The document needs the token, so a copy is saved as %s.\n", site.Address)
@@ -26,12 +26,12 @@ func (a *app) printAdded(site addition, entry config.Entry, info *bridge.SiteInf
 	if entry.Tools == bridge.ToolsSearch {
 		p.printf("That is too many to list, so the assistant will search them.\n")
 	}
-	if site.OpenAPI == nil {
+	if site.Conversion == nil {
 		return
 	}
-	server, err := url.Parse(site.OpenAPI.Server)
-	if err == nil && server.Host != "" && server.Hostname() != site.Base.Hostname() && !upstream.IsLoopback(server.Hostname()) {
-		p.printf("Requests go to %s, though the document names %s as its server.\n", info.URL, text.Line(site.OpenAPI.Server, 200))
+	server, err := url.Parse(site.Conversion.Server)
+	if err == nil && server.Host != "" && server.Hostname() != site.Base.Hostname() && !weburl.IsLoopback(server.Hostname()) {
+		p.printf("Requests go to %s, though the document names %s as its server.\n", info.URL, text.Line(site.Conversion.Server, 200))
 	}
 }
 
@@ -51,15 +51,15 @@ func (a *app) printNextSteps(site addition, info *bridge.SiteInfo) {
 }
 
 func (a *app) printWaysToSignIn(site addition, info *bridge.SiteInfo) {
-	var declared openapi.SignIn
-	if site.OpenAPI != nil {
-		declared = site.OpenAPI.SignIn
+	var declared conversion.SignIn
+	if site.Conversion != nil {
+		declared = site.Conversion.SignIn
 	}
 	if info.SignIn != nil {
 		a.out.printf("  %s\n      to sign in, if you have an account there\n", a.commandLine("login", site.name))
 	}
 	// Many documents say nothing of the token that their API needs.
-	if info.SignIn == nil && info.AuthHint == "bearer" || site.OpenAPI != nil && (declared.Token || !declared.Basic) {
+	if info.SignIn == nil && info.AuthHint == "bearer" || site.Conversion != nil && (declared.Token || !declared.Basic) {
 		a.out.printf("  %s\n      to sign in, if you have a token\n", a.commandLine("login", site.name, "--token"))
 	}
 	if declared.Basic && !declared.Token {
@@ -76,7 +76,7 @@ func (a *app) printWaysToSignIn(site addition, info *bridge.SiteInfo) {
 }
 
 // oauthBlock writes a site's login.oauth, indented as add writes the site's other keys.
-func oauthBlock(oauth *openapi.OAuth) string {
+func oauthBlock(oauth *conversion.OAuth) string {
 	const mostScopes = 20
 	quote := func(s string) string { return string(jsondoc.Marshal(config.Literal(text.Line(s, 500)))) }
 	lines := []string{"    login:\n      oauth:"}

@@ -19,10 +19,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/aura-mcp/aura-mcp/aura"
-	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/base/glob"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/openapi"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
+	"github.com/aura-mcp/aura-mcp/internal/source"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -53,18 +55,18 @@ What is left out, and why, goes to standard error.`,
 	return command
 }
 
-func (a *app) importDocument(ctx context.Context, source string, flags importFlags) error {
+func (a *app) importDocument(ctx context.Context, target string, flags importFlags) error {
 	tags := map[string]bool{}
 	keep, err := flags.filter(tags)
 	if err != nil {
 		return err
 	}
-	if from, err := os.Stat(source); err == nil {
+	if from, err := os.Stat(target); err == nil {
 		if to, err := os.Stat(flags.output); err == nil && os.SameFile(from, to) {
 			return usagef("--output would write over the document itself")
 		}
 	}
-	result, err := a.convert(ctx, source, keep)
+	result, err := a.convert(ctx, target, keep)
 	for _, tag := range flags.tags {
 		if len(tags) > 0 && !tags[tag] {
 			known := strings.Join(slices.Sorted(maps.Keys(tags)), ", ")
@@ -109,7 +111,7 @@ func writePublic(name, content string) error {
 
 // filter keeps an operation that has one of the ids, if any are given, and one of the tags, if any are given.
 // It notes in seen each tag that it meets.
-func (f importFlags) filter(seen map[string]bool) (func(id string, tags []string) bool, error) {
+func (f importFlags) filter(seen map[string]bool) (conversion.Filter, error) {
 	if err := glob.Check(f.only); err != nil {
 		return nil, usagef("--only: %w", err)
 	}
@@ -125,40 +127,44 @@ func (f importFlags) filter(seen map[string]bool) (func(id string, tags []string
 	}, nil
 }
 
-func (a *app) convert(ctx context.Context, source string, keep func(string, []string) bool) (*openapi.Result, error) {
-	if source == "-" {
-		data, err := io.ReadAll(io.LimitReader(os.Stdin, openapi.MaxBytes+1))
-		if err != nil {
-			return nil, err
-		}
-		return openapi.Convert(data, openapi.Options{Source: "stdin", Keep: keep})
-	}
-	site, place := bridge.Site{}, upstream.Place{Manifest: source}
-	if _, configured := a.configuredURLs()[source]; configured && !isFile(source) {
-		c, err := a.loadConfig(source)
-		if err != nil {
-			return nil, err
-		}
-		if site = c.Sites[0]; site.Manifest == "" {
-			return nil, fmt.Errorf("%s publishes an AURA manifest already; there is no OpenAPI document in its config", source)
-		}
-		place.Manifest = site.Manifest
-		place.Site, _ = upstream.ParseURL(site.URL) // the config has checked it
-	} else if _, err := os.Stat(source); errors.Is(err, fs.ErrNotExist) && !upstream.IsURL(source) {
-		return nil, fmt.Errorf("%s is not a file, a configured site, or a URL that starts with http:// or https://", source)
-	}
-	client, err := newClient(site)
+// convert makes a manifest of what import's SOURCE names.
+func (a *app) convert(ctx context.Context, target string, keep conversion.Filter) (*conversion.Result, error) {
+	d, err := a.openDocument(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	defer client.Close()
-	return client.Import(ctx, place, keep)
+	return d.Convert(ctx, keep)
 }
 
-// newClient returns a client with a site's settings for HTTP, for a command that needs no bridge.
-func newClient(site bridge.Site) (*upstream.Client, error) {
-	return upstream.NewClient(upstream.Options{
-		Headers: site.Headers, APIOrigins: site.APIOrigins, Timeout: site.Timeout,
-		CA: site.TLS.CA, Cert: site.TLS.Cert, Key: site.TLS.Key, UserAgent: "aura-mcp/" + version(),
-	})
+func (a *app) openDocument(ctx context.Context, target string) (*source.Document, error) {
+	if _, configured := a.configuredURLs()[target]; configured && !isFile(target) {
+		return a.configuredDocument(ctx, target)
+	}
+	if weburl.IsURL(target) {
+		client, err := upstream.NewClient(upstream.Options{UserAgent: userAgent()})
+		if err != nil {
+			return nil, err
+		}
+		return source.Load(ctx, client, source.Place{Manifest: target})
+	}
+	d, err := readDocument(target)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is not a file, a configured site, or a URL that starts with http:// or https://", target)
+	}
+	return d, err
+}
+
+func (a *app) configuredDocument(ctx context.Context, name string) (*source.Document, error) {
+	c, err := a.loadConfig(name)
+	if err != nil {
+		return nil, err
+	}
+	if c.Sites[0].Manifest == "" {
+		return nil, fmt.Errorf("%s publishes an AURA manifest already; there is no OpenAPI document in its config", name)
+	}
+	client, place, err := config.Reach(c.Sites[0], userAgent())
+	if err != nil {
+		return nil, err
+	}
+	return source.Load(ctx, client, place)
 }

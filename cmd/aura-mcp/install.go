@@ -17,7 +17,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/app/install"
 	"github.com/aura-mcp/aura-mcp/internal/app/userfile"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
 type installFlags struct {
@@ -106,7 +106,7 @@ var variableName = regexp.MustCompile(`^([A-Z_][A-Z0-9_]*)?$`)
 func hostedEntry(host install.Host, flags installFlags) (entry install.Entry, err error) {
 	u, err := url.Parse(flags.url)
 	switch {
-	case err != nil || !upstream.IsURL(flags.url) || u.Host == "" || u.User != nil:
+	case err != nil || !weburl.IsURL(flags.url) || u.Host == "" || u.User != nil:
 		return entry, usagef("--url takes the address of a hosted bridge, such as https://mcp.example/mcp")
 	case !variableName.MatchString(flags.keyVariable):
 		return entry, usagef("--key-env takes the name of a variable in capitals, such as AURA_MCP_KEY, and not the key itself")

@@ -18,7 +18,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/app/hosted"
 	"github.com/aura-mcp/aura-mcp/internal/app/redisstore"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
 const (
@@ -36,7 +36,7 @@ func (s *serving) serveHTTP(ctx context.Context, opts bridge.Options) error {
 	if err != nil {
 		return err
 	}
-	if !settings.HasUsers() && !upstream.IsLoopback(host) {
+	if !settings.HasUsers() && !weburl.IsLoopback(host) {
 		return usagef("anyone who reached %s would act as you; listen on 127.0.0.1, "+
 			"or set server.api_keys or server.oauth in the config", address)
 	}

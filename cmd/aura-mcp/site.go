@@ -13,7 +13,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/source"
 )
 
 // parseSite reads [NAME=]URL.
@@ -25,7 +25,7 @@ func parseSite(arg string) (bridge.Site, error) {
 		}
 		site = bridge.Site{Name: name, URL: address}
 	}
-	if _, err := upstream.ParseURL(site.URL); err != nil {
+	if _, err := source.ParseSite(site.URL); err != nil {
 		return site, usageError{err}
 	}
 	return site, nil
@@ -35,8 +35,8 @@ func parseSite(arg string) (bridge.Site, error) {
 func mayBeURL(arg string) bool { return strings.ContainsAny(arg, ".:/") || arg == "localhost" }
 
 func sameURL(a, b string) bool {
-	one, err := upstream.ParseURL(a)
-	other, otherErr := upstream.ParseURL(b)
+	one, err := source.ParseSite(a)
+	other, otherErr := source.ParseSite(b)
 	return err == nil && otherErr == nil && *one == *other
 }
 

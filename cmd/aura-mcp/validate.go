@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +16,8 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/app/sitecheck"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/source"
 )
 
 const defaultManifest = ".well-known/aura.json"
@@ -60,10 +60,10 @@ func (a *app) validate(ctx context.Context, target string, flags validateFlags) 
 			return err
 		}
 		// A URL may name a manifest that is not at the well-known path, such as a draft.
-		if s := &site.Sites[0]; upstream.IsURL(target) && strings.HasSuffix(target, ".json") &&
+		if s := &site.Sites[0]; weburl.IsURL(target) && strings.HasSuffix(target, ".json") &&
 			!strings.HasSuffix(target, aura.WellKnownPath) {
-			address, _ := upstream.ParseURL(s.URL)
-			s.URL, s.Manifest = upstream.Origin(address), target
+			address, _ := source.ParseSite(s.URL)
+			s.URL, s.Manifest = weburl.Origin(address), target
 		}
 	} else if flags.live {
 		return usagef("--live needs a site's URL or name, not a file")
@@ -114,24 +114,25 @@ func (a *app) namesSite(target string) bool {
 }
 
 func openSubject(ctx context.Context, target string, site *config.Config) (*sitecheck.Subject, error) {
-	var data []byte
-	var err error
-	switch info, _ := os.Stat(target); {
-	case site != nil:
-		return sitecheck.FromSite(ctx, site.Sites[0], "aura-mcp/"+version())
-	case target == "-":
-		target = "stdin"
-		data, err = io.ReadAll(io.LimitReader(os.Stdin, aura.MaxExtendedBytes+1))
-	case info != nil && info.IsDir():
-		target = filepath.Join(target, defaultManifest)
-		fallthrough
-	default:
-		data, err = upstream.ReadFile(target)
+	if site != nil {
+		return sitecheck.FromSite(ctx, site.Sites[0], userAgent())
 	}
+	if info, err := os.Stat(target); err == nil && info.IsDir() {
+		target = filepath.Join(target, defaultManifest)
+	}
+	d, err := readDocument(target)
 	if err != nil {
 		return nil, err
 	}
-	return sitecheck.FromBytes(ctx, target, data)
+	return sitecheck.New(ctx, d), nil
+}
+
+// readDocument reads a file or, for -, standard input.
+func readDocument(path string) (*source.Document, error) {
+	if path == "-" {
+		return source.FromStream("stdin", os.Stdin)
+	}
+	return source.FromFile(path)
 }
 
 func (a *app) printReport(report aura.Report, about string, flags validateFlags) error {

@@ -20,6 +20,8 @@ func version() string {
 	return "dev"
 }
 
+func userAgent() string { return "aura-mcp/" + version() }
+
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "version",

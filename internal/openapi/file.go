@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
 const (
@@ -17,32 +19,36 @@ const (
 	yamlCost = 4 // the library's nodes take that many times the memory
 )
 
-// Error says where a document is at fault.
-type Error struct {
-	File  string
-	Line  int
-	Cause string
-}
-
-func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Cause) }
-
-// Claims reports whether data is for [Convert] to judge: anything but a JSON object with no "openapi" or "swagger" key.
+// Claims reports whether data has one of the top-level keys of an OpenAPI document, in JSON or in YAML.
 // It builds no tree, and reads no further than it must.
 func Claims(data []byte) bool {
 	if firstByte(data) != '{' {
-		return true
+		return claimsYAML(data)
 	}
-	d := jsontext.NewDecoder(bytes.NewBuffer(jsondoc.TrimBOM(data)), jsondoc.Lenient)
-	for _, err := d.ReadToken(); err == nil; err = d.SkipValue() {
-		name, err := d.ReadToken()
-		if err != nil || name.Kind() != '"' {
-			return false
-		}
-		switch name.String() {
+	for name := range jsondoc.TopNames(data) {
+		switch name {
 		case "openapi", "swagger", "paths", "components":
 			return true
 		case "protocol", "capabilities":
 			return false
+		}
+	}
+	return false
+}
+
+func claimsYAML(data []byte) bool {
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // YAML may be in UTF-16
+	for line := range bytes.FieldsFuncSeq(data, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		key, value, _ := bytes.Cut(line, []byte(":"))
+		switch string(bytes.Trim(key, ` "'{-`)) {
+		case "openapi", "swagger":
+			if len(value) > 0 {
+				return true
+			}
+		case "paths", "components":
+			if line[0] != ' ' {
+				return true
+			}
 		}
 	}
 	return false
@@ -70,14 +76,14 @@ func (c *converter) parse(name string, data []byte) (f *file, err error) {
 	f = &file{name: name, data: data, isYAML: first != '{'}
 	switch {
 	case len(data) > MaxBytes:
-		return nil, &Error{name, 1, fmt.Sprintf("it is larger than the limit of %d MiB", MaxBytes>>20)}
+		return nil, &conversion.Error{File: name, Line: 1, Cause: fmt.Sprintf("it is larger than the limit of %d MiB", MaxBytes>>20)}
 	case first == 0:
-		return nil, &Error{name, 1, "it is empty"}
+		return nil, &conversion.Error{File: name, Line: 1, Cause: "it is empty"}
 	case first == '<':
-		return nil, &Error{name, 1, "it is an HTML page, not an AURA manifest or an OpenAPI document"}
+		return nil, &conversion.Error{File: name, Line: 1, Cause: "it is an HTML page"}
 	}
 	if c.marks += f.marks(); c.marks > maxMarks {
-		return nil, &Error{name, 1, fmt.Sprintf("it has more values than the limit of about %g million in JSON, or %g million in YAML",
+		return nil, &conversion.Error{File: name, Line: 1, Cause: fmt.Sprintf("it has more values than the limit of about %g million in JSON, or %g million in YAML",
 			maxMarks/1e6, maxMarks/yamlCost/1e6)}
 	}
 	if f.isYAML {
@@ -86,7 +92,7 @@ func (c *converter) parse(name string, data []byte) (f *file, err error) {
 		f.root, err = jsondoc.Parse(data)
 	}
 	if syntax, ok := errors.AsType[*jsondoc.SyntaxError](err); ok {
-		return nil, &Error{name, syntax.Line, "broken JSON: " + syntax.Cause}
+		return nil, &conversion.Error{File: name, Line: syntax.Line, Cause: "broken JSON: " + syntax.Cause}
 	} else if err == nil {
 		c.files, c.size = append(c.files, f), c.size+len(data)
 	}
@@ -111,44 +117,9 @@ func (f *file) lastLine() int { return f.lineAt(len(bytes.TrimRight(f.data, " \t
 // lineOf returns the line on which an object starts, or 0 if it is not in this file.
 func (f *file) lineOf(o *jsondoc.Object) int {
 	if f.lines == nil {
-		f.indexJSON()
+		f.lines = jsondoc.ObjectLines(f.data, f.root)
 	}
 	return f.lines[o]
-}
-
-// indexJSON reads the file again beside its tree, to learn each object's line.
-func (f *file) indexJSON() {
-	f.lines = map[*jsondoc.Object]int{}
-	data := jsondoc.TrimBOM(f.data)
-	d := jsontext.NewDecoder(bytes.NewBuffer(data), jsondoc.Lenient)
-	line, counted := 1, int64(0)
-	var read func(v any)
-	read = func(v any) {
-		token, _ := d.ReadToken() // the file has parsed before
-		line, counted = line+bytes.Count(data[counted:d.InputOffset()], []byte("\n")), d.InputOffset()
-		switch token.Kind() {
-		case '{':
-			f.lines[jsondoc.AsObject(v)] = line
-			for d.PeekKind() == '"' {
-				name, _ := d.ReadToken()
-				read(jsondoc.AsObject(v).Get(name.String()))
-			}
-		case '[':
-			items, _ := v.([]any)
-			for i := 0; d.PeekKind() != ']'; i++ {
-				if i < len(items) {
-					read(items[i])
-				} else { // under a repeated name, of which the tree has the last
-					read(nil)
-				}
-			}
-		default:
-			return
-		}
-		_, _ = d.ReadToken()
-	}
-	read(f.root)
-	delete(f.lines, nil)
 }
 
 // fault is an error about one object of the document. Its line is looked up only if it is reported.
@@ -164,15 +135,15 @@ func faultAt(at *jsondoc.Object, format string, args ...any) error {
 }
 
 // locate gives an error its file and line.
-func (c *converter) locate(err error) *Error {
+func (c *converter) locate(err error) *conversion.Error {
 	if f, ok := errors.AsType[*fault](err); ok {
 		for _, file := range c.files {
 			if line := file.lineOf(f.at); line > 0 {
-				return &Error{file.name, line, err.Error()}
+				return &conversion.Error{File: file.name, Line: line, Cause: err.Error()}
 			}
 		}
 	}
-	return &Error{c.files[0].name, 1, err.Error()}
+	return &conversion.Error{File: c.files[0].name, Line: 1, Cause: err.Error()}
 }
 
 // scalarText returns a string, number or boolean as text, since YAML lets an author leave out the quotes.

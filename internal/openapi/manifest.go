@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
 // action says how an operation's arguments make a request.
@@ -92,7 +93,7 @@ func (op *operation) entry() (entry *jsondoc.Object, extended bool) {
 	return entry, entry.Len() > plain || op.method == http.MethodPatch || encoding != "" && encoding != "json"
 }
 
-func (c *converter) manifest(operations []*operation, signIn SignIn) []byte {
+func (c *converter) manifest(operations []*operation, signIn conversion.SignIn) []byte {
 	var plain, extended jsondoc.Object
 	resources := resources{byPath: map[[2]string]*jsondoc.Object{}, names: names{}}
 	for _, op := range operations {
@@ -110,7 +111,7 @@ func (c *converter) manifest(operations []*operation, signIn SignIn) []byte {
 	site.Set("url", cmp.Or(c.servers.site.origin+c.servers.site.path, c.servers.main.origin, "/"))
 	return jsondoc.Marshal(object(
 		"$schema", "https://aura.dev/schemas/v1.0.json", "protocol", "AURA", "version", "1.0", "site", site,
-		"policy", signIn.policy(), "x-send-token", signIn.sendToken(),
+		"policy", policyOf(signIn), "x-send-token", sendTokenOf(signIn),
 		"resources", &resources.all, "capabilities", &plain, "x-capabilities", &extended,
 	))
 }

@@ -9,13 +9,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
 const (
@@ -31,38 +31,9 @@ const (
 	bytesPerItem = 16
 )
 
-// Options adjusts [Convert]. The zero value converts all of a document that stands alone.
-type Options struct {
-	// Source is the document's path or URL.
-	Source string
-	// Site is where requests will go, if that is known.
-	Site *url.URL
-	// Load reads a file that a $ref names, by its address relative to the document.
-	Load aura.Loader
-	// Keep picks the operations to convert. It does not change their ids.
-	Keep func(id string, tags []string) bool
-}
-
-// Result is a converted document. Its text is the site's own, and untrusted.
-type Result struct {
-	// Manifest is compact JSON, the same for the same document and options.
-	Manifest []byte
-	// Format is the kind of document, such as "OpenAPI 3.1.0".
-	Format string
-	// Capabilities counts the operations in the manifest.
-	Capabilities int
-	// LeftOut are the operations that cannot be read.
-	LeftOut []aura.LeftOut
-	// Notes say what else the manifest lacks.
-	Notes []string
-	// Server is the origin that the document names for its requests, if it names one.
-	Server string
-	SignIn SignIn
-}
-
 // converter holds one document while it is converted.
 type converter struct {
-	opts    Options
+	opts    conversion.Options
 	root    *jsondoc.Object
 	swagger bool
 	files   []*file // the document, then those that it refers to
@@ -80,8 +51,8 @@ type converter struct {
 }
 
 // Convert reads a document in JSON or YAML. An operation that cannot be read goes to
-// [Result.LeftOut] and costs no other. An error is an *[Error].
-func Convert(data []byte, opts Options) (*Result, error) {
+// [conversion.Result.LeftOut] and costs no other. An error is an *[conversion.Error].
+func Convert(data []byte, opts conversion.Options) (*conversion.Result, error) {
 	c := &converter{opts: opts, targets: map[string]target{}, schemas: map[*jsondoc.Object]*node{},
 		descriptions: map[[2]*jsondoc.Object]*jsondoc.Object{}}
 	format, err := c.open(data)
@@ -90,10 +61,10 @@ func Convert(data []byte, opts Options) (*Result, error) {
 	}
 	operations := c.operations()
 	if sign := c.signOfCut(operations); sign != "" {
-		return nil, &Error{c.files[0].name, c.files[0].lastLine(), "it seems to be cut short: " + sign}
+		return nil, &conversion.Error{File: c.files[0].name, Line: c.files[0].lastLine(), Cause: "it seems to be cut short: " + sign}
 	}
 	c.servers = c.readServers(operations)
-	result := &Result{Format: format, Server: c.servers.main.origin, SignIn: c.readSecurity(operations)}
+	result := &conversion.Result{Format: format, Server: c.servers.main.origin, SignIn: c.readSecurity(operations)}
 	if opts.Keep != nil {
 		operations = slices.DeleteFunc(operations, func(op *operation) bool { return !opts.Keep(op.id, op.Texts("tags")) })
 	}
@@ -141,9 +112,9 @@ func (c *converter) open(data []byte) (format string, err error) {
 	}
 	switch major, _, _ := strings.Cut(version, "."); {
 	case version == "":
-		return "", &Error{main.name, 1, `it is not an OpenAPI document, or is cut short: it has no "openapi" or "swagger" version`}
+		return "", &conversion.Error{File: main.name, Line: 1, Cause: `it is not an OpenAPI document, or is cut short: it has no "openapi" or "swagger" version`}
 	case c.swagger && major != "2" || !c.swagger && major != "3":
-		return "", &Error{main.name, 1, format + " is not supported; Swagger 2.0 and OpenAPI 3 are"}
+		return "", &conversion.Error{File: main.name, Line: 1, Cause: format + " is not supported; Swagger 2.0 and OpenAPI 3 are"}
 	}
 	return format, nil
 }
@@ -151,7 +122,7 @@ func (c *converter) open(data []byte) (format string, err error) {
 func (c *converter) exhausted() bool { return c.items > freeItems+c.size/bytesPerItem }
 
 // report fills in what was left out, and returns the rest. It is an error if nothing remains.
-func (c *converter) report(operations []*operation, result *Result) (usable []*operation, err error) {
+func (c *converter) report(operations []*operation, result *conversion.Result) (usable []*operation, err error) {
 	var first error
 	for _, op := range operations {
 		switch {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
 	"github.com/aura-mcp/aura-mcp/internal/openapi"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
@@ -23,12 +24,12 @@ const (
 
 // imported is a converted document, and its manifest as the bridge reads it.
 type imported struct {
-	*openapi.Result
+	*conversion.Result
 	manifest *aura.Manifest
 }
 
 // convert also checks that the manifest has no finding, and is the same a second time.
-func convert(t T, document string, opts openapi.Options) imported {
+func convert(t T, document string, opts conversion.Options) imported {
 	t.Helper()
 	opts.Source = "api.yaml"
 	result, err := openapi.Convert([]byte(document), opts)
@@ -86,7 +87,7 @@ func files(byName map[string]string) aura.Loader {
 
 func TestTheSampleBecomesItsManifest(t *testing.T) {
 	sample := ReadText(t, Testdata(t, "openapi/library.yaml"))
-	made := convert(t, sample, openapi.Options{})
+	made := convert(t, sample, conversion.Options{})
 	Snapshot(t, "openapi/library.aura.json", indent(t, made.Manifest))
 	for name, variant := range map[string]string{
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"),
@@ -96,7 +97,7 @@ func TestTheSampleBecomesItsManifest(t *testing.T) {
 		"no last newline": strings.TrimSpace(sample),
 	} {
 		t.Run(name, func(t *testing.T) {
-			Equal(t, string(convert(t, variant, openapi.Options{}).Manifest), string(made.Manifest))
+			Equal(t, string(convert(t, variant, conversion.Options{}).Manifest), string(made.Manifest))
 		})
 	}
 }
@@ -106,9 +107,9 @@ func TestIDs(t *testing.T) {
   /: {get: {}}
   /pets/{petId}: {get: {}, put: {operationId: same, tags: [write]}, post: {operationId: same, tags: [write]}}
   /pets/pet-id: {get: {}, put: {operationId: get_pets_pet_id}, post: {operationId: 7}}`
-	Equal(t, convert(t, document, openapi.Options{}).ids(),
+	Equal(t, convert(t, document, conversion.Options{}).ids(),
 		[]string{"get", "get_pets_pet_id_2", "same", "same_post_pets_pet_id", "get_pets_pet_id_3", "get_pets_pet_id", "7"})
-	kept := convert(t, document, openapi.Options{Keep: func(id string, tags []string) bool { return tags != nil && id != "same" }})
+	kept := convert(t, document, conversion.Options{Keep: func(id string, tags []string) bool { return tags != nil && id != "same" }})
 	Equal(t, kept.ids(), []string{"same_post_pets_pet_id"})
 }
 
@@ -121,7 +122,7 @@ func TestOneBadOperationCostsOnlyItself(t *testing.T) {
   /d: {get: just words}
   /e: {$ref: other.yaml}
   /f: {post: {operationId: partly, requestBody: {content: {application/json: {schema: {properties: {x: {$ref: '#/gone'}}}}}}}}
-a: {$ref: '#/a'}`, openapi.Options{})
+a: {$ref: '#/a'}`, conversion.Options{})
 	Equal(t, made.ids(), []string{"good", "partly"})
 	Equal(t, made.LeftOut, []aura.LeftOut{
 		{ID: "dangling", Reason: `api.yaml:4: $ref "#/nowhere" points to nothing`},
@@ -135,7 +136,7 @@ a: {$ref: '#/a'}`, openapi.Options{})
 }
 
 func TestReferencesAreRelativeToTheirOwnFile(t *testing.T) {
-	made := convert(t, v3+"paths: {/pets: {$ref: 'paths/pets.yaml'}}", openapi.Options{Load: files(map[string]string{
+	made := convert(t, v3+"paths: {/pets: {$ref: 'paths/pets.yaml'}}", conversion.Options{Load: files(map[string]string{
 		"paths/pets.yaml": "post: {parameters: [&p {$ref: '#/limit'}, *p], requestBody: {$ref: '../bodies.json#/a%20pet'}}\n" +
 			"limit: {in: query, name: limit}",
 		"bodies.json": `{"a pet": {"content": {"application/json": {"schema": {"$ref": "#/100%"}}}}, "100%": {"properties": {"name": {}}}}`,
@@ -179,7 +180,7 @@ func TestBadDocumentsGetAFileAndALine(t *testing.T) {
 		"{\"openapi\":\"3.0.0\",\"x\":[[1]],\"x\":0,\n\"paths\":{\"/a\":\n{\"$ref\":\"#/paths/~1a\"}}}": `api.yaml:3: $ref ` +
 			`"#/paths/~1a" is part of a loop`,
 	} {
-		_, err := openapi.Convert([]byte(document), openapi.Options{Source: "api.yaml?signature=secret"})
+		_, err := openapi.Convert([]byte(document), conversion.Options{Source: "api.yaml?signature=secret"})
 		Contains(t, err, want)
 	}
 }
@@ -196,6 +197,8 @@ func TestClaims(t *testing.T) {
 	for document, want := range map[string]bool{
 		v3: true, "\ufeff{\"info\":{\"protocol\":1},\"swagger\":\"2.0\"}": true, `{"components":{"cut`: true,
 		Manifest("", Cap{ID: "openapi", Route: "GET /openapi"}): false, `{"error":"not found"}`: false, "{": false,
+		"# An API\ninfo: {}\n'swagger': 2.0": true, "components:\r  schemas:": true, "\xff\xfep\x00a\x00t\x00h\x00s\x00:\x00": true,
+		"": false, "<html>": false, "[]": false, "type Query {\n  paths: [String]\n}": false, "name: another kind of YAML": false,
 	} {
 		Equal(t, openapi.Claims([]byte(document)), want)
 	}
@@ -211,11 +214,11 @@ func FuzzConvert(f *testing.F) {
 		f.Add(withBody(source))
 	}
 	f.Fuzz(func(t *testing.T, document string) {
-		if _, err := openapi.Convert([]byte(document), openapi.Options{Source: "api.yaml"}); err != nil {
+		if _, err := openapi.Convert([]byte(document), conversion.Options{Source: "api.yaml"}); err != nil {
 			Contains(t, err, "api.yaml:")
 			Lacks(t, err, "api.yaml:0:")
 		} else {
-			convert(t, document, openapi.Options{})
+			convert(t, document, conversion.Options{})
 		}
 	})
 }
@@ -234,7 +237,7 @@ func BenchmarkConvert(b *testing.B) {
 			b.SetBytes(int64(len(document)))
 			b.ReportAllocs()
 			for b.Loop() {
-				_, err := openapi.Convert(document, openapi.Options{})
+				_, err := openapi.Convert(document, conversion.Options{})
 				Must(b, err)
 			}
 		})

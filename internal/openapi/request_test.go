@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/aura-mcp/aura-mcp/aura"
-	"github.com/aura-mcp/aura-mcp/internal/openapi"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 
@@ -88,7 +88,7 @@ var requests = []struct{ name, document, arguments, want string }{
 func TestRequests(t *testing.T) {
 	for _, c := range requests {
 		t.Run(c.name, func(t *testing.T) {
-			Equal(t, convert(t, c.document, openapi.Options{}).request(t, "https://site.test", c.arguments), c.want)
+			Equal(t, convert(t, c.document, conversion.Options{}).request(t, "https://site.test", c.arguments), c.want)
 		})
 	}
 }
@@ -117,7 +117,7 @@ func TestRequestsGoToTheSite(t *testing.T) {
 		{v3 + "paths: {/a: &p {servers: [{url: 'https://api.test/v1'}], get: {}}, /b: *p}", "", "/v1/a"},
 	} {
 		site := "https://site.test" + c.sitePath
-		Equal(t, convert(t, c.document, openapi.Options{Site: parseURL(site)}).request(t, site, "{}"), "GET "+c.want)
+		Equal(t, convert(t, c.document, conversion.Options{Site: parseURL(site)}).request(t, site, "{}"), "GET "+c.want)
 	}
 }
 
@@ -128,7 +128,7 @@ paths:
     post:
       parameters: [{in: query, name: key}, {in: header, name: authorization}, {in: header, name: token}, {in: formData, name: token},
         {in: header, name: X-API-Key}, {in: header, name: Content-type}, {in: cookie, name: sid},
-        {in: header, name: Lock-Token}, {in: query, name: page_token}]`, openapi.Options{})
+        {in: header, name: Lock-Token}, {in: query, name: page_token}]`, conversion.Options{})
 	Equal(t, find(t, made.manifest.Capabilities[0].Parameters, "/properties"), `{"Lock-Token":{},"page_token":{}}`)
 }
 
@@ -147,14 +147,14 @@ func TestHowATokenIsSent(t *testing.T) {
 		"a: " + key + "Your key}":                                                           {Header: "Authorization"},
 	} {
 		made := convert(t, v3+"security: [{used: []}]\npaths: {/a: {get: {}}}\ncomponents: {securitySchemes: {"+schemes+"}}",
-			openapi.Options{})
+			conversion.Options{})
 		Equal(t, made.manifest.SendToken, want)
 	}
 }
 
 func TestOAuthSchemes(t *testing.T) {
 	const in3 = v3 + "paths: {/a: {get: {}}}\ncomponents:\n securitySchemes:\n  o: "
-	for document, want := range map[string]*openapi.OAuth{
+	for document, want := range map[string]*conversion.OAuth{
 		in3 +
 			"{type: oauth2, flows: {authorizationCode: {authorizationUrl: /auth, tokenUrl: 'https://id.test/t', scopes: {read: Read}}}}": {
 			AuthorizeURL: "https://site.test/auth", TokenURL: "https://id.test/t", Grant: "code", Scopes: []string{"read"}},
@@ -164,6 +164,6 @@ func TestOAuthSchemes(t *testing.T) {
 		v2 + "paths: {/a: {get: {}}}\nsecurityDefinitions: {o: {type: oauth2, flow: application, tokenUrl: token}}": {
 			TokenURL: "https://site.test/token", Grant: "client_credentials", Scopes: []string{}},
 	} {
-		Equal(t, convert(t, document, openapi.Options{Site: parseURL("https://site.test")}).SignIn.OAuth, want)
+		Equal(t, convert(t, document, conversion.Options{Site: parseURL("https://site.test")}).SignIn.OAuth, want)
 	}
 }

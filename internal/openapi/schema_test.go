@@ -11,6 +11,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
 	"github.com/aura-mcp/aura-mcp/internal/openapi"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
@@ -53,7 +54,7 @@ var schemas = map[string]string{
 func TestSchemas(t *testing.T) {
 	for source, want := range schemas {
 		t.Run(source, func(t *testing.T) {
-			Equal(t, find(t, convert(t, withBody(source), openapi.Options{}).Manifest, "/capabilities/post_a/parameters/properties/x"),
+			Equal(t, find(t, convert(t, withBody(source), conversion.Options{}).Manifest, "/capabilities/post_a/parameters/properties/x"),
 				want)
 		})
 	}
@@ -61,7 +62,7 @@ func TestSchemas(t *testing.T) {
 
 func TestAParameterTakesNoNull(t *testing.T) {
 	made := convert(t, v31+"paths: {/a: {get: {parameters: [{in: query, name: q, description: Text, schema: {type: [string, 'null']}}]}}}",
-		openapi.Options{})
+		conversion.Options{})
 	Equal(t, find(t, made.manifest.Capabilities[0].Parameters, "/properties/q"), `{"type":"string","description":"Text"}`)
 }
 
@@ -76,7 +77,7 @@ func chain(n int, format string) string {
 
 func TestASchemaPastTheLimitsIsCutWhereItFits(t *testing.T) {
 	for link, level := range map[string]int{"{properties: {a: @, b: @}}": 13, "{properties: {a: @}}": 61} {
-		result, err := openapi.Convert([]byte(withBody("{$ref: '#/s0'}\n"+chain(90, link))), openapi.Options{})
+		result, err := openapi.Convert([]byte(withBody("{$ref: '#/s0'}\n"+chain(90, link))), conversion.Options{})
 		Must(t, err)
 		Equal(t, result.Notes, []string{fmt.Sprint("post_a: its schema is too large, and was cut below level ", level)})
 		Equal(t, find(t, result.Manifest, "/capabilities/post_a/parameters/properties/x"+strings.Repeat("/properties/a", level-1)),
@@ -88,7 +89,7 @@ func TestASchemaPastTheLimitsIsCutWhereItFits(t *testing.T) {
 }
 
 func TestASchemaThatIsIncludedTwiceIsReadOnce(t *testing.T) {
-	made := convert(t, withBody("{$ref: '#/s0'}\n"+chain(40, "{allOf: [@, @]}")), openapi.Options{})
+	made := convert(t, withBody("{$ref: '#/s0'}\n"+chain(40, "{allOf: [@, @]}")), conversion.Options{})
 	Equal(t, find(t, made.Manifest, "/capabilities/post_a/parameters/properties/x/required"), `["end"]`)
 }
 
@@ -96,7 +97,7 @@ func TestManyOperationsShareTheRoom(t *testing.T) {
 	document := v3 + "item: {post: {requestBody: {content: {application/json: {schema: {$ref: '#/s0'}}}}}}\n" +
 		chain(30, "{description: "+strings.Repeat("word ", 400)+", properties: {a: @, b: @}}") +
 		"paths: {" + repeat(100, "/p%d: {$ref: '#/item'},") + "}"
-	result, err := openapi.Convert([]byte(document), openapi.Options{})
+	result, err := openapi.Convert([]byte(document), conversion.Options{})
 	Must(t, err)
 	Equal(t, result.Capabilities, 100)
 	Equal(t, len(result.Manifest) < 5<<20, true)
@@ -120,8 +121,8 @@ func TestAnyValueAnywhereLeavesAValidManifest(t *testing.T) {
 			to := rapid.SampledFrom(all[1:]).Draw(t, "to")
 			tree, _ = jsondoc.Parse(jsondoc.Raw(jsondoc.Marshal(tree)).Replace(to, jsondoc.Marshal(value)))
 		}
-		if _, err := openapi.Convert(jsondoc.Marshal(tree), openapi.Options{}); err == nil {
-			convert(t, string(jsondoc.Marshal(tree)), openapi.Options{})
+		if _, err := openapi.Convert(jsondoc.Marshal(tree), conversion.Options{}); err == nil {
+			convert(t, string(jsondoc.Marshal(tree)), conversion.Options{})
 		}
 	})
 }

@@ -9,24 +9,8 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
-
-// SignIn is what a document says about credentials.
-type SignIn struct {
-	// Token is set if the API takes a token or a key, and SendToken says how. The zero SendToken is a bearer.
-	Token     bool
-	SendToken aura.SendToken
-	Basic     bool
-	OAuth     *OAuth
-}
-
-// OAuth is a scheme that the config's login.oauth can follow. It has an Issuer or a TokenURL.
-type OAuth struct {
-	Issuer, AuthorizeURL, TokenURL string
-	// Grant is "code" or "client_credentials".
-	Grant  string
-	Scopes []string
-}
 
 // way is one way to send a token.
 type way struct {
@@ -44,8 +28,8 @@ const (
 )
 
 // readSecurity reads the security schemes, and notes which parameters are credentials.
-func (c *converter) readSecurity(operations []*operation) SignIn {
-	var signIn SignIn
+func (c *converter) readSecurity(operations []*operation) conversion.SignIn {
+	var signIn conversion.SignIn
 	var ways []way
 	c.credentials = map[place]bool{}
 	uses := c.countUses(operations)
@@ -151,7 +135,7 @@ func (c *converter) findCredentials(operations []*operation) (ways []way) {
 }
 
 // readOAuth returns nil for a scheme with no flow that the bridge can follow.
-func (c *converter) readOAuth(scheme *jsondoc.Object) *OAuth {
+func (c *converter) readOAuth(scheme *jsondoc.Object) *conversion.OAuth {
 	absolute := func(address string) string {
 		if u, err := url.Parse(address); err == nil && address != "" && c.opts.Site != nil {
 			return c.opts.Site.JoinPath(c.servers.main.path[overlap(c.servers.site.path, c.servers.main.path):],
@@ -161,7 +145,7 @@ func (c *converter) readOAuth(scheme *jsondoc.Object) *OAuth {
 	}
 	if discovery := scheme.Text("openIdConnectUrl"); discovery != "" {
 		issuer, _, _ := strings.Cut(absolute(discovery), "/.well-known/")
-		return &OAuth{Issuer: issuer, Grant: "code"}
+		return &conversion.OAuth{Issuer: issuer, Grant: "code"}
 	}
 	flows := cmp.Or(scheme.Object("flows"), object(scheme.Text("flow"), scheme))
 	flow, grant := cmp.Or(flows.Object("authorizationCode"), flows.Object("accessCode")), "code"
@@ -171,18 +155,18 @@ func (c *converter) readOAuth(scheme *jsondoc.Object) *OAuth {
 	if flow.Text("tokenUrl") == "" {
 		return nil
 	}
-	return &OAuth{AuthorizeURL: absolute(flow.Text("authorizationUrl")), TokenURL: absolute(flow.Text("tokenUrl")),
+	return &conversion.OAuth{AuthorizeURL: absolute(flow.Text("authorizationUrl")), TokenURL: absolute(flow.Text("tokenUrl")),
 		Grant: grant, Scopes: flow.Object("scopes").Names()}
 }
 
-func (s SignIn) policy() *jsondoc.Object {
+func policyOf(s conversion.SignIn) *jsondoc.Object {
 	if !s.Token {
 		return nil
 	}
 	return object("authHint", "bearer")
 }
 
-func (s SignIn) sendToken() *jsondoc.Object {
+func sendTokenOf(s conversion.SignIn) *jsondoc.Object {
 	if s.SendToken == (aura.SendToken{}) {
 		return nil
 	}

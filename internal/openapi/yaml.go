@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
 const (
@@ -69,7 +70,7 @@ func (f *file) yamlError(err error) error {
 			match[2] = "the line is indented with a tab; use spaces"
 		}
 	}
-	return &Error{f.name, line, "broken YAML: " + match[2]}
+	return &conversion.Error{File: f.name, Line: line, Cause: "broken YAML: " + match[2]}
 }
 
 func (r *yamlReader) read(n *yaml.Node) (value any, err error) {
@@ -101,9 +102,9 @@ func (r *yamlReader) readAlias(n *yaml.Node) (any, error) {
 	r.size, r.aliased = r.size+anchor.size, r.aliased+anchor.size
 	switch {
 	case !done:
-		return nil, &Error{r.name, n.Line, fmt.Sprintf("the alias *%s is inside its own anchor", n.Value)}
+		return nil, &conversion.Error{File: r.name, Line: n.Line, Cause: fmt.Sprintf("the alias *%s is inside its own anchor", n.Value)}
 	case r.aliased > maxAliasBytes:
-		return nil, &Error{r.name, n.Line, fmt.Sprintf("its YAML aliases expand past the limit of %d MiB", maxAliasBytes>>20)}
+		return nil, &conversion.Error{File: r.name, Line: n.Line, Cause: fmt.Sprintf("its YAML aliases expand past the limit of %d MiB", maxAliasBytes>>20)}
 	}
 	return anchor.value, nil
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/progress"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
 // Jar sees each request of a call and each response, redirects included.
@@ -80,11 +81,11 @@ func (c *Client) Do(ctx context.Context, call Call) (*Reply, error) {
 		if call.Jar != nil {
 			call.Jar.Receive(request, response)
 		}
-		state = cmp.Or(stateOf(response.Header), state)
+		state = cmp.Or(StateOf(response.Header), state)
 		reply := &Reply{URL: request.URL, Status: response.StatusCode, Header: response.Header, State: state}
 		reply.Redirect = redirectOf(reply.URL, response)
 		reply.ToSignIn = leadsToSignIn(reply.URL, reply.Redirect, reply.Status)
-		if hop < maxRedirects && c.follows(&call, reply) {
+		if hop < MaxRedirects && c.follows(&call, reply) {
 			discard(response)
 			request = c.newRequest(ctx, &call, reply.Redirect)
 			continue
@@ -103,7 +104,7 @@ func (c *Client) Do(ctx context.Context, call Call) (*Reply, error) {
 func (c *Client) NewRequest(ctx context.Context, call Call) (*http.Request, error) {
 	switch {
 	case !c.Allows(call.Base, call.Request.URL):
-		return nil, fmt.Errorf("%s is not among the site's origins", Origin(call.Request.URL))
+		return nil, fmt.Errorf("%s is not among the site's origins", weburl.Origin(call.Request.URL))
 	case len(call.Files) != len(call.Request.Files):
 		return nil, fmt.Errorf("the request names %d files, and %d are open", len(call.Request.Files), len(call.Files))
 	}
@@ -112,7 +113,7 @@ func (c *Client) NewRequest(ctx context.Context, call Call) (*http.Request, erro
 
 func (c *Client) newRequest(ctx context.Context, call *Call, target *url.URL) *http.Request {
 	u := *target
-	u.Host = host(target)
+	u.Host = weburl.Host(target)
 	header := make(http.Header, len(call.Request.Header)+len(c.headers)+4)
 	header["User-Agent"] = c.userAgent
 	maps.Copy(header, call.Request.Header)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -56,53 +55,15 @@ func do(t *testing.T, c *Client, method, address string) (*Reply, *Error) {
 
 // pipeClient returns a client whose every request reaches handler with no socket, so that it can run on synctest's clock.
 func pipeClient(t *testing.T, handler http.HandlerFunc) *Client {
-	c, listener := newClient(t, Options{}), make(pipeListener)
-	c.transport.Proxy = nil
-	c.transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
-		near, far := net.Pipe()
-		listener <- far
-		return near, nil
-	}
+	listener := make(Pipes)
+	c := newClient(t, Options{Dial: listener.Dial})
 	server := &http.Server{Handler: handler}
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { _ = server.Close() })
 	return c
 }
 
-type pipeListener chan net.Conn
-
-func (l pipeListener) Addr() net.Addr { return new(net.TCPAddr) }
-func (l pipeListener) Close() error   { close(l); return nil }
-
-func (l pipeListener) Accept() (net.Conn, error) {
-	if conn, ok := <-l; ok {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
-
 const piped = "http://localhost/"
-
-func TestAddressesAsPeopleTypeThem(t *testing.T) {
-	for typed, want := range map[string]string{
-		"blog.example":                                "https://blog.example blog",
-		"localhost:3000/":                             "http://localhost:3000 localhost_3000",
-		"[::1]:8080":                                  "http://[::1]:8080 localhost_8080",
-		"HTTPS://WWW.Shop.Acme.example:443/":          "https://www.shop.acme.example shop_acme",
-		"blog.example/.well-known/aura.json":          "https://blog.example blog",
-		"blog.example/posts/3?from=http://x.test#top": "https://blog.example/posts/3 blog",
-	} {
-		u, err := ParseURL(" " + typed + "\n")
-		Must(t, err)
-		Equal(t, u.String()+" "+Name(u), want)
-	}
-	for typed, want := range map[string]string{"ftp://blog.example": "not an http",
-		"": "not a site's address", "https://me:hunter2@blog.example": "must not hold"} {
-		_, err := ParseURL(typed)
-		Contains(t, err, want)
-		Lacks(t, err, "hunter2")
-	}
-}
 
 func TestRedirects(t *testing.T) {
 	site, api, stranger := NewSite(t, ""), NewSite(t, ""), NewSite(t, "")
@@ -123,7 +84,7 @@ func TestRedirects(t *testing.T) {
 
 	site.Handle("/loop", Respond(302, "", "Location", "/loop"))
 	_, _ = do(t, c, "GET", site.URL+"/loop")
-	Equal(t, len(site.Hits("/loop")), 1+maxRedirects)
+	Equal(t, len(site.Hits("/loop")), 1+MaxRedirects)
 }
 
 // Left to itself, net/http sends these again when a reused connection dies.

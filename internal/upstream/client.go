@@ -1,5 +1,5 @@
-// Package upstream is all of the bridge's traffic with a site: guarded HTTP
-// requests, and a manifest that is kept fresh.
+// Package upstream sends HTTP requests to a site: each at most once, only to the
+// site's own origins, and within limits on time and memory.
 package upstream
 
 import (
@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
 const (
@@ -38,6 +40,8 @@ type Options struct {
 	// CA, Cert and Key are paths of PEM files, or empty.
 	CA, Cert, Key string
 	UserAgent     string
+	// Dial, if set, makes every connection, and no proxy is used.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Client talks to one site.
@@ -59,11 +63,11 @@ func NewClient(opts Options) (*Client, error) {
 		c.headers.Set(name, value)
 	}
 	for _, typed := range opts.APIOrigins {
-		u, err := ParseURL(typed)
+		u, err := weburl.Parse(typed)
 		if err != nil {
 			return nil, fmt.Errorf("api_origins: %w", err)
 		}
-		c.apiOrigins = append(c.apiOrigins, Origin(u))
+		c.apiOrigins = append(c.apiOrigins, weburl.Origin(u))
 	}
 	config, err := tlsConfig(opts)
 	if err != nil {
@@ -78,6 +82,10 @@ func NewClient(opts Options) (*Client, error) {
 		MaxIdleConnsPerHost:    256,
 		IdleConnTimeout:        idleTimeout,
 		MaxResponseHeaderBytes: 1 << 20,
+	}
+	if opts.Dial != nil {
+		c.transport.DialContext = opts.Dial
+		c.transport.Proxy = nil
 	}
 	return c, nil
 }
@@ -107,12 +115,23 @@ func tlsConfig(opts Options) (*tls.Config, error) {
 // Close drops idle connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
+// Timeout is the longest that one request may take.
+func (c *Client) Timeout() time.Duration { return c.timeout }
+
+// WithHeader returns a client that shares c's connections, and sends one more header as it does those of [Options].
+func (c *Client) WithHeader(name, value string) *Client {
+	other := *c
+	other.headers = c.headers.Clone()
+	other.headers.Set(name, value)
+	return &other
+}
+
 // Transport has the site's TLS and proxy settings. It adds none of the site's headers, and checks no origin.
 func (c *Client) Transport() http.RoundTripper { return c.transport }
 
 // Allows reports whether a request may go to u, for a site at base.
 func (c *Client) Allows(base, u *url.URL) bool {
-	return u.User == nil && (u.Scheme == base.Scheme && host(u) == host(base) || slices.Contains(c.apiOrigins, Origin(u)))
+	return u.User == nil && (u.Scheme == base.Scheme && weburl.Host(u) == weburl.Host(base) || slices.Contains(c.apiOrigins, weburl.Origin(u)))
 }
 
 // sentKey holds, in a request's context, whether any of it has been written.

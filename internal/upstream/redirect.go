@@ -1,42 +1,26 @@
 package upstream
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
 	"path"
-	"slices"
-	"strings"
 
-	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
-const maxRedirects = 5
+// MaxRedirects is how many redirects one request may follow.
+const MaxRedirects = 5
 
 // redirectOf returns where a response leads, or nil.
 func redirectOf(from *url.URL, response *http.Response) *url.URL {
 	switch response.StatusCode {
 	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		if location := response.Header.Get("Location"); location != "" {
-			to, _ := ResolveLink(from, location)
+			to, _ := weburl.ResolveLink(from, location)
 			return to
 		}
 	}
 	return nil
-}
-
-// ResolveLink reads a URL that a site gave. As a browser does, it escapes what the site should have.
-func ResolveLink(from *url.URL, link string) (*url.URL, error) {
-	var escaped strings.Builder
-	for i, c := range []byte(link) {
-		stray := c == '%' && (i+3 > len(link) || strings.Trim(link[i+1:i+3], "0123456789abcdefABCDEF") != "")
-		if c <= ' ' || c > '~' || stray || strings.IndexByte("\"<>\\^`{|}", c) >= 0 {
-			fmt.Fprintf(&escaped, "%%%02X", c)
-		} else {
-			escaped.WriteByte(c)
-		}
-	}
-	return from.Parse(escaped.String())
 }
 
 func (c *Client) follows(call *Call, reply *Reply) bool {
@@ -51,25 +35,14 @@ func keepsMethod(status int) bool {
 
 // leadsToSignIn tells a redirect to a sign-in page from a move of a page that has such a word in its path.
 func leadsToSignIn(from, to *url.URL, status int) bool {
-	if to == nil || !IsSignInPath(to) {
+	if to == nil || !weburl.IsSignInPath(to) {
 		return false
 	}
 	page := path.Base(to.Path)
 	samePage, permanent := page == path.Base(from.Path), status == http.StatusMovedPermanently || status == http.StatusPermanentRedirect
-	moved := permanent || samePage || keepsMethod(status) && IsSignInPath(from)
-	if isSignInWord(page) { // then only the sign-in endpoint itself can have moved
-		moved = permanent && samePage || keepsMethod(status) && isSignInWord(path.Base(from.Path))
+	moved := permanent || samePage || keepsMethod(status) && weburl.IsSignInPath(from)
+	if weburl.IsSignInSegment(page) { // then only the sign-in endpoint itself can have moved
+		moved = permanent && samePage || keepsMethod(status) && weburl.IsSignInSegment(path.Base(from.Path))
 	}
 	return !moved
-}
-
-// IsSignInPath reports whether a URL's path has a segment such as login, sign_in or signin.php.
-func IsSignInPath(u *url.URL) bool {
-	return slices.ContainsFunc(strings.Split(u.Path, "/"), isSignInWord)
-}
-
-func isSignInWord(segment string) bool {
-	segment, _, _ = strings.Cut(segment, ".")
-	word := strings.Join(text.Words(segment), "")
-	return word == "login" || word == "signin"
 }

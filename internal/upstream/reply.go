@@ -108,9 +108,9 @@ func (r *Reply) cut(ctx context.Context, response *http.Response, body []byte, e
 // cacheVerdicts are the headers in which caches say whether they answered by themselves.
 var cacheVerdicts = []string{"Cache-Status", "X-Cache", "X-Cache-Status", "Cf-Cache-Status", "X-Vercel-Cache"}
 
-// stateOf returns a response's AURA-State. One from a shared cache is someone else's.
+// StateOf returns a response's AURA-State. One from a shared cache is someone else's.
 // Many CDNs send Age: 0 with what they have just fetched, and so does any cache in the second after.
-func stateOf(header http.Header) string {
+func StateOf(header http.Header) string {
 	values, age := header[aura.StateHeader], header["Age"]
 	hit := func(name string) bool {
 		return strings.Contains(strings.ToLower(strings.Join(header[name], ",")), "hit")

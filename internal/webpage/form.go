@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
 const (
@@ -114,7 +114,7 @@ func ReadForm(w http.ResponseWriter, r *http.Request, base string) (_ url.Values
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(formTimeout)) // a writer that has no deadlines leaves that to its server
 	own, err := url.Parse(base)
-	if from := r.Header.Get("Sec-Fetch-Site"); err != nil || r.Header.Get("Origin") != upstream.Origin(own) ||
+	if from := r.Header.Get("Sec-Fetch-Site"); err != nil || r.Header.Get("Origin") != weburl.Origin(own) ||
 		from != "" && from != "same-origin" {
 		Forged.Write(w)
 		return nil, false

@@ -10,6 +10,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -36,7 +37,7 @@ func (a *Account) failure(x *auth.Exchange) *toolgen.Failure {
 		failure = toolgen.Fail(toolgen.RateLimited, "%s. Try again in a minute.", answered)
 	case to != nil && !a.Site.Client.Allows(x.Catalog.Base, to):
 		failure = toolgen.Fail(toolgen.NotAllowed, "%s redirected to %s, which is not in its api_origins, so that was not followed.",
-			name, text.Line(upstream.Origin(to), 200))
+			name, text.Line(weburl.Origin(to), 200))
 	case to != nil:
 		failure = toolgen.Fail(toolgen.SiteError, "%s, a redirect that is not followed, or one too many.", answered)
 	case reply.Status < http.StatusInternalServerError:

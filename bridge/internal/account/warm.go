@@ -13,7 +13,6 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/session"
 )
 
@@ -88,13 +87,10 @@ func (a *Account) warmLater() {
 
 // probeURL is where to ask for a session's state, or nil if there is no need or no way.
 func probeURL(c *site.Catalog, s *session.Snapshot) *url.URL {
-	if _, fresh := s.State(c.Digest); fresh || s.Anonymous() || c.Manifest.Direct || c.Imported {
+	if _, fresh := s.State(c.Digest); fresh || s.Anonymous() || c.Manifest.Direct {
 		return nil
 	}
-	if u, err := url.Parse(c.Source); err == nil && upstream.Origin(u) == upstream.Origin(c.Base) {
-		return u
-	}
-	return nil
+	return c.StateURL
 }
 
 // probeKey keeps a site that gives no state from being asked for it over and over.

@@ -12,7 +12,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
@@ -94,7 +94,7 @@ func (form) Interpret(x *Exchange) {
 	if page == nil || x.Role == site.SignIn || !isPage(at, page) || isPage(x.URL, page) {
 		return
 	}
-	if upstream.IsSignInPath(page) || x.Reply.Redirect != nil && page.Path != "/" || readPage(x.Reply).signInForm() != nil {
+	if weburl.IsSignInPath(page) || x.Reply.Redirect != nil && page.Path != "/" || readPage(x.Reply).signInForm() != nil {
 		x.Succeeded, x.SignedOut, x.Result.Data = false, true, nil
 	}
 }
@@ -140,7 +140,7 @@ func (v *visit) Receive(r *http.Request, response *http.Response) {
 }
 
 func (v *visit) onSite(u *url.URL) bool {
-	return u.User == nil && upstream.Origin(u) == upstream.Origin(v.Catalog.Base)
+	return u.User == nil && weburl.Origin(u) == weburl.Origin(v.Catalog.Base)
 }
 
 // follow sends a request, and follows its redirects within the site's own origin.
@@ -183,7 +183,7 @@ func (v *visit) fetchForm(ctx context.Context) (*htmlForm, error) {
 		return nil, toolgen.Fail(toolgen.NotAllowed, "%s's form needs scripts. Use `aura-mcp login SITE --browser`.", name)
 	case !v.onSite(f.target()):
 		return nil, toolgen.Fail(toolgen.NotAllowed, "%s's form would post the password to %s, so nothing was sent. "+
-			"For single sign-on, use `aura-mcp login SITE --browser`.", name, text.Line(upstream.Origin(f.target()), 200))
+			"For single sign-on, use `aura-mcp login SITE --browser`.", name, text.Line(weburl.Origin(f.target()), 200))
 	}
 	return f, nil
 }
@@ -206,7 +206,7 @@ func (v *visit) fill(f *htmlForm) (*site.Request, error) {
 	body, contentType := f.encode()
 	r.Method, r.Body = http.MethodPost, body
 	r.Header.Set("Content-Type", contentType)
-	r.Header.Set("Origin", upstream.Origin(f.page))
+	r.Header.Set("Origin", weburl.Origin(f.page))
 	r.Header.Set("Referer", f.page.String())
 	return r, nil
 }

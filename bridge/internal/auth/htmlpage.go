@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -88,7 +89,7 @@ func resolve(base *url.URL, address string, ifEmpty *url.URL) *url.URL {
 	if address = strings.TrimSpace(address); address == "" {
 		return ifEmpty
 	}
-	to, _ := upstream.ResolveLink(base, address)
+	to, _ := weburl.ResolveLink(base, address)
 	return cmp.Or(to, new(url.URL))
 }
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
@@ -59,7 +59,7 @@ func findOAuthServer(ctx context.Context, s *site.Site) (*oauthServer, error) {
 		Endpoint: oauth2.Endpoint{AuthURL: cmp.Or(o.AuthorizeURL, found.Authorize), TokenURL: cmp.Or(o.TokenURL, found.Token)},
 	}
 	for _, endpoint := range []string{server.Endpoint.TokenURL, cmp.Or(server.Endpoint.AuthURL, server.Endpoint.TokenURL)} {
-		if u, err := url.Parse(endpoint); err != nil || u.Scheme != "https" && (u.Scheme != "http" || !upstream.IsLoopback(u.Hostname())) {
+		if u, err := url.Parse(endpoint); err != nil || u.Scheme != "https" && (u.Scheme != "http" || !weburl.IsLoopback(u.Hostname())) {
 			return nil, toolgen.Fail(toolgen.NotAllowed, "%s's OAuth endpoint %q is not an https URL.", s.Name, text.Line(endpoint, 200))
 		}
 	}
@@ -68,7 +68,7 @@ func findOAuthServer(ctx context.Context, s *site.Site) (*oauthServer, error) {
 
 // onlyMovedMetadata follows no redirect of a token request, as a 307 would carry the secrets along.
 func onlyMovedMetadata(next *http.Request, via []*http.Request) error {
-	if via[0].Method != http.MethodGet || upstream.Origin(next.URL) != upstream.Origin(via[0].URL) || len(via) > maxMetadataRedirects {
+	if via[0].Method != http.MethodGet || weburl.Origin(next.URL) != weburl.Origin(via[0].URL) || len(via) > maxMetadataRedirects {
 		return http.ErrUseLastResponse
 	}
 	return nil
@@ -83,7 +83,7 @@ func (s *oauthServer) discover(ctx context.Context) (m oauthMetadata, err error)
 	if m, err = s.metadata(ctx, issuer.String()+"/.well-known/openid-configuration"); err != nil {
 		var other error
 		if m, other = s.metadata(ctx,
-			upstream.Origin(issuer)+"/.well-known/oauth-authorization-server"+issuer.EscapedPath()); other != nil {
+			weburl.Origin(issuer)+"/.well-known/oauth-authorization-server"+issuer.EscapedPath()); other != nil {
 			return m, err
 		}
 	}

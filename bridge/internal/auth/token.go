@@ -9,6 +9,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -64,7 +65,7 @@ type queryKeeper struct {
 
 func (k queryKeeper) Prepare(r *http.Request) {
 	escaped, _, _ := strings.Cut(k.pair, "=")
-	if name, _ := url.QueryUnescape(escaped); upstream.Origin(r.URL) == upstream.Origin(k.first) && !r.URL.Query().Has(name) {
+	if name, _ := url.QueryUnescape(escaped); weburl.Origin(r.URL) == weburl.Origin(k.first) && !r.URL.Query().Has(name) {
 		r.URL = new(*r.URL)
 		r.URL.RawQuery = strings.TrimPrefix(r.URL.RawQuery+"&"+k.pair, "&")
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge/internal/link"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/progress"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
@@ -85,7 +85,7 @@ func (c *call) maySignIn(user string) bool {
 }
 
 func (c *call) subject(kind link.Kind) link.Subject {
-	subject := link.Subject{Kind: kind, Site: c.Site.Name, Origin: upstream.Origin(c.request.Catalog.Base)}
+	subject := link.Subject{Kind: kind, Site: c.Site.Name, Origin: weburl.Origin(c.request.Catalog.Base)}
 	if kind == link.Approval {
 		subject.Tool, subject.Request = c.tool.Name, c.request.Fingerprint()
 	}

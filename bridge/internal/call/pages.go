@@ -14,6 +14,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/progress"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/shape"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -84,7 +85,7 @@ func nextPage(x *auth.Exchange) (next *url.URL, found bool) {
 		return sent.Has(name) && !own.Has(name)
 	})
 	if query = strings.Join(pairs, "&"); query != "" {
-		next, _ = upstream.ResolveLink(x.URL, "?"+query)
+		next, _ = weburl.ResolveLink(x.URL, "?"+query)
 	}
 	return next, found
 }

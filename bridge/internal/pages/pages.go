@@ -16,7 +16,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge/internal/link"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/webpage"
 )
 
@@ -66,7 +66,7 @@ func (h *handler) open(w http.ResponseWriter, r *http.Request, id string) *visit
 	if s, err := h.runner.Sites.Current().Named(l.Site); err == nil {
 		v.catalog, _ = s.Ready(r.Context())
 	}
-	if v.catalog == nil || upstream.Origin(v.catalog.Base) != l.Origin {
+	if v.catalog == nil || weburl.Origin(v.catalog.Base) != l.Origin {
 		siteGone.Write(w)
 		return nil
 	}
@@ -99,7 +99,7 @@ func (h *handler) submit(v *visit) {
 // facts says which site the link is for, and who is asking.
 func (v *visit) facts(more ...webpage.Fact) []webpage.Fact {
 	address, asker := v.Origin, "Your AI assistant"
-	if u, err := url.Parse(v.Origin); err == nil && u.Scheme == "http" && !upstream.IsLoopback(u.Hostname()) {
+	if u, err := url.Parse(v.Origin); err == nil && u.Scheme == "http" && !weburl.IsLoopback(u.Hostname()) {
 		address += " (not encrypted)"
 	}
 	if v.Client != "" {

@@ -13,7 +13,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/glob"
 	"github.com/aura-mcp/aura-mcp/internal/base/rank"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/source"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
@@ -23,7 +23,7 @@ var hashSeed = maphash.MakeSeed()
 
 // Catalog is one edition of a manifest as tools, under one site's config. It does not change.
 type Catalog struct {
-	*upstream.Edition
+	*source.Edition
 	Site            *Site
 	Tools           []*Tool // those that a model may use, sorted by name
 	ByName, ByID    map[string]*Tool
@@ -62,7 +62,7 @@ func (t *Tool) Denial() error {
 	return toolgen.Fail(toolgen.NotAllowed, "%s cannot be used: %s.", t.Name, t.DenyReason)
 }
 
-func newCatalog(s *Site, e *upstream.Edition) *Catalog {
+func newCatalog(s *Site, e *source.Edition) *Catalog {
 	m := e.Manifest
 	c := &Catalog{Edition: e, Site: s, ByName: map[string]*Tool{}, ByID: map[string]*Tool{}}
 	c.index = sync.OnceValue(func() *rank.Index { return newSearchIndex(c.Tools) })

@@ -13,6 +13,8 @@ import (
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/glob"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/source"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -110,7 +112,7 @@ func (c *Config) check() error {
 	if c.Login.Arguments != nil && jsondoc.ParseObject(c.Login.Arguments) == nil {
 		return errors.New("login.arguments must be a JSON object")
 	}
-	if _, err := upstream.ParseURL(c.Manifest); err != nil && upstream.IsURL(c.Manifest) {
+	if _, err := source.ParseSite(c.Manifest); err != nil && weburl.IsURL(c.Manifest) {
 		return fmt.Errorf("manifest: %w", err)
 	}
 	if _, err := url.Parse(c.Login.Form); err != nil {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/source"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
@@ -82,9 +82,9 @@ func (r *Registry) start(s, before *Site) {
 			s.catalog.Store(newCatalog(s, c.Edition))
 		}
 	}
-	s.Source = upstream.NewSource(s.Client, upstream.SourceOptions{
-		Place: upstream.Place{Site: s.URL, Manifest: s.Config.Manifest}, Pin: s.Config.Pin, Dir: r.Dir, Log: s.Log,
-		Publish: func(e *upstream.Edition) {
+	s.Source = source.New(s.Client, source.Options{
+		Place: source.Place{Site: s.URL, Manifest: s.Config.Manifest}, Pin: s.Config.Pin, Dir: r.Dir, Log: s.Log,
+		Publish: func(e *source.Edition) {
 			s.catalog.Store(newCatalog(s, e))
 			r.Changed()
 		},
@@ -104,13 +104,13 @@ func identify(sites []Config) ([]identity, error) {
 		taken[s.Name] = true
 	}
 	for i, s := range sites {
-		u, err := upstream.ParseURL(s.URL)
+		u, err := source.ParseSite(s.URL)
 		if err != nil {
 			return nil, err
 		}
 		name := s.Name
 		for n := 1; name == "" || s.Name == "" && taken[name]; n++ {
-			if name = upstream.Name(u); n > 1 {
+			if name = source.SiteName(u); n > 1 {
 				name = fmt.Sprintf("%s-%d", name, n)
 			}
 		}

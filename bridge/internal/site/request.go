@@ -11,6 +11,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
@@ -83,7 +84,7 @@ func (c *Catalog) Build(t *Tool, arguments json.RawMessage) (*Request, error) {
 	}
 	if !c.Site.Client.Allows(c.Base, r.URL) {
 		return nil, r.refuse(toolgen.NotAllowed, "The request would go to %s, which is neither the site's origin nor in its api_origins.",
-			text.Line(upstream.Origin(r.URL), 200))
+			text.Line(weburl.Origin(r.URL), 200))
 	}
 	return r, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/source"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
@@ -29,7 +30,7 @@ type Site struct {
 	URL     *url.URL
 	Log     *slog.Logger
 	Client  *upstream.Client
-	Source  *upstream.Source
+	Source  *source.Source
 	Started time.Time
 	// Secrets are those in the config, and Passwords are those of them in login.arguments.
 	Secrets   secret.Set
@@ -62,7 +63,7 @@ func newSite(id identity, log *slog.Logger) (s *Site, err error) {
 	}
 	s = &Site{identity: id, Log: log.With("site", id.Name), Gate: new(pace.Gate), Probes: make(chan struct{}, maxProbes)}
 	s.collectSecrets()
-	s.URL, _ = upstream.ParseURL(config.URL) // identify has checked it
+	s.URL, _ = source.ParseSite(config.URL) // identify has checked it
 	s.Client, err = upstream.NewClient(config.HTTP)
 	return s, err
 }

@@ -128,7 +128,7 @@ func (l *Lists) warm(ctx context.Context, u *account.User, matters func(*site.Si
 	tasks.Each(l.Log, len(sites), len(sites), func(i int) {
 		s := sites[i]
 		await(s.Started, s.Source.Settled())
-		s.Source.AwaitImport(ctx)
+		s.Source.AwaitConversion(ctx)
 		c := s.Catalog()
 		if c == nil || l.ModeOf(s) == site.ToolsAll && !s.SignsInByItself() {
 			return

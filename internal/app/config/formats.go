@@ -17,7 +17,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
 // No error here quotes a value that could be a secret.
@@ -78,7 +78,7 @@ func checkScope(s string) error {
 
 func checkIssuer(s string) error {
 	u, err := parseWebURL(s)
-	return must(err == nil && (u.Scheme == "https" || upstream.IsLoopback(u.Hostname())), "an https URL")
+	return must(err == nil && (u.Scheme == "https" || weburl.IsLoopback(u.Hostname())), "an https URL")
 }
 
 func checkRedis(s string) error {
@@ -93,7 +93,7 @@ func checkAddress(s string) error {
 
 func parseWebURL(s string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimRight(s, "/"))
-	return u, must(err == nil && upstream.IsURL(s) && u.Host != "" && u.RawQuery == "", "a URL such as https://mcp.example")
+	return u, must(err == nil && weburl.IsURL(s) && u.Host != "" && u.RawQuery == "", "a URL such as https://mcp.example")
 }
 
 func parseBool(s string) (bool, error) {

@@ -7,7 +7,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/source"
 )
 
 func readSite(name string, v value) (bridge.Site, error) {
@@ -19,7 +20,7 @@ func readSite(name string, v value) (bridge.Site, error) {
 		if tag := v.node.ShortTag(); v.node.Kind == yaml.ScalarNode && tag != "!!str" {
 			return v.fail(errors.New("must be a site's address, such as https://blog.example"))
 		}
-		return checked(&s.URL, func(typed string) error { _, err := upstream.ParseURL(typed); return err })(v)
+		return checked(&s.URL, func(typed string) error { _, err := source.ParseSite(typed); return err })(v)
 	}
 	if v.node.Kind == yaml.ScalarNode {
 		return s, address(v)
@@ -27,7 +28,7 @@ func readSite(name string, v value) (bridge.Site, error) {
 	err := v.fields(fields{
 		"url": address,
 		"manifest": func(v value) error {
-			if err := text(&s.Manifest)(v); err != nil || upstream.IsURL(s.Manifest) {
+			if err := text(&s.Manifest)(v); err != nil || weburl.IsURL(s.Manifest) {
 				return err
 			}
 			return file(&s.Manifest)(v)

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/rpc"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
@@ -27,7 +28,7 @@ var errTooLarge = errors.New("too large")
 
 // weight estimates the memory that a body takes. Dense JSON, such as [{},{}], takes many times its length.
 func weight(body []byte) int {
-	return len(body) + valueBytes*(bytes.Count(body, []byte(","))+bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")))
+	return len(body) + valueBytes*jsondoc.MaxValues(body)
 }
 
 // charge is what one request holds of the quotas for requests and bodies.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
 // admitOrigin keeps out web pages that are not allowed, also those that have
@@ -60,13 +60,13 @@ func (s *Server) allowsHost(host string) bool {
 func (s *Server) allowsOrigin(origin string, r *http.Request) bool {
 	same := func(allowed string) bool {
 		u, err := url.Parse(allowed)
-		return err == nil && upstream.Origin(u) == origin
+		return err == nil && weburl.Origin(u) == origin
 	}
 	if slices.ContainsFunc(s.AllowedOrigins, same) || same(s.publicURL(r)) {
 		return true
 	}
 	port := (&url.URL{Host: r.Host}).Port()
-	return upstream.IsLoopback(hostname(r.Host)) && slices.ContainsFunc([]string{"localhost", "127.0.0.1", "::1"}, func(host string) bool {
+	return weburl.IsLoopback(hostname(r.Host)) && slices.ContainsFunc([]string{"localhost", "127.0.0.1", "::1"}, func(host string) bool {
 		return same("http://" + net.JoinHostPort(host, cmp.Or(port, "80")))
 	})
 }

@@ -1,5 +1,4 @@
-// Package sitecheck gets a manifest for the validate command, and tries it
-// against the running site.
+// Package sitecheck checks a manifest for the validate command, and tries it against the running site.
 package sitecheck
 
 import (
@@ -7,49 +6,35 @@ import (
 	"errors"
 	"net/url"
 	"path/filepath"
-	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
-	"github.com/aura-mcp/aura-mcp/internal/openapi"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/source"
 )
 
 // Subject is a manifest to be checked.
 type Subject struct {
-	document *upstream.Document
+	document *source.Document
 	load     aura.Loader
 }
 
-// FromBytes is a manifest that came from a file, or from a stream with that name.
-func FromBytes(ctx context.Context, name string, data []byte) (*Subject, error) {
-	client, err := upstream.NewClient(upstream.Options{})
-	if err != nil {
-		return nil, err
-	}
-	d := &upstream.Document{Data: data, Source: name}
-	return &Subject{d, client.Loader(ctx, d)}, nil
-}
+// New returns the subject for a document.
+func New(ctx context.Context, d *source.Document) *Subject { return &Subject{d, d.Loader(ctx)} }
 
 // FromSite finds a site's manifest just as the bridge would.
 func FromSite(ctx context.Context, site bridge.Site, userAgent string) (*Subject, error) {
-	address, err := upstream.ParseURL(site.URL)
-	if err != nil {
-		return nil, err
-	}
-	client, err := upstream.NewClient(upstream.Options{
-		Headers: site.Headers, APIOrigins: site.APIOrigins, Timeout: site.Timeout,
-		CA: site.TLS.CA, Cert: site.TLS.Cert, Key: site.TLS.Key, UserAgent: userAgent,
-	})
+	client, place, err := config.Reach(site, userAgent)
 	if err != nil {
 		return nil, err
 	}
 	var s *Subject
-	err = client.Find(ctx, upstream.Place{Site: address, Manifest: site.Manifest}, func(d *upstream.Document) error {
-		if _, err := aura.Parse(d.Data, nil); errors.Is(err, aura.ErrNotManifest) && !isOpenAPI(d.Data) {
+	err = source.Find(ctx, client, place, func(d *source.Document) error {
+		if _, err := aura.Parse(d.Data, nil); errors.Is(err, aura.ErrNotManifest) && otherFormat(d) == nil {
 			return err
 		}
-		s = &Subject{d, client.Loader(ctx, d)}
+		s = New(ctx, d)
 		return nil
 	})
 	return s, err
@@ -67,8 +52,8 @@ func (s *Subject) Manifest() *aura.Manifest {
 // Validate checks the manifest, against schema if that is not nil. Each finding names its file.
 func (s *Subject) Validate(schema []byte) (aura.Report, error) {
 	report, err := aura.Validate(s.document.Data, aura.ValidateOptions{Load: s.load, Schema: schema})
-	if err == nil && isOpenAPI(s.document.Data) {
-		report.Errors = []aura.Finding{{Line: 1, Message: "this is an OpenAPI document, not an AURA manifest",
+	if format := otherFormat(s.document); err == nil && format != nil {
+		report.Errors = []aura.Finding{{Line: 1, Message: "this is " + format.Name + ", not an AURA manifest",
 			Fix: "The bridge serves it as it is. To check the manifest that it becomes, run: aura-mcp import SOURCE | aura-mcp validate -"}}
 	}
 	for _, findings := range [][]aura.Finding{report.Errors, report.Warnings} {
@@ -79,21 +64,22 @@ func (s *Subject) Validate(schema []byte) (aura.Report, error) {
 	return report, err
 }
 
-func isOpenAPI(data []byte) bool {
-	if !openapi.Claims(data) {
-		return false
+// otherFormat returns the format that claims a document, unless that is AURA.
+func otherFormat(d *source.Document) *source.Format {
+	if format := source.FormatOf(d.Data); format != source.AURA {
+		return format
 	}
-	_, err := openapi.Convert(data, openapi.Options{})
-	return err == nil
+	return nil
 }
 
+// resolve returns the path or URL of a file that the manifest links to. The empty href is the manifest itself.
 func (s *Subject) resolve(href string) string {
-	source, _, _ := strings.Cut(s.Source(), "?")
+	manifest := weburl.WithoutQuery(s.Source())
 	if href == "" {
-		return source
+		return manifest
 	}
-	if base, err := url.Parse(source); err == nil && upstream.IsURL(source) {
+	if base, err := url.Parse(manifest); err == nil && weburl.IsURL(manifest) {
 		return base.ResolveReference(&url.URL{Path: href}).String()
 	}
-	return filepath.Join(filepath.Dir(source), href)
+	return filepath.Join(filepath.Dir(manifest), href)
 }

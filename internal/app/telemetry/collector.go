@@ -21,6 +21,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/internal/base/outage"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -47,7 +48,7 @@ func newCollector(log *slog.Logger) (*collector, error) {
 		header: http.Header{"Content-Type": {"application/x-protobuf"}},
 		outage: outage.New(log, "traces cannot be sent, and are dropped", "traces are being sent again"),
 	}
-	if _, err := url.Parse(c.url); err != nil || !upstream.IsURL(c.url) {
+	if _, err := url.Parse(c.url); err != nil || !weburl.IsURL(c.url) {
 		return nil, errors.New("OTEL_EXPORTER_OTLP_ENDPOINT must be a URL such as http://127.0.0.1:4318")
 	}
 	if setting("PROTOCOL") == "grpc" {

@@ -3,6 +3,7 @@ package jsondoc_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"math/big"
 	"strconv"
 	"strings"
@@ -149,4 +150,9 @@ func TestAnOutlineSaysWhatReadingWould(t *testing.T) {
 		}
 		Equal(t, got, []string{"5001", list, "1", `{"b":` + list + `}`})
 	}
+}
+
+func TestAValueOfAnUnknownTypeIsNeverWrittenAsNull(t *testing.T) {
+	defer func() { Contains(t, fmt.Sprint(recover()), "cannot hold a []string") }()
+	t.Errorf("it wrote %s", jsondoc.Marshal([]any{nil, []string{"a"}}))
 }

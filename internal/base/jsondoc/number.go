@@ -77,3 +77,22 @@ func splitNumber(n json.Number) (mantissa string, exponent int, ok bool) {
 	exponent, err := strconv.Atoi(string(n[e+1:]))
 	return string(n[:e]), exponent, err == nil
 }
+
+// FitsDoubles reports whether JavaScript would read each number as it is: no integer rounded, and none called infinite.
+func (r Raw) FitsDoubles() bool {
+	for start, end := range r.Scalars() {
+		if c := r[start]; end-start > 4 && (c == '-' || '0' <= c && c <= '9') && !fitsDouble(string(r[start:end])) {
+			return false
+		}
+	}
+	return true
+}
+
+func fitsDouble(number string) bool {
+	if strings.ContainsAny(number, ".eE") {
+		_, err := strconv.ParseFloat(number, 64)
+		return err == nil
+	}
+	n, err := strconv.ParseUint(strings.TrimPrefix(number, "-"), 10, 64)
+	return err == nil && n <= 1<<53
+}

@@ -125,6 +125,7 @@ func syntaxError(data []byte, err error) *SyntaxError {
 func Marshal(v any) []byte { return Append(make([]byte, 0, 128), v) }
 
 // Append is [Marshal] onto the end of dst. A tree may also hold [Raw] values.
+// It panics on a value of any other type, which only a mistake in this program can put there.
 func Append(dst []byte, v any) []byte {
 	switch v := v.(type) {
 	case *Object:
@@ -153,8 +154,10 @@ func Append(dst []byte, v any) []byte {
 		return append(dst, v...)
 	case bool:
 		return strconv.AppendBool(dst, v)
+	case nil:
+		return append(dst, "null"...)
 	}
-	return append(dst, "null"...)
+	panic(fmt.Sprintf("jsondoc: a tree cannot hold a %T", v))
 }
 
 // AppendString appends s as a JSON string. Invalid UTF-8 becomes U+FFFD.

@@ -23,22 +23,8 @@ const (
 
 // CheckNesting refuses JSON that is nested past [MaxNesting], without parsing it.
 func CheckNesting[S ~string | ~[]byte](data S) error {
-	depth, inString := 0, false
-	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
-		case c == '"':
-			inString = !inString
-		case inString:
-			if c == '\\' {
-				i++
-			}
-		case c == '[' || c == '{':
-			if depth++; depth > MaxNesting {
-				return fmt.Errorf("they are nested deeper than the limit of %d levels", MaxNesting)
-			}
-		case c == ']' || c == '}':
-			depth--
-		}
+	if jsondoc.DeeperThan(data, MaxNesting) {
+		return fmt.Errorf("they are nested deeper than the limit of %d levels", MaxNesting)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package upstream
+package source
 
 import (
 	"crypto/sha256"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
 const splitDocument = "openapi: 3.0.3\npaths: {/a: {$ref: a.yaml}, /b: {$ref: never.yaml}}\n"
@@ -26,7 +27,7 @@ func TestAnOpenAPIDocumentIsKeptFreshWithItsFiles(t *testing.T) {
 		w.publishSplitDocument("one")
 		w.start("http://site.test", "")
 		first := w.latest.Load()
-		Equal(t, first.Imported && first.State == nil, true)
+		Equal(t, first.StateURL == nil && first.State == nil, true)
 		Contains(t, first.Manifest.LeftOut, "http://site.test/docs/api.yaml:2:", "HTTP 404")
 		Equal(t, w.source.Err(), nil)
 		w.after(time.Hour)
@@ -43,7 +44,7 @@ func TestAnOpenAPIDocumentIsKeptFreshWithItsFiles(t *testing.T) {
 		w.Handle("/docs/api.yaml", Stall)
 		w.start("http://site.test", "")
 		Equal(t, w.after(grace), "two")
-		Equal(t, w.latest.Load().Imported, true)
+		Equal(t, w.latest.Load().StateURL == nil, true)
 
 		w.publishSplitDocument("two")
 		w.Handle("/docs/never.yaml", Respond(200, "get: {}"))
@@ -66,13 +67,13 @@ func TestThePinOfAnOpenAPIDocumentCoversItsFiles(t *testing.T) {
 }
 
 func TestAnImportUnderWayIsWaitedForAndASilentSiteIsNot(t *testing.T) {
-	for path, want := range map[string]time.Duration{"/docs/api.yaml": 0, "/docs/a.yaml": importPatience} {
+	for path, want := range map[string]time.Duration{"/docs/api.yaml": 0, "/docs/a.yaml": conversionTimeout} {
 		inWorld(t, func(t *testing.T, w *world) {
 			w.publishSplitDocument("one")
 			w.Handle(path, Stall)
 			w.start("http://site.test", "")
 			began := time.Now()
-			w.source.AwaitImport(t.Context())
+			w.source.AwaitConversion(t.Context())
 			Equal(t, time.Since(began), want)
 		})
 	}
@@ -99,7 +100,9 @@ func TestReferencesStayInTheFolderOrOnTheOrigin(t *testing.T) {
 	site := routes{"/api.yaml": Respond(200, document), "/sub/a%20b.yaml": Respond(200, "get: {}"),
 		"/link.yaml": Respond(302, "", "Location", other.URL+"/x")}.serve(t)
 	for _, source := range []string{WriteText(t, filepath.Join(dir, "api", "api.yaml"), document), site + "/api.yaml"} {
-		result, err := newClient(t, Options{}).Import(t.Context(), Place{Manifest: source}, nil)
+		d, err := Load(t.Context(), newClient(t, upstream.Options{}), Place{Manifest: source})
+		Must(t, err)
+		result, err := d.Convert(t.Context(), nil)
 		Must(t, err)
 		Equal(t, []int{result.Capabilities, len(result.LeftOut), len(other.Hits("/x"))}, []int{1, 6, 0})
 	}

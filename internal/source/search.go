@@ -1,31 +1,20 @@
-package upstream
+package source
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/net/html"
-	"golang.org/x/net/http/httpguts"
-
 	"github.com/aura-mcp/aura-mcp/aura"
-	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/base/weblink"
-	"github.com/aura-mcp/aura-mcp/internal/openapi"
-)
-
-const (
-	apiCatalogPath = "/.well-known/api-catalog" // RFC 9727
-	serviceDesc    = "service-desc"             // RFC 8631
-	maxLinks       = 10
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
 // usualPaths are where web frameworks serve their OpenAPI documents.
@@ -36,7 +25,7 @@ var usualPaths = []string{
 	"/openapi/v1.json", "/swagger/v1/swagger.json", "/swagger/doc.json", "/docs/openapi.json", "/.well-known/openapi.json",
 }
 
-// Query says where [Client.Search] starts.
+// Query says where [Search] starts.
 type Query struct {
 	Place
 	// Typed is the address as a person gave it. Unlike Site it may have a query, or end in a slash.
@@ -48,9 +37,7 @@ type Query struct {
 // Found is a site's manifest or OpenAPI document. Its Base is the site's URL.
 type Found struct {
 	*Document
-	Manifest *aura.Manifest
-	// OpenAPI is nil for an AURA manifest.
-	OpenAPI *openapi.Result
+	Description
 	// Address is the value for [Place.Manifest]. It is empty for the well-known path.
 	Address string
 	// Private is set if it took the token. Scheme is then the one that the site asked for, if it named one.
@@ -87,13 +74,13 @@ func (e *NotFoundError) add(place, cause string) {
 	if cause = text.Line(cause, 400); e.places[cause] == nil {
 		e.causes = append(e.causes, cause)
 	}
-	e.places[cause] = append(e.places[cause], text.Line(withoutQuery(place), 200))
+	e.places[cause] = append(e.places[cause], text.Line(weburl.WithoutQuery(place), 200))
 }
 
-// search is one run of [Client.Search].
+// search is one run of [Search].
 type search struct {
 	Query
-	client   *Client
+	client   *upstream.Client
 	tried    map[string]bool
 	notFound NotFoundError
 }
@@ -101,8 +88,8 @@ type search struct {
 // Search looks for what describes a site: an AURA manifest, or else an OpenAPI document at the address itself,
 // behind a service-desc link, in the API catalog, or at a usual path. It asks only the site's own origin.
 // With q.Manifest it reads only that.
-func (c *Client) Search(ctx context.Context, q Query) (*Found, error) {
-	s := &search{Query: q, client: c, tried: map[string]bool{}, notFound: NotFoundError{places: map[string][]string{}}}
+func Search(ctx context.Context, client *upstream.Client, q Query) (*Found, error) {
+	s := &search{Query: q, client: client, tried: map[string]bool{}, notFound: NotFoundError{places: map[string][]string{}}}
 	if q.Manifest != "" {
 		found, err := s.open(ctx, q.Manifest, q.Place)
 		if isDenied(err) {
@@ -119,7 +106,7 @@ func (c *Client) Search(ctx context.Context, q Query) (*Found, error) {
 		}
 		_ = s.note(address, err)
 	}
-	origin := Origin(q.Site)
+	origin := weburl.Origin(q.Site)
 	for _, addresses := range []func() []string{
 		func() []string { return s.typedDocument() },
 		func() []string { return s.linksAt(ctx, q.Site.String(), linksInPage) },
@@ -152,11 +139,11 @@ func under(base string) (addresses []string) {
 // typedDocument returns the typed address, unless that is a bare origin.
 func (s *search) typedDocument() []string {
 	address, _, _ := strings.Cut(strings.TrimSpace(s.Typed), "#")
-	if !IsURL(address) {
+	if !weburl.IsURL(address) {
 		address = s.Site.Scheme + "://" + address
 	}
 	if u, err := url.Parse(address); err == nil && (s.Site.Path != "" || u.RawQuery != "") {
-		return []string{Origin(s.Site) + u.RequestURI()}
+		return []string{weburl.Origin(s.Site) + u.RequestURI()}
 	}
 	return nil
 }
@@ -166,8 +153,8 @@ func endsSearch(err error) bool {
 	if refused, ok := errors.AsType[*statusError](err); ok {
 		return refused.Status == http.StatusTooManyRequests
 	}
-	failed, ok := errors.AsType[*Error](err)
-	return ok && (!failed.Sent || !failed.Lost && !errors.Is(err, ErrTooLarge))
+	failed, ok := errors.AsType[*upstream.Error](err)
+	return ok && (!failed.Sent || !failed.Lost && !errors.Is(err, upstream.ErrTooLarge))
 }
 
 func isDenied(err error) bool {
@@ -182,11 +169,11 @@ func (s *search) note(address string, err error) error {
 	cause := err.Error()
 	if refused, ok := errors.AsType[*statusError](err); ok {
 		cause = refused.statusLine()
-	} else if bad, ok := errors.AsType[*openapi.Error](err); ok && bad.Line == 1 {
+	} else if bad, ok := errors.AsType[*conversion.Error](err); ok && bad.Line == 1 {
 		cause = bad.Cause
 	}
 	s.notFound.Denied = s.notFound.Denied || isDenied(err)
-	s.notFound.add(cmp.Or(strings.TrimPrefix(address, Origin(s.Site)), "/"), cause)
+	s.notFound.add(cmp.Or(strings.TrimPrefix(address, weburl.Origin(s.Site)), "/"), cause)
 	return &s.notFound
 }
 
@@ -200,36 +187,15 @@ func (s *search) open(ctx context.Context, address string, place Place) (*Found,
 	if refused, ok := errors.AsType[*statusError](err); ok {
 		scheme = tokenScheme(refused.Header)
 	}
-	trusted := *s.client
-	trusted.headers = trusted.headers.Clone()
-	trusted.headers.Set("Authorization", cmp.Or(scheme, "Bearer")+" "+s.Token)
-	if found, err = s.read(ctx, &trusted, address, place); err == nil {
+	found, err = s.read(ctx, s.client.WithHeader("Authorization", cmp.Or(scheme, "Bearer")+" "+s.Token), address, place)
+	if err == nil {
 		found.Private, found.Scheme = true, scheme
 	}
 	return found, err
 }
 
-// tokenScheme returns the scheme in which a 401 asks for a token, or "".
-func tokenScheme(header http.Header) (scheme string) {
-	unquoted := regexp.MustCompile(`"(\\.|[^"\\])*"`).ReplaceAllString(strings.Join(header.Values("Www-Authenticate"), ","), "")
-	for part := range strings.SplitSeq(unquoted, ",") {
-		name, rest, _ := strings.Cut(strings.TrimSpace(part), " ")
-		if !httpguts.ValidHeaderFieldName(name) || strings.HasPrefix(rest, "=") {
-			continue // a parameter of the scheme before
-		}
-		switch strings.ToLower(name) {
-		case "bearer":
-			return "Bearer"
-		case "basic", "digest", "negotiate", "ntlm": // these take a password
-		default:
-			scheme = cmp.Or(scheme, name)
-		}
-	}
-	return scheme
-}
-
-func (s *search) read(ctx context.Context, client *Client, address string, place Place) (*Found, error) {
-	d, err := client.fetch(ctx, place, address, nil)
+func (s *search) read(ctx context.Context, client *upstream.Client, address string, place Place) (*Found, error) {
+	d, err := fetch(ctx, client, place, address, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -238,16 +204,16 @@ func (s *search) read(ctx context.Context, client *Client, address string, place
 	guessed := s.Manifest == "" && place.Manifest != ""
 	if guessed {
 		// The site is at the typed path only if the document lies under that.
-		if d.Base, _ = url.Parse(Origin(source)); strings.HasPrefix(source.Path, s.Site.Path+"/") && source.Path != s.Site.Path+"/" {
+		if d.Base, _ = url.Parse(weburl.Origin(source)); strings.HasPrefix(source.Path, s.Site.Path+"/") && source.Path != s.Site.Path+"/" {
 			d.Base.Path, d.Base.RawPath = s.Site.Path, s.Site.RawPath
 		}
-		if Origin(source) != Origin(s.Site) {
+		if weburl.Origin(source) != weburl.Origin(s.Site) {
 			found.Address = d.Source
 		}
 	}
-	found.Manifest, found.OpenAPI, err = client.parse(ctx, d, place)
+	found.Description, err = d.Describe(ctx)
 	switch {
-	case err != nil && d.Header != nil && d.Source != address && IsSignInPath(source):
+	case err != nil && d.Header != nil && d.Source != address && weburl.IsSignInPath(source):
 		return nil, errSignInPage
 	case err != nil:
 		return nil, err
@@ -259,47 +225,4 @@ func (s *search) read(ctx context.Context, client *Client, address string, place
 
 func allUnder(m *aura.Manifest, path string) bool {
 	return !slices.ContainsFunc(m.Capabilities, func(c *aura.Capability) bool { return !strings.HasPrefix(c.Template, path+"/") })
-}
-
-// linksAt fetches a page, and returns the service-desc links in it and in its Link header that stay on its origin.
-func (s *search) linksAt(ctx context.Context, address string, inBody func([]byte) []string) (addresses []string) {
-	target, _ := url.Parse(address)
-	got, err := s.client.get(ctx, s.Site, target, "", sameSite)
-	hrefs := append(weblink.Find(got.header.Values("Link"), serviceDesc), inBody(got.data)...)
-	for _, href := range hrefs[:min(len(hrefs), maxLinks)] {
-		if to, err := got.url.Parse(strings.TrimSpace(href)); err == nil && to.User == nil && Origin(to) == Origin(got.url) {
-			addresses = append(addresses, Origin(to)+to.RequestURI())
-		} else {
-			s.notFound.add(href, "a service-desc link to another origin, which is not followed")
-		}
-	}
-	if hrefs == nil {
-		_ = s.note(address, cmp.Or(err, errors.New("it has no service-desc link")))
-	}
-	return addresses
-}
-
-func linksInPage(page []byte) (hrefs []string) {
-	for tokens := html.NewTokenizer(bytes.NewReader(page)); tokens.Next() != html.ErrorToken; {
-		if tag := tokens.Token(); tag.Data == "link" || tag.Data == "a" {
-			attributes := map[string]string{}
-			for _, a := range tag.Attr {
-				attributes[a.Key] = a.Val
-			}
-			if weblink.HasRelation(attributes["rel"], serviceDesc) {
-				hrefs = append(hrefs, attributes["href"])
-			}
-		}
-	}
-	return hrefs
-}
-
-// linksInCatalog reads a link set (RFC 9264).
-func linksInCatalog(data []byte) (hrefs []string) {
-	for _, entry := range jsondoc.ParseObject(data).Array("linkset") {
-		for _, link := range jsondoc.AsObject(entry).Array("service-desc") {
-			hrefs = append(hrefs, jsondoc.AsObject(link).Text("href"))
-		}
-	}
-	return hrefs
 }

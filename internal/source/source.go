@@ -1,15 +1,13 @@
-package upstream
+// Package source gets what describes a site: it finds the document, fetches it, has its format
+// make an AURA manifest of it, and keeps that fresh.
+package source
 
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"log/slog"
 	"maps"
 	"net/url"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,14 +15,16 @@ import (
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
 const (
 	firstBackoff   = 250 * time.Millisecond
 	longestBackoff = 30 * time.Second
 
-	// importPatience bounds [Source.AwaitImport], since the files that a document refers to may be slow to come.
-	importPatience = 20 * time.Second
+	// conversionTimeout bounds [Source.AwaitConversion], since the files that a document refers to may be slow to come.
+	conversionTimeout = 20 * time.Second
 
 	// grace is how long a start waits for the site before it serves the last good
 	// copy. Hosts that list once would otherwise always be one start behind.
@@ -36,16 +36,14 @@ type Edition struct {
 	Manifest *aura.Manifest
 	Base     *url.URL
 	Digest   string
-	// Source is the manifest's URL or path.
-	Source string
 	// State is what the site tells a visitor with no credentials, or nil.
 	State *aura.State
-	// Imported is set if the manifest was made from OpenAPI. Its source then knows nothing of a user's state.
-	Imported bool
+	// StateURL is where the site tells a user their state, or nil if it cannot be asked.
+	StateURL *url.URL
 }
 
-// SourceOptions configures a [Source].
-type SourceOptions struct {
+// Options configures a [Source].
+type Options struct {
 	Place
 	// Pin, if set, is the digest of the only manifest to accept.
 	Pin string
@@ -58,15 +56,15 @@ type SourceOptions struct {
 
 // Source keeps a site's manifest fresh. A bad fetch never replaces a good one.
 type Source struct {
-	client   *Client
-	opts     SourceOptions
+	client   *upstream.Client
+	opts     Options
 	requests chan struct{}
 	path     string // of the last good copy; empty if none is to be written
 
 	settled, tried chan struct{}
 	settle         func()
 	started        sync.Once
-	importing      atomic.Bool // an OpenAPI document has arrived
+	converting     atomic.Bool // a document that needs converting has arrived
 	arrived        atomic.Bool // the site has answered with the document that is stored
 
 	mu       sync.Mutex
@@ -75,8 +73,8 @@ type Source struct {
 	err      error
 }
 
-// NewSource returns a source that does nothing until it is run.
-func NewSource(client *Client, opts SourceOptions) *Source {
+// New returns a source that does nothing until it is run.
+func New(client *upstream.Client, opts Options) *Source {
 	s := &Source{client: client, opts: opts, requests: make(chan struct{}, 1), settled: make(chan struct{}), tried: make(chan struct{})}
 	s.settle = sync.OnceFunc(func() { close(s.settled) })
 	return s
@@ -85,11 +83,11 @@ func NewSource(client *Client, opts SourceOptions) *Source {
 // Settled is closed once there is an edition, or the first try for one has failed.
 func (s *Source) Settled() <-chan struct{} { return s.settled }
 
-// AwaitImport waits for Settled if the site has answered, and only the conversion of its document remains.
+// AwaitConversion waits for Settled if the site has answered, and only the conversion of its document remains.
 // For the largest documents that takes longer than a silent site is worth waiting for.
-func (s *Source) AwaitImport(ctx context.Context) {
-	if s.importing.Load() {
-		ctx, cancel := context.WithTimeout(ctx, importPatience)
+func (s *Source) AwaitConversion(ctx context.Context) {
+	if s.converting.Load() {
+		ctx, cancel := context.WithTimeout(ctx, conversionTimeout)
 		defer cancel()
 		tasks.Await(ctx, s.settled)
 	}
@@ -147,10 +145,10 @@ func (s *Source) start(ctx context.Context) (time.Duration, error) {
 	defer close(s.tried)
 	defer s.settle()
 	var stored *Document
-	if s.opts.Dir != "" && (s.opts.Manifest == "" || IsURL(s.opts.Manifest)) {
+	if s.opts.Dir != "" && (s.opts.Manifest == "" || weburl.IsURL(s.opts.Manifest)) {
 		var writable bool
 		path := lastGoodPath(s.opts.Dir, s.opts.Place)
-		if stored, writable = readLastGood(path); writable {
+		if stored, writable = readLastGood(s.client, s.opts.Place, path); writable {
 			s.path = path
 		}
 	}
@@ -161,9 +159,9 @@ func (s *Source) start(ctx context.Context) (time.Duration, error) {
 		offline, cancel := context.WithCancel(ctx)
 		cancel()
 		// Reading writes to a document, and the fetch may be looking at this one.
-		own := &Document{Data: stored.Data, Source: stored.Source, Base: stored.Base, Header: stored.Header,
-			linked: maps.Clone(stored.linked)}
-		if edition, err := s.read(offline, own); err == nil {
+		own := *stored
+		own.links = &links{files: maps.Clone(stored.links.files)}
+		if edition, err := s.read(offline, &own); err == nil {
 			s.publish(stored, edition, false)
 		}
 	})
@@ -196,7 +194,7 @@ func (s *Source) refresh(ctx context.Context, stored *Document) (time.Duration, 
 	if last != nil {
 		wait = shortestAge
 	}
-	err := s.client.refind(ctx, s.opts.Place, last, func(d *Document) error {
+	err := refind(ctx, s.client, s.opts.Place, last, func(d *Document) error {
 		s.arrived.Store(stored != nil && bytes.Equal(d.Data, stored.Data))
 		if err := s.adopt(ctx, d, last); err != nil {
 			return err
@@ -213,36 +211,29 @@ func (s *Source) refresh(ctx context.Context, stored *Document) (time.Duration, 
 	return wait, err
 }
 
-// adopt makes a fetched document the one in service, if it is fit for that.
+// adopt makes a fetched document the one in service, if it is fit for that. last may be nil.
 func (s *Source) adopt(ctx context.Context, d, last *Document) error {
-	ctx, cancel := context.WithTimeout(ctx, 4*s.client.timeout) // for all the linked files together
+	ctx, cancel := context.WithTimeout(ctx, 4*s.client.Timeout()) // for all the linked files together
 	defer cancel()
-	same := last != nil && last.missing == nil && bytes.Equal(d.Data, last.Data) &&
-		*d.Base == *last.Base && s.client.sameLinks(ctx, d, last)
-	s.mu.Lock()
-	current, inService := s.edition, s.document == last
-	s.mu.Unlock()
-
-	var edition *Edition
-	if same && inService && (!last.restored || !last.imported) { // the copy does not say which references were in vain
-		edition = s.withState(*current, d)
+	same := last != nil && last.links.missing == nil && bytes.Equal(d.Data, last.Data) && *d.Base == *last.Base && d.sameLinks(ctx, last)
+	edition := s.editionOf(last)
+	if same && edition != nil {
+		edition = withState(*edition, d)
 	} else {
 		var err error
-		if edition, err = s.read(ctx, d); err != nil {
+		edition, err = s.read(ctx, d)
+		if err == nil && last != nil {
+			err = d.checkWhole(last)
+		}
+		if err != nil {
 			return err
-		}
-		if i := slices.IndexFunc(d.absent, func(href string) bool { return last != nil && last.linked[href] != nil }); i >= 0 {
-			return fmt.Errorf("%s has gone; a publish may be half done", d.absent[i])
-		}
-		if d.missing != nil && last != nil && last.missing == nil {
-			return d.missing
 		}
 	}
 	s.publish(d, edition, true)
-	if d.missing != nil { // part of a site is better than none, but is not kept
-		return d.missing
+	if d.links.missing != nil { // part of a site is better than none, but is not kept
+		return d.links.missing
 	}
-	if s.path != "" && (!same || !sameState(edition.State, s.withState(*edition, last).State)) {
+	if s.path != "" && (!same || !sameState(edition.State, withState(*edition, last).State)) {
 		if err := writeLastGood(s.path, d); err != nil {
 			s.opts.Log.Warn("the manifest cannot be kept for the next start", "error", err)
 		}
@@ -250,29 +241,36 @@ func (s *Source) adopt(ctx context.Context, d, last *Document) error {
 	return nil
 }
 
+// editionOf returns the edition in service if it was made from d, and need not be made again.
+func (s *Source) editionOf(d *Document) *Edition {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if d == nil || s.document != d || d.restored && d.Format != AURA { // the copy does not say which references were in vain
+		return nil
+	}
+	return s.edition
+}
+
 func (s *Source) read(ctx context.Context, d *Document) (*Edition, error) {
-	s.importing.Store(isOpenAPI(d, s.opts.Place))
-	manifest, _, err := s.client.parse(ctx, d, s.opts.Place)
+	s.converting.Store(d.Format != AURA)
+	description, err := d.Describe(ctx)
+	if err == nil && s.opts.Pin != "" {
+		err = d.checkPin(s.opts.Pin)
+	}
 	if err != nil {
 		return nil, err
 	}
-	digest := d.Digest()
-	// An AURA index may be pinned alone, since its revision covers its files.
-	if pin := strings.ToLower(s.opts.Pin); pin != "" && pin != digest &&
-		(d.imported || pin != fmt.Sprintf("sha256:%x", sha256.Sum256(d.Data))) {
-		review := "inspect new=" + d.Base.String()
-		if d.imported {
-			review = "import " + withoutQuery(d.Source)
-		}
-		return nil, fmt.Errorf("the manifest is %s, which is not the pin in the config; review it with `aura-mcp %s`, "+
-			"then change the pin", digest, review)
+	edition := Edition{Manifest: description.Manifest, Base: d.Base, Digest: d.Digest()}
+	// Only the site's own manifest comes with a state. What another host says of this site's users means nothing.
+	if from, err := url.Parse(d.Source); err == nil && d.Format == AURA && sameOrigin(from, d.Base) {
+		edition.StateURL = from
 	}
-	return s.withState(Edition{Manifest: manifest, Base: d.Base, Digest: digest, Source: d.Source, Imported: d.imported}, d), nil
+	return withState(edition, d), nil
 }
 
-func (s *Source) withState(e Edition, d *Document) *Edition {
-	// What another host says of this site's users means nothing.
-	if state, ok := e.Manifest.ReadState(stateOf(d.Header)); ok && !e.Imported && strings.HasPrefix(d.Source, Origin(d.Base)+"/") {
+// withState returns e with the state that came with a document.
+func withState(e Edition, d *Document) *Edition {
+	if state, ok := e.Manifest.ReadState(upstream.StateOf(d.Header)); ok && e.StateURL != nil {
 		e.State = &state
 	}
 	return &e

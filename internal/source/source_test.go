@@ -1,10 +1,9 @@
-package upstream
+package source
 
 import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -16,32 +15,14 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
-
-// pipes is a network that a synctest bubble can wait on. Every host name leads to one server.
-type pipes chan net.Conn
-
-func (p pipes) Addr() net.Addr { return new(net.TCPAddr) }
-func (p pipes) Close() error   { close(p); return nil }
-
-func (p pipes) Accept() (net.Conn, error) {
-	if conn, open := <-p; open {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
-
-func (p pipes) dial(context.Context, string, string) (net.Conn, error) {
-	near, far := net.Pipe()
-	p <- far
-	return near, nil
-}
 
 // world is a site at http://site.test, a home, and a clock that the test moves.
 type world struct {
 	*Site
 	t        *testing.T
-	net      pipes
+	net      Pipes
 	dir      string
 	manifest string // the address of an OpenAPI document, if the site has one
 	source   *Source
@@ -53,7 +34,7 @@ func inWorld(t *testing.T, test func(t *testing.T, w *world)) {
 	t.Helper()
 	site, dir := NewSite(t, having("one")), t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{Site: site, t: t, net: make(pipes), dir: dir, stop: func() {}}
+		w := &world{Site: site, t: t, net: make(Pipes), dir: dir, stop: func() {}}
 		server := &http.Server{Handler: site}
 		go func() { _ = server.Serve(w.net) }()
 		test(t, w)
@@ -70,11 +51,10 @@ func (w *world) start(address, pin string) {
 	w.stop()
 	synctest.Wait()
 	w.latest.Store(nil)
-	client := newClient(w.t, Options{})
-	client.transport.DialContext, client.transport.Proxy = w.net.dial, nil
-	site, _ := ParseURL(address)
-	w.source = NewSource(client,
-		SourceOptions{Place: Place{site, w.manifest}, Pin: pin, Dir: w.dir, Log: new(Buffer).Logger(), Publish: w.latest.Store})
+	client := newClient(w.t, upstream.Options{Dial: w.net.Dial})
+	site, _ := ParseSite(address)
+	w.source = New(client,
+		Options{Place: Place{site, w.manifest}, Pin: pin, Dir: w.dir, Log: new(Buffer).Logger(), Publish: w.latest.Store})
 	ctx, stop := context.WithCancel(w.t.Context())
 	w.stop = stop
 	go w.source.Run(ctx)
@@ -270,4 +250,12 @@ func TestAPathIsTriedAgainAtEachStartAndNeverGivenUp(t *testing.T) {
 			Equal(t, w.after(time.Second), step.want)
 		}
 	})
+}
+
+func newClient(t *testing.T, opts upstream.Options) *upstream.Client {
+	t.Helper()
+	c, err := upstream.NewClient(opts)
+	Must(t, err)
+	t.Cleanup(c.Close)
+	return c
 }

@@ -1,4 +1,4 @@
-package upstream
+package source
 
 import (
 	"errors"

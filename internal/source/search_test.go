@@ -1,4 +1,4 @@
-package upstream
+package source
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
 const pingDocument = "openapi: 3.0.3\npaths: {/api/ping: {get: {operationId: ping}}}\n"
@@ -29,9 +30,9 @@ func (r routes) serve(t *testing.T) string {
 }
 
 func searchAt(t *testing.T, typed, manifest, token string) (*Found, error) {
-	site, err := ParseURL(typed)
+	site, err := ParseSite(typed)
 	Must(t, err)
-	return newClient(t, Options{}).Search(t.Context(), Query{Place: Place{Site: site, Manifest: manifest}, Typed: typed, Token: token})
+	return Search(t.Context(), newClient(t, upstream.Options{}), Query{Place: Place{Site: site, Manifest: manifest}, Typed: typed, Token: token})
 }
 
 func TestSearchFindsTheDocumentAndTheSite(t *testing.T) {

@@ -1,4 +1,4 @@
-package upstream
+package source
 
 import (
 	"bytes"
@@ -14,7 +14,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/aura-mcp/aura-mcp/aura"
-	"github.com/aura-mcp/aura-mcp/internal/openapi"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
 const lastGoodVersion = 1
@@ -39,7 +39,7 @@ func lastGoodPath(dir string, place Place) string {
 
 // readLastGood returns nil for a copy that is missing or damaged, as the site
 // can give another. A copy from a newer release is not to be written over.
-func readLastGood(path string) (d *Document, writable bool) {
+func readLastGood(client *upstream.Client, place Place, path string) (d *Document, writable bool) {
 	var stored lastGood
 	data, _ := os.ReadFile(path)
 	err := jsonv2.Unmarshal(data, &stored)
@@ -47,14 +47,18 @@ func readLastGood(path string) (d *Document, writable bool) {
 	if err != nil || badBase != nil || stored.Version != lastGoodVersion {
 		return nil, stored.Version <= lastGoodVersion
 	}
-	header := http.Header{"Etag": {stored.ETag}, aura.StateHeader: {stored.State}}
-	return &Document{Data: stored.Manifest, Source: stored.Source, Base: base, Header: header,
-		asked: stored.Asked, restored: true, imported: openapi.Claims(stored.Manifest), linked: stored.Linked}, true
+	d = newDocument(client, place, stored.Source, stored.Manifest)
+	d.Base = base
+	d.Header = http.Header{"Etag": {stored.ETag}, aura.StateHeader: {stored.State}}
+	d.asked = stored.Asked
+	d.restored = true
+	d.links.files = stored.Linked
+	return d, true
 }
 
 func writeLastGood(path string, d *Document) error {
 	data, err := json.Marshal(lastGood{lastGoodVersion, d.asked, d.Source, d.Base.String(),
-		d.Header.Get("Etag"), stateOf(d.Header), d.Data, d.linked})
+		d.Header.Get("Etag"), upstream.StateOf(d.Header), d.Data, d.links.files})
 	if err != nil {
 		return err
 	}

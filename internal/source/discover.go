@@ -1,0 +1,77 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"slices"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+)
+
+// Place says where a site's manifest is looked for.
+type Place struct {
+	// Site may be nil if Manifest is set.
+	Site *url.URL
+	// Manifest is a file or URL to read in place of the well-known one.
+	Manifest string
+}
+
+// Find fetches the document that describes a site and gives it to read, whose error may say that
+// it is none. A URL with a path is tried first, and then its origin.
+func Find(ctx context.Context, client *upstream.Client, place Place, read func(*Document) error) error {
+	return refind(ctx, client, place, nil, read)
+}
+
+// Load fetches the document that place.Manifest names.
+func Load(ctx context.Context, client *upstream.Client, place Place) (*Document, error) {
+	d, err := fetch(ctx, client, place, place.Manifest, nil)
+	return d, in(place.Manifest, err)
+}
+
+// refind is Find for a manifest that may have been seen before.
+func refind(ctx context.Context, client *upstream.Client, place Place, last *Document, read func(*Document) error) error {
+	candidates := []string{place.Manifest}
+	if place.Manifest == "" {
+		candidates = wellKnown(place.Site)
+	}
+	// A site under a path must not turn into the one at its origin during an outage.
+	// The other way round, the path gets another chance at each start.
+	if last != nil && (!last.restored || last.asked == candidates[0]) {
+		candidates = []string{last.asked}
+	}
+	var failures []error
+	for _, candidate := range candidates {
+		d, err := fetch(ctx, client, place, candidate, last)
+		if err == nil {
+			err = read(d)
+		}
+		if !errors.Is(err, errAbsent) && !errors.Is(err, aura.ErrNotManifest) {
+			return in(candidate, err)
+		}
+		failures = append(failures, in(candidate, err))
+	}
+	err := errors.Join(failures...)
+	if place.Manifest == "" && last == nil && errors.Is(err, errAbsent) {
+		return fmt.Errorf("%w. For a site that has only an OpenAPI document, run `aura-mcp add %s`", err, place.Site)
+	}
+	return err
+}
+
+func wellKnown(site *url.URL) []string {
+	return slices.Compact([]string{site.String() + aura.WellKnownPath, weburl.Origin(site) + aura.WellKnownPath})
+}
+
+// in puts a document's path or URL before an error, unless the error has it already.
+func in(place string, err error) error {
+	_, located := errors.AsType[*conversion.Error](err)
+	if _, named := errors.AsType[*fs.PathError](err); err == nil || located || named {
+		return err
+	}
+	return fmt.Errorf("%s: %w", weburl.WithoutQuery(place), err)
+}

@@ -1,0 +1,99 @@
+package source
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+)
+
+// Document is the bytes that describe a site, and where they came from.
+type Document struct {
+	Data []byte
+	// Format is nil if none claims the document.
+	Format *Format
+	// Source is the URL that answered, the path of a file, or the name of a stream.
+	Source string
+	// Base is what relative templates are appended to. It is nil if the site is not known.
+	Base *url.URL
+	// Header is that of the response, or nil for a file.
+	Header http.Header
+
+	client   *upstream.Client // for its linked files
+	asked    string           // the URL that led to Source
+	restored bool             // from the last good copy
+	links    *links
+}
+
+// newDocument returns one that was found for a place. Whatever lies at the well-known path is read as AURA, so that serving guesses nothing.
+func newDocument(client *upstream.Client, place Place, source string, data []byte) *Document {
+	d := &Document{Data: data, Format: AURA, Source: source, Base: place.Site, client: client, asked: source, links: new(links)}
+	if place.Manifest != "" {
+		d.Format = FormatOf(data)
+	}
+	return d
+}
+
+// FromStream reads a document that has no place of its own, such as standard input.
+func FromStream(name string, r io.Reader) (*Document, error) {
+	data, err := readBounded(r)
+	return newDocument(nil, Place{Manifest: name}, name, data), err
+}
+
+// FromFile reads a document from a file.
+func FromFile(path string) (*Document, error) {
+	data, err := readOpened(os.Open(path))
+	return newDocument(nil, Place{Manifest: path}, path, data), err
+}
+
+func readOpened(file *os.File, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return readBounded(file)
+}
+
+// readBounded reads one byte more than a document may have, so that its reader can name the limit.
+func readBounded(r io.Reader) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(r, aura.MaxExtendedBytes+1))
+}
+
+// Digest identifies the document together with the files that it links to.
+// With none, it is the SHA-256 of the document's bytes.
+func (d *Document) Digest() string {
+	hash := sha256.New()
+	hash.Write(d.Data)
+	for _, href := range slices.Sorted(maps.Keys(d.links.files)) {
+		sum := sha256.Sum256(d.links.files[href])
+		hash.Write(sum[:])
+	}
+	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
+}
+
+// checkPin refuses a document that has been read, unless it has this digest.
+func (d *Document) checkPin(pin string) error {
+	pin = strings.ToLower(pin)
+	digest := d.Digest()
+	if pin == digest {
+		return nil
+	}
+	review := "import " + weburl.WithoutQuery(d.Source)
+	if d.Format == AURA {
+		if pin == fmt.Sprintf("sha256:%x", sha256.Sum256(d.Data)) { // the revision of an index covers its files
+			return nil
+		}
+		review = "inspect new=" + d.Base.String()
+	}
+	return fmt.Errorf("the manifest is %s, which is not the pin in the config; review it with `aura-mcp %s`, then change the pin",
+		digest, review)
+}

@@ -1,0 +1,144 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
+	"github.com/aura-mcp/aura-mcp/internal/openapi"
+)
+
+// formats are the kinds of document that can describe a site. The first that claims a document reads it.
+var formats = []*Format{
+	{Name: "an OpenAPI document", Key: "openapi", claims: openapi.Claims, convert: openapi.Convert, checkLinked: checkJSONOrYAML},
+	AURA,
+}
+
+// AURA is the format that the others are converted to.
+var AURA = &Format{Name: "an AURA manifest", Key: "aura", claims: isJSONObject, checkLinked: checkJSON}
+
+// Format is one kind of document that describes a site.
+type Format struct {
+	// Name is for messages, and has its article. Key is for the names of files.
+	Name, Key string
+
+	claims  func(data []byte) bool
+	convert func(data []byte, opts conversion.Options) (*conversion.Result, error) // nil for AURA
+	// checkLinked refuses what a server gave in place of a file that the document links to.
+	checkLinked func(data []byte) error
+}
+
+// FormatOf returns the format that claims a document, or nil.
+func FormatOf(data []byte) *Format {
+	for _, format := range formats {
+		if format.claims(data) {
+			return format
+		}
+	}
+	return nil
+}
+
+// unclaimed is the error for a document that no format claims.
+func unclaimed(d *Document) error {
+	var names []string
+	for _, format := range slices.Backward(formats) {
+		names = append(names, format.Name)
+	}
+	kinds := strings.Join(names, " or ")
+	cause := "it is not " + kinds + ", or is cut short"
+	switch start := trimmed(d.Data); {
+	case len(start) == 0:
+		cause = "it is empty"
+	case start[0] == '<':
+		cause = "it is an HTML page, not " + kinds
+	}
+	return &conversion.Error{File: weburl.WithoutQuery(d.Source), Line: 1, Cause: cause}
+}
+
+// Description is what a document says of a site.
+type Description struct {
+	Manifest *aura.Manifest
+	// Conversion is nil if the document was an AURA manifest already.
+	Conversion *conversion.Result
+}
+
+// Describe reads a document of any format.
+func (d *Document) Describe(ctx context.Context) (Description, error) {
+	if d.Format == AURA {
+		manifest, err := aura.Parse(d.Data, d.Loader(ctx))
+		return Description{Manifest: manifest}, err
+	}
+	result, err := d.convert(ctx, nil)
+	if err != nil {
+		return Description{}, err
+	}
+	manifest, err := aura.Parse(result.Manifest, nil)
+	if err != nil {
+		return Description{}, err
+	}
+	manifest.LeftOut = append(manifest.LeftOut, result.LeftOut...)
+	return Description{manifest, result}, nil
+}
+
+// Convert makes an AURA manifest of a document in another format. keep may be nil.
+// It is an error if a linked file could not be fetched just now, as the manifest would lack a part.
+func (d *Document) Convert(ctx context.Context, keep conversion.Filter) (*conversion.Result, error) {
+	if d.Format == AURA {
+		return nil, notConvertible(d)
+	}
+	result, err := d.convert(ctx, keep)
+	return result, cmp.Or(err, d.links.missing)
+}
+
+func (d *Document) convert(ctx context.Context, keep conversion.Filter) (*conversion.Result, error) {
+	if d.Format == nil {
+		return nil, unclaimed(d)
+	}
+	return d.Format.convert(d.Data, conversion.Options{Source: d.Source, Site: d.Base, Load: d.Loader(ctx), Keep: keep})
+}
+
+// notConvertible says why a JSON object that only AURA claims cannot be converted.
+func notConvertible(d *Document) error {
+	fault := &conversion.Error{File: weburl.WithoutQuery(d.Source), Line: 1}
+	_, err := aura.Parse(d.Data, nil)
+	switch syntax, broken := errors.AsType[*jsondoc.SyntaxError](err); {
+	case broken:
+		fault.Line = syntax.Line
+		fault.Cause = "broken JSON: " + syntax.Cause
+	case errors.Is(err, aura.ErrNotManifest):
+		return unclaimed(d)
+	default:
+		fault.Cause = "it is an AURA manifest already, and not an OpenAPI document"
+	}
+	return fault
+}
+
+func trimmed(data []byte) []byte { return bytes.TrimSpace(jsondoc.TrimBOM(data)) }
+
+func isJSONObject(data []byte) bool { return bytes.HasPrefix(trimmed(data), []byte("{")) }
+
+// checkJSON refuses a file cut short, and the page that some servers give for any path.
+func checkJSON(data []byte) error {
+	if _, ok := jsondoc.Compact(jsondoc.TrimBOM(data)); !ok {
+		return errors.New("it is not valid JSON")
+	}
+	return nil
+}
+
+func checkJSONOrYAML(data []byte) error {
+	switch {
+	case bytes.HasPrefix(trimmed(data), []byte("<")):
+		return fmt.Errorf("it is an HTML page: %w", errAbsent)
+	case isJSONObject(data):
+		return checkJSON(data)
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+)
+
+// maxLinkedBytes bounds all the files that one document links to.
+const maxLinkedBytes = 32 << 20
+
+var errElsewhere = errors.New("it is not beside the manifest, and nothing is read from elsewhere")
+
+// links is the files that a document links to, as far as they have been read.
+type links struct {
+	mu      sync.Mutex
+	files   map[string][]byte // by href
+	size    int
+	absent  []string // the files that a converted document refers to in vain
+	missing error    // why a file that might yet appear could not be had
+}
+
+// HasLinks reports whether other files were read along with the document.
+func (d *Document) HasLinks() bool { return len(d.links.files) > 0 }
+
+// Loader reads the files that a document links to, and keeps them with it.
+// They must be on its origin or, for a file, under its folder.
+func (d *Document) Loader(ctx context.Context) aura.Loader {
+	return func(href string) ([]byte, error) {
+		l := d.links
+		l.mu.Lock()
+		data, kept := l.files[href]
+		full := l.size > maxLinkedBytes
+		l.mu.Unlock()
+		if kept {
+			return data, nil
+		}
+		if full {
+			return nil, fmt.Errorf("the manifest's files pass the limit of %d MiB in all", maxLinkedBytes>>20)
+		}
+		data, err := d.loadLinked(ctx, href)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		switch {
+		case err == nil:
+			if l.files == nil {
+				l.files = map[string][]byte{}
+			}
+			l.files[href] = data
+			l.size += len(data)
+		case d.Format != AURA && isAbsent(err): // a reference to nothing costs only the operations that use it
+			l.absent = append(l.absent, href)
+		case !errors.Is(err, errElsewhere):
+			l.missing = fmt.Errorf("%s: %w; a publish may be half done", href, err)
+		}
+		return data, err
+	}
+}
+
+func (d *Document) loadLinked(ctx context.Context, href string) ([]byte, error) {
+	if !weburl.IsURL(d.Source) {
+		return d.readLinked(href)
+	}
+	from, err := url.Parse(d.Source)
+	if err != nil {
+		return nil, err
+	}
+	target, err := from.Parse(href)
+	if err != nil || target.User != nil || !sameOrigin(from, target) {
+		return nil, errElsewhere
+	}
+	reply, err := get(ctx, d.client, request{site: cmp.Or(d.Base, from), target: target, mayRedirect: sameOrigin})
+	if err != nil {
+		return nil, err
+	}
+	return reply.Body, cmp.Or(d.Format, AURA).checkLinked(reply.Body)
+}
+
+func (d *Document) readLinked(href string) ([]byte, error) {
+	name := href
+	if plain, err := url.PathUnescape(href); err == nil && d.Format != AURA {
+		name = plain
+	}
+	if !filepath.IsLocal(name) || strings.Contains(href, "://") {
+		return nil, errElsewhere
+	}
+	return readOpened(os.OpenInRoot(filepath.Dir(d.Source), name)) // no symbolic link leads out
+}
+
+// isAbsent tells a file that cannot be had from one that could not be fetched just now.
+func isAbsent(err error) bool {
+	_, local := errors.AsType[*fs.PathError](err)
+	return local || errors.Is(err, errAbsent)
+}
+
+// sameLinks reports whether d, which has the bytes of last, also has its linked files. If so, d then holds them.
+// The files of an AURA index share its revision. Those of any other document may change alone, and are read again.
+func (d *Document) sameLinks(ctx context.Context, last *Document) bool {
+	if d.Format == AURA {
+		d.links.files = last.links.files
+		return true
+	}
+	load := d.Loader(ctx)
+	for _, href := range slices.Concat(slices.Sorted(maps.Keys(last.links.files)), last.links.absent) {
+		if data, _ := load(href); !bytes.Equal(data, last.links.files[href]) {
+			d.links = new(links) // the digest covers only the files that are still referred to
+			return false
+		}
+	}
+	return true
+}
+
+// checkWhole refuses a document that lacks a file which the one before it had.
+func (d *Document) checkWhole(last *Document) error {
+	for _, href := range d.links.absent {
+		if last.links.files[href] != nil {
+			return fmt.Errorf("%s has gone; a publish may be half done", href)
+		}
+	}
+	if last.links.missing == nil {
+		return d.links.missing
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+
+	"golang.org/x/net/html"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/weblink"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+)
+
+const (
+	apiCatalogPath = "/.well-known/api-catalog" // RFC 9727
+	serviceDesc    = "service-desc"             // RFC 8631
+	maxLinks       = 10
+)
+
+// linksAt fetches a page, and returns the service-desc links in it and in its Link header that stay on its origin.
+func (s *search) linksAt(ctx context.Context, address string, inBody func([]byte) []string) (addresses []string) {
+	target, _ := url.Parse(address)
+	var hrefs []string
+	reply, err := get(ctx, s.client, request{site: s.Site, target: target, mayRedirect: sameSite})
+	if reply != nil {
+		hrefs = append(weblink.Find(reply.Header.Values("Link"), serviceDesc), inBody(reply.Body)...)
+	}
+	for _, href := range hrefs[:min(len(hrefs), maxLinks)] {
+		if to, err := reply.URL.Parse(strings.TrimSpace(href)); err == nil && to.User == nil && weburl.Origin(to) == weburl.Origin(reply.URL) {
+			addresses = append(addresses, weburl.Origin(to)+to.RequestURI())
+		} else {
+			s.notFound.add(href, "a service-desc link to another origin, which is not followed")
+		}
+	}
+	if hrefs == nil {
+		_ = s.note(address, cmp.Or(err, errors.New("it has no service-desc link")))
+	}
+	return addresses
+}
+
+func linksInPage(page []byte) (hrefs []string) {
+	for tokens := html.NewTokenizer(bytes.NewReader(page)); tokens.Next() != html.ErrorToken; {
+		if tag := tokens.Token(); tag.Data == "link" || tag.Data == "a" {
+			attributes := map[string]string{}
+			for _, a := range tag.Attr {
+				attributes[a.Key] = a.Val
+			}
+			if weblink.HasRelation(attributes["rel"], serviceDesc) {
+				hrefs = append(hrefs, attributes["href"])
+			}
+		}
+	}
+	return hrefs
+}
+
+// linksInCatalog reads a link set (RFC 9264).
+func linksInCatalog(data []byte) (hrefs []string) {
+	for _, entry := range jsondoc.ParseObject(data).Array("linkset") {
+		for _, link := range jsondoc.AsObject(entry).Array("service-desc") {
+			hrefs = append(hrefs, jsondoc.AsObject(link).Text("href"))
+		}
+	}
+	return hrefs
+}

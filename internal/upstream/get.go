@@ -1,0 +1,50 @@
+package upstream
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"net/url"
+)
+
+// acceptDocument takes any type, since a server that has only YAML would otherwise answer 406.
+const acceptDocument = "application/json, */*;q=0.8"
+
+// DocumentRequest is a request for a public document, such as a manifest.
+type DocumentRequest struct {
+	URL *url.URL
+	// ETag, if set, is that of a copy which the caller has.
+	ETag string
+	// OnSite sends the site's configured headers along.
+	OnSite   bool
+	MaxBytes int
+}
+
+// Get sends one GET with no one's cookies or token, and follows no redirect. Only a 200 has a Body.
+// An error is an *[Error]. If only the body failed, the reply comes with it.
+func (c *Client) Get(ctx context.Context, r DocumentRequest) (*Reply, error) {
+	ctx, timer := c.startTimer(ctx)
+	defer timer.stop()
+	header := http.Header{"Accept": {acceptDocument}, "User-Agent": c.userAgent, "X-Request-Id": {NewRequestID()}}
+	if r.ETag != "" {
+		header.Set("If-None-Match", r.ETag)
+	}
+	if r.OnSite {
+		maps.Copy(header, c.headers)
+	}
+	request := &http.Request{Method: http.MethodGet, URL: r.URL, Header: header}
+	response, err := c.transport.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return nil, c.fault(ctx, false, err)
+	}
+	reply := &Reply{URL: r.URL, Status: response.StatusCode, Header: response.Header, Redirect: redirectOf(r.URL, response)}
+	if reply.Status != http.StatusOK {
+		discard(response)
+		return reply, nil
+	}
+	reply.Body, err = readDocument(response, r.MaxBytes)
+	if err != nil {
+		return reply, c.fault(ctx, true, err)
+	}
+	return reply, nil
+}
