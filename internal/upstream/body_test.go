@@ -10,13 +10,11 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"pgregory.net/rapid"
-
+	"github.com/aura-mcp/aura-mcp/internal/base/share"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 
@@ -38,7 +36,7 @@ func TestEndlessAndInflatingBodiesAreCutOff(t *testing.T) {
 	for _, path := range []string{"/endless", "/declared", "/inflating"} {
 		_, fault := do(t, c, "GET", site.URL+path)
 		Contains(t, fault, "limit of 32 MiB")
-		Equal(t, replyMemory.all, usage{})
+		Equal(t, replyMemory.InUse(), 0)
 	}
 	site.Handle("/rows", func(w http.ResponseWriter, _ *http.Request) { flood(w, "[1]\n") })
 	reply, _ := do(t, c, "GET", site.URL+"/rows")
@@ -57,7 +55,7 @@ func TestPagesCountAsOneReply(t *testing.T) {
 	_, fault = send(t.Context(), t, c, call)
 	Contains(t, fault, "limit of 32 MiB")
 	call.After.Release()
-	Equal(t, replyMemory.all, usage{})
+	Equal(t, replyMemory.InUse(), 0)
 }
 
 func packed[W io.WriteCloser](newWriter func(io.Writer) W, text string) string {
@@ -115,9 +113,9 @@ func TestAStreamThatNeverEndsGivesItsWholeRows(t *testing.T) {
 }
 
 func TestOneUsersLargeRepliesHoldUpOnlyTheirOwn(t *testing.T) {
-	defer func(usual *budget) { replyMemory = usual }(replyMemory)
+	defer func(usual *share.Pool) { replyMemory = usual }(replyMemory)
 	synctest.Test(t, func(t *testing.T) {
-		replyMemory = newBudget(8<<20, 1<<20)
+		replyMemory = &share.Pool{Each: 1 << 20, Total: 8 << 20, Overdraft: true}
 		c := pipeClient(t, func(w http.ResponseWriter, r *http.Request) {
 			size, _ := strconv.Atoi(r.URL.RawQuery)
 			Respond(200, strings.Repeat("x", size))(w, r)
@@ -143,33 +141,5 @@ func TestOneUsersLargeRepliesHoldUpOnlyTheirOwn(t *testing.T) {
 		time.AfterFunc(time.Minute, first.Release) // which is past the timeout
 		_, fault = get("ann", "500000")
 		Equal(t, fault, nil)
-	})
-}
-
-func TestLeasesThatGrowBitByBitAllFinishWithinTheBudget(t *testing.T) {
-	const size, share, step, steps = 100, 30, 10, 6
-	Property(t, func(r *rapid.T) {
-		calls := rapid.SliceOfN(rapid.SliceOfN(rapid.IntRange(1, step), 1, steps), 1, 30).Draw(r, "calls")
-		synctest.Test(t, func(t *testing.T) {
-			b := newBudget(size, share)
-			var all atomic.Int64
-			var users [5]atomic.Int64
-			Together(len(calls), func(i int) {
-				l, user := &lease{budget: b, user: strconv.Itoa(i % 5)}, &users[i%5]
-				ctx, timer := (&Client{timeout: time.Hour}).startTimer(t.Context())
-				defer timer.stop()
-				for _, n := range calls[i] {
-					Equal(t, l.grow(ctx, int64(n), timer), nil)
-					if all.Add(int64(n)) > size+step*steps || user.Add(int64(n)) > share+step*steps {
-						t.Errorf("%d held in all, and %d by one user", all.Load(), user.Load())
-					}
-					time.Sleep(time.Duration(n))
-				}
-				all.Add(-l.held)
-				user.Add(-l.held)
-				l.release()
-			})
-			Equal(t, []any{b.all, len(b.users)}, []any{usage{}, 0})
-		})
 	})
 }

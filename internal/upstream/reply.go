@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/share"
 )
 
 const maxReplyBytes = 32 << 20
@@ -37,14 +38,14 @@ type Reply struct {
 	// State is the last AURA-State that did not come from a shared cache.
 	State string
 
-	memory   *lease
+	memory   *share.Lease
 	transfer bool // the timeout bounds a stall
 }
 
 // Release ends the use of the reply's body, and of the other pages of the same read.
 func (r *Reply) Release() {
 	if r.Body = nil; r.memory != nil {
-		r.memory.release()
+		r.memory.Release()
 	}
 }
 
@@ -68,7 +69,7 @@ func (r *Reply) read(ctx context.Context, call *Call, response *http.Response, t
 	if call.After != nil {
 		r.memory, r.Size = call.After.memory, call.After.Size
 	} else {
-		r.memory = &lease{budget: replyMemory, user: call.User}
+		r.memory = replyMemory.Lease(call.User)
 	}
 	var w io.Writer
 	limit := maxReplyBytes - int(r.Size)
@@ -77,9 +78,9 @@ func (r *Reply) read(ctx context.Context, call *Call, response *http.Response, t
 			limit = spillBytes
 		}
 	}
-	body, err := readAll(response, limit, func(n int64) error { return r.memory.grow(ctx, n, t) })
+	body, err := readAll(response, limit, func(n int64) error { return reserve(ctx, r.memory, n, t) })
 	if w != nil && errors.Is(err, errLimit) {
-		r.memory.release()
+		r.memory.Release()
 		return r.save(w, body, response, t)
 	} else if err != nil {
 		body, err = r.cut(ctx, response, body, err, t.timeout)

@@ -15,19 +15,15 @@ func (t *Users) InTurn(ctx context.Context, size int, check func() error) error 
 	if size <= lightArguments {
 		return check()
 	}
-	u, err := t.Hold(UserOf(ctx))
-	if err != nil {
+	turn := t.heavyTurns.Lease(UserOf(ctx))
+	if err := turn.Await(ctx, 1); err != nil {
 		return err
 	}
-	defer u.Release()
-	if err := u.heavy.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer u.heavy.Release(1)
+	defer turn.Release()
 	weight := int64(min(size, heavyRoom))
-	if err := t.heavy.Acquire(ctx, weight); err != nil {
+	if err := t.heavyRoom.Acquire(ctx, weight); err != nil {
 		return err
 	}
-	defer t.heavy.Release(weight)
+	defer t.heavyRoom.Release(weight)
 	return check()
 }

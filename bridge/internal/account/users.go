@@ -2,6 +2,7 @@ package account
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/outage"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
+	"github.com/aura-mcp/aura-mcp/internal/base/share"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -48,23 +50,23 @@ type env struct {
 // Users is the table of the users who are in memory.
 type Users struct {
 	*env
-	owner *User
-	heavy *semaphore.Weighted
+	owner      *User
+	calls      share.Pool
+	heavyTurns share.Pool
+	heavyRoom  *semaphore.Weighted
 
 	mu     sync.Mutex
 	byName map[string]*User
-	calls  int
 }
 
 // User is one person's accounts, across all their connections.
 type User struct {
 	Name  string
 	table *Users
-	heavy *semaphore.Weighted
 
 	// Guarded by the table's mutex.
-	holds, calls int
-	lastUsed     time.Time
+	references int
+	lastUsed   time.Time
 
 	mu       sync.Mutex
 	accounts map[string]*Account // by site name
@@ -76,8 +78,12 @@ func NewUsers(opts Options) *Users {
 		Options: opts,
 		reads:   outage.New(opts.Log, "the session store cannot be read", "the session store can be read again"),
 		writes:  outage.New(opts.Log, "the session store cannot be written", "the session store can be written again"),
-	}, byName: map[string]*User{}, heavy: semaphore.NewWeighted(heavyRoom)}
-	t.owner, _ = t.Hold("") // never released, as shared sites use the owner's accounts
+	}}
+	t.calls = share.Pool{Each: MaxCallsPerUser, Total: maxCalls}
+	t.heavyTurns = share.Pool{Each: 1, Total: maxUsers}
+	t.heavyRoom = semaphore.NewWeighted(heavyRoom)
+	t.byName = map[string]*User{}
+	t.owner, _ = t.Retain("") // never released, as shared sites use the owner's accounts
 	return t
 }
 
@@ -103,22 +109,30 @@ func (t *Users) Do(ctx context.Context, work func(*User) error) (err error) {
 		return ErrClosed
 	}
 	defer t.Tasks.Leave()
-	u, err := t.hold(UserOf(ctx), 1)
+	call, err := t.calls.Take(UserOf(ctx), 1)
+	if limit, ok := errors.AsType[*share.LimitError](err); ok {
+		return tooManyCalls(limit)
+	}
+	defer call.Release()
+	u, err := t.Retain(UserOf(ctx))
 	if err != nil {
 		return err
 	}
-	defer u.release(1)
+	defer u.Release()
 	defer tasks.Recover(t.Log, &err)
 	return work(u)
 }
 
-// Hold keeps a user in memory until Release.
-func (t *Users) Hold(name string) (*User, error) { return t.hold(name, 0) }
+func tooManyCalls(limit *share.LimitError) error {
+	if limit.Own {
+		return toolgen.Fail(toolgen.RateLimited,
+			"You are at the limit of %d calls in flight. Try again when some have finished.", limit.Limit)
+	}
+	return toolgen.Fail(toolgen.RateLimited, "The bridge is at its limit of %d calls in flight. Try again shortly.", limit.Limit)
+}
 
-// Release ends a Hold.
-func (u *User) Release() { u.release(0) }
-
-func (t *Users) hold(name string, calls int) (*User, error) {
+// Retain keeps a user in memory until Release.
+func (t *Users) Retain(name string) (*User, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	u := t.byName[name]
@@ -126,30 +140,24 @@ func (t *Users) hold(name string, calls int) (*User, error) {
 		if len(t.byName) >= maxUsers && !t.evictLocked() {
 			return nil, toolgen.Fail(toolgen.RateLimited, "The bridge is at its limit of %d active users. Try again shortly.", maxUsers)
 		}
-		u = &User{Name: name, table: t, heavy: semaphore.NewWeighted(1), accounts: map[string]*Account{}}
+		u = &User{Name: name, table: t, accounts: map[string]*Account{}}
 		t.byName[name] = u
 	}
-	switch {
-	case u.calls+calls > MaxCallsPerUser:
-		return nil, toolgen.Fail(toolgen.RateLimited,
-			"You are at the limit of %d calls in flight. Try again when some have finished.", MaxCallsPerUser)
-	case t.calls+calls > maxCalls:
-		return nil, toolgen.Fail(toolgen.RateLimited, "The bridge is at its limit of %d calls in flight. Try again shortly.", maxCalls)
-	}
-	u.holds, u.calls, t.calls = u.holds+1, u.calls+calls, t.calls+calls
+	u.references++
 	return u, nil
 }
 
-func (u *User) release(calls int) {
-	t := u.table
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	u.holds, u.calls, t.calls, u.lastUsed = u.holds-1, u.calls-calls, t.calls-calls, time.Now()
+// Release ends a Retain.
+func (u *User) Release() {
+	u.table.mu.Lock()
+	defer u.table.mu.Unlock()
+	u.references--
+	u.lastUsed = time.Now()
 }
 
 // evictLocked drops the tenth of the idle users that have been idle longest.
 func (t *Users) evictLocked() bool {
-	idle := slices.DeleteFunc(slices.Collect(maps.Values(t.byName)), func(u *User) bool { return u.holds > 0 })
+	idle := slices.DeleteFunc(slices.Collect(maps.Values(t.byName)), func(u *User) bool { return u.references > 0 })
 	slices.SortFunc(idle, func(a, b *User) int { return a.lastUsed.Compare(b.lastUsed) })
 	for _, u := range idle[:(len(idle)+9)/10] {
 		delete(t.byName, u.Name)

@@ -9,10 +9,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
@@ -47,14 +45,7 @@ type Links struct {
 	// Base returns the URL at which the context's user reaches the pages, or "" if they cannot.
 	Base func(context.Context) string
 
-	mu   sync.Mutex
-	held map[string]holding // by user
-}
-
-// holding is how many links a user had when this process last issued them one.
-type holding struct {
-	links int
-	since time.Time
+	open counter
 }
 
 // Offered reports whether the context's user can be given a link. s is nil if the pages are off.
@@ -80,30 +71,9 @@ func (s *Links) Issue(ctx context.Context, subject Subject, client string, detai
 		if issued = newLink(subject, client); detail != nil {
 			issued.SetDetail(detail)
 		}
-		return append(links, issued), s.hold(account.UserOf(ctx), len(links)+1)
+		return append(links, issued), s.open.set(account.UserOf(ctx), len(links)+1)
 	})
 	return issued, err
-}
-
-// hold counts a user's links towards the limit for all users.
-func (s *Links) hold(user string, links int) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	now, total := time.Now(), links
-	maps.DeleteFunc(s.held, func(_ string, h holding) bool { return now.Sub(h.since) >= Life })
-	for name, h := range s.held {
-		if name != user {
-			total += h.links
-		}
-	}
-	if total > maxInAll {
-		return ErrFull
-	}
-	if s.held == nil {
-		s.held = map[string]holding{}
-	}
-	s.held[user] = holding{links, now}
-	return nil
 }
 
 // TakeAnswer returns the answer that the user gave to a request on its page, or "". Each answer is returned once.

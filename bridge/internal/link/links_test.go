@@ -13,7 +13,8 @@ import (
 
 func TestOpenLinksHaveALimitForAllUsers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		links := &Links{Store: session.NewMemoryStore(), held: map[string]holding{"many others": {maxInAll - maxPerUser, time.Now()}}}
+		links := &Links{Store: session.NewMemoryStore()}
+		Must(t, links.open.set("many others", maxInAll-maxPerUser))
 		issue := func(user string, n int) error {
 			_, err := links.Issue(account.WithUser(t.Context(), user), Subject{Site: strconv.Itoa(n)}, "", nil)
 			return err

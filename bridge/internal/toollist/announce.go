@@ -31,7 +31,7 @@ func (l *Lists) audience(user string) *audience {
 
 // Listen calls notify at each change to a user's list, until stop is called. notify must not block.
 func (l *Lists) Listen(name string, notify func(Change)) (stop func()) {
-	u, err := l.Users.Hold(name)
+	u, err := l.Users.Retain(name)
 	if err != nil {
 		return func() {}
 	}

@@ -64,7 +64,7 @@ func (l *Lists) current(ctx context.Context, matters func(*site.Site) bool) map[
 		return nil
 	}
 	defer l.Tasks.Leave()
-	u, err := l.Users.Hold(account.UserOf(ctx))
+	u, err := l.Users.Retain(account.UserOf(ctx))
 	if err != nil {
 		return nil // each call will say why
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/rpc"
+	"github.com/aura-mcp/aura-mcp/internal/base/share"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
@@ -31,39 +32,42 @@ func weight(body []byte) int {
 	return len(body) + valueBytes*jsondoc.MaxValues(body)
 }
 
-// charge is what one request holds of the quotas for requests and bodies.
+// charge is one request's part of its user's share of requests and of bodies.
 type charge struct {
-	server *Server
-	user   string
+	maxBytes int64 // the most that one body counts for
 
-	mu      sync.Mutex
-	holders int
-	bytes   int
+	mu            sync.Mutex
+	request, body *share.Lease
+	bytes         int64
+	users         int // the handler, and for HTTP+SSE the call that outlives it
 }
 
-// hold takes the quotas, unless they are held already. Each success needs a release.
-func (c *charge) hold() error {
+func (s *Server) newCharge(user string) *charge {
+	return &charge{maxBytes: s.bodies.Each, request: s.requests.Lease(user), body: s.bodies.Lease(user)}
+}
+
+// acquire starts to count the request, unless it is counted already. Each success needs a release.
+func (c *charge) acquire() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.holders == 0 {
-		if err := c.server.requests.take(c.user, 1); err != nil {
-			return err
-		}
-		if err := c.server.bodies.take(c.user, c.bytes); err != nil {
-			c.server.requests.give(c.user, 1)
-			return err
-		}
+	if err := c.request.Resize(1); err != nil {
+		return err
 	}
-	c.holders++
+	if err := c.body.Resize(c.bytes); err != nil {
+		c.request.Release()
+		return err
+	}
+	c.users++
 	return nil
 }
 
 func (c *charge) release() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.holders--; c.holders == 0 {
-		c.server.requests.give(c.user, 1)
-		c.server.bodies.give(c.user, c.bytes)
+	c.users--
+	if c.users == 0 {
+		c.request.Release()
+		c.body.Release()
 	}
 }
 
@@ -72,11 +76,10 @@ func (c *charge) resize(size int) error {
 	if size <= smallBody {
 		size = 0
 	}
-	size = min(size, c.server.bodies.each)
-	err := c.server.bodies.take(c.user, size-c.bytes)
-	if err == nil {
-		c.bytes = size
-	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	err := c.body.Resize(min(int64(size), c.maxBytes))
+	c.bytes = c.body.Held()
 	return err
 }
 
@@ -88,7 +91,7 @@ func keepCounting(ctx context.Context, _, _ any) error {
 	if !ok {
 		return nil
 	}
-	if err := held.hold(); err != nil {
+	if err := held.acquire(); err != nil {
 		return err
 	}
 	context.AfterFunc(ctx, held.release)
@@ -97,9 +100,9 @@ func keepCounting(ctx context.Context, _, _ any) error {
 
 // withBody reads a request's body within the limits, and runs serve as a request in progress.
 func (s *Server) withBody(w http.ResponseWriter, r *http.Request, serve func(body []byte, held *charge)) {
-	held := &charge{server: s, user: userOf(r)}
+	held := s.newCharge(userOf(r))
 	var body []byte
-	err := held.hold()
+	err := held.acquire()
 	if err == nil {
 		defer held.release()
 		control := http.NewResponseController(w)
@@ -107,7 +110,7 @@ func (s *Server) withBody(w http.ResponseWriter, r *http.Request, serve func(bod
 		body, err = readBody(r, held)
 		_ = control.SetReadDeadline(time.Time{})
 	}
-	switch _, limited := errors.AsType[limitError](err); {
+	switch _, limited := errors.AsType[*share.LimitError](err); {
 	case err == nil:
 		serve(body, held)
 	case limited:

@@ -62,10 +62,10 @@ func (m *Metrics) watch(s *Server) {
 	if m == nil {
 		return
 	}
-	gauge := func(name, help string, read func() int) {
+	gauge := func(name, help string, read func() int64) {
 		promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
 	}
-	gauge("aura_mcp_streams", "Open event streams.", s.streams.inUse)
-	gauge("aura_mcp_requests", "HTTP requests in progress.", s.requests.inUse)
-	gauge("aura_mcp_sessions", "Streamable HTTP sessions.", s.sessions.size)
+	gauge("aura_mcp_streams", "Open event streams.", s.streams.InUse)
+	gauge("aura_mcp_requests", "HTTP requests in progress.", s.requests.InUse)
+	gauge("aura_mcp_sessions", "Streamable HTTP sessions.", s.sessions.room.InUse)
 }

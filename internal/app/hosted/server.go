@@ -22,6 +22,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/base/outage"
+	"github.com/aura-mcp/aura-mcp/internal/base/share"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/session"
 )
@@ -61,7 +62,7 @@ type Server struct {
 	sessions   *sessionTable
 	sseOwners  sync.Map // the user of each open HTTP+SSE session, by its id
 
-	streams, requests, bodies quota
+	streams, requests, bodies share.Pool
 
 	probing     singleflight.Group
 	storeOutage *outage.Log
@@ -77,9 +78,9 @@ func New(opts Options) *Server {
 	s := &Server{
 		Options: opts, tasks: tasks.NewGroup(opts.Log),
 		storeOutage: outage.New(opts.Log, "not ready: the session store cannot be written", "ready: the session store works again"),
-		streams:     quota{what: "open streams", each: 256, total: 20_000},
-		requests:    quota{what: "requests in progress", each: 256, total: 8192},
-		bodies:      quota{what: "bytes of large requests in progress", each: 64 << 20, total: 512 << 20},
+		streams:     share.Pool{What: "open streams", Each: 256, Total: 20_000},
+		requests:    share.Pool{What: "requests in progress", Each: 256, Total: 8192},
+		bodies:      share.Pool{What: "bytes of large requests in progress", Each: 64 << 20, Total: 512 << 20},
 	}
 	if opts.PublicURL != nil {
 		s.prefix = opts.PublicURL.Path

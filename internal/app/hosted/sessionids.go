@@ -24,7 +24,7 @@ type sessionIDs struct {
 func (m sessionIDs) Generate() string {
 	id := rand.Text()
 	m.table.add(userOf(m.request), id)
-	_ = m.table.share(m.request.Context(), userOf(m.request), id, false) // hold shares it once the store is back
+	_ = m.table.publish(m.request.Context(), userOf(m.request), id, false) // use publishes it once the store is back
 	return id
 }
 
@@ -40,7 +40,7 @@ func (m sessionIDs) Terminate(id string) (notAllowed bool, err error) {
 		return false, nil
 	}
 	m.table.remove(userOf(m.request), id)
-	return false, m.table.share(m.request.Context(), userOf(m.request), id, true)
+	return false, m.table.publish(m.request.Context(), userOf(m.request), id, true)
 }
 
 type forgettingKey struct{}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
+	"github.com/aura-mcp/aura-mcp/internal/base/share"
 	"github.com/aura-mcp/aura-mcp/session"
 )
 
@@ -32,14 +33,15 @@ var (
 type sessionTable struct {
 	shared session.Store   // or nil
 	forget func(id string) // frees what mcp-go holds for a session
+	room   share.Pool
 
 	mu     sync.Mutex
 	byUser map[string]map[string]*mcpSession
-	count  int
 }
 
 type mcpSession struct {
-	holds         int
+	place         *share.Lease
+	requests      int // in progress
 	used, touched time.Time
 }
 
@@ -51,13 +53,16 @@ type sharedSession struct {
 }
 
 func newSessionTable(shared session.Store, forget func(string)) *sessionTable {
-	return &sessionTable{shared: shared, forget: forget, byUser: map[string]map[string]*mcpSession{}}
+	return &sessionTable{
+		shared: shared, forget: forget, room: share.Pool{Each: maxSessionsPerUser, Total: maxSessions},
+		byUser: map[string]map[string]*mcpSession{},
+	}
 }
 
 func sharedKey(user, id string) string { return "mcp/v1/" + url.PathEscape(user) + "/" + id }
 
-// hold keeps one of the user's sessions from expiring until release.
-func (t *sessionTable) hold(ctx context.Context, user, id string) (release func(), err error) {
+// use keeps one of the user's sessions from expiring until release.
+func (t *sessionTable) use(ctx context.Context, user, id string) (release func(), err error) {
 	t.mu.Lock()
 	known := t.byUser[user][id] != nil
 	t.mu.Unlock()
@@ -73,7 +78,7 @@ func (t *sessionTable) hold(ctx context.Context, user, id string) (release func(
 		case err != nil && !known:
 			return nil, err
 		case err == nil && (known || stored) && time.Since(record.Touched) > touchEvery:
-			_ = t.share(ctx, user, id, false) // the next request tries again
+			_ = t.publish(ctx, user, id, false) // the next request tries again
 		}
 	}
 	if stored && !known {
@@ -88,16 +93,16 @@ func (t *sessionTable) hold(ctx context.Context, user, id string) (release func(
 	if s == nil {
 		return nil, errNoSession
 	}
-	s.holds++
+	s.requests++
 	return func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		s.holds--
+		s.requests--
 		s.used = time.Now()
 	}, nil
 }
 
-func (t *sessionTable) share(ctx context.Context, user, id string, deleted bool) error {
+func (t *sessionTable) publish(ctx context.Context, user, id string, deleted bool) error {
 	if t.shared == nil {
 		return nil
 	}
@@ -115,16 +120,15 @@ func (t *sessionTable) add(user, id string) {
 		t.byUser[user] = map[string]*mcpSession{}
 	}
 	if t.byUser[user][id] == nil {
-		t.byUser[user][id] = &mcpSession{used: time.Now(), touched: time.Now()}
-		t.count++
+		t.byUser[user][id] = &mcpSession{place: t.room.Force(user, 1), used: time.Now(), touched: time.Now()}
 	}
 }
 
 func (t *sessionTable) remove(user, id string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.byUser[user][id] != nil {
-		t.count--
+	if s := t.byUser[user][id]; s != nil {
+		s.place.Release()
 		if delete(t.byUser[user], id); len(t.byUser[user]) == 0 {
 			delete(t.byUser, user)
 		}
@@ -139,37 +143,37 @@ func (t *sessionTable) drop(user, id string) {
 // hasRoom makes room for one more session, if need be by dropping the one that
 // has been idle longest: some clients open one for each call, and never close it.
 func (t *sessionTable) hasRoom(ctx context.Context, user string) bool {
-	t.mu.Lock()
-	candidates := t.byUser
-	if len(t.byUser[user]) >= maxSessionsPerUser {
-		candidates = map[string]map[string]*mcpSession{user: t.byUser[user]}
-	} else if t.count < maxSessions {
-		t.mu.Unlock()
+	limit, full := errors.AsType[*share.LimitError](t.room.Check(user, 1))
+	if !full {
 		return true
 	}
+	owner, id := t.idlest(func(owner string) bool { return owner == user || !limit.Own })
+	if id == "" {
+		return false
+	}
+	t.drop(owner, id)
+	if t.shared != nil { // a replica where it is in use puts it back
+		_ = t.shared.Update(ctx, sharedKey(owner, id), 0, func(json.RawMessage) (json.RawMessage, error) { return nil, nil })
+	}
+	return true
+}
+
+// idlest returns the session, among those of some users, that has been idle longest. Its id is empty if all are in use.
+func (t *sessionTable) idlest(among func(user string) bool) (owner, id string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	var oldest *mcpSession
-	var owner, oldestID string
-	for name, sessions := range candidates {
-		for id, s := range sessions {
-			if s.holds == 0 && (oldest == nil || s.used.Before(oldest.used)) {
-				oldest, owner, oldestID = s, name, id
+	for user, sessions := range t.byUser {
+		if !among(user) {
+			continue
+		}
+		for candidate, s := range sessions {
+			if s.requests == 0 && (oldest == nil || s.used.Before(oldest.used)) {
+				oldest, owner, id = s, user, candidate
 			}
 		}
 	}
-	t.mu.Unlock()
-	if oldest != nil {
-		t.drop(owner, oldestID)
-		if t.shared != nil { // a replica where it is in use puts it back
-			_ = t.shared.Update(ctx, sharedKey(owner, oldestID), 0, func(json.RawMessage) (json.RawMessage, error) { return nil, nil })
-		}
-	}
-	return oldest != nil
-}
-
-func (t *sessionTable) size() int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.count
+	return owner, id
 }
 
 // expire drops idle sessions, and keeps those with an open stream alive for other replicas, until ctx ends.
@@ -179,11 +183,11 @@ func (t *sessionTable) expire(ctx context.Context) {
 		t.mu.Lock()
 		for user, sessions := range t.byUser {
 			for id, s := range sessions {
-				if s.holds == 0 && time.Since(s.used) > sessionIdle {
+				if s.requests == 0 && time.Since(s.used) > sessionIdle {
 					due = append(due, func() { t.drop(user, id) })
-				} else if s.holds > 0 && time.Since(s.touched) > touchEvery {
+				} else if s.requests > 0 && time.Since(s.touched) > touchEvery {
 					s.touched = time.Now()
-					due = append(due, func() { _ = t.share(ctx, user, id, false) })
+					due = append(due, func() { _ = t.publish(ctx, user, id, false) })
 				}
 			}
 		}

@@ -31,7 +31,7 @@ func TestOnlyIdleSessionsExpire(t *testing.T) {
 		go table.expire(ctx)
 		table.add("ann", "idle")
 		table.add("ann", "streaming")
-		release, err := table.hold(ctx, "ann", "streaming")
+		release, err := table.use(ctx, "ann", "streaming")
 		testkit.Must(t, err)
 
 		time.Sleep(2 * sessionIdle)
@@ -39,7 +39,7 @@ func TestOnlyIdleSessionsExpire(t *testing.T) {
 		release()
 		time.Sleep(2 * sessionIdle)
 		testkit.Equal(t, forgotten.String(), "idle streaming ")
-		testkit.Equal(t, table.size(), 0)
+		testkit.Equal(t, table.room.InUse(), 0)
 	})
 }
 

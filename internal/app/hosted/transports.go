@@ -18,7 +18,7 @@ import (
 func (s *Server) serveStreamable(w http.ResponseWriter, r *http.Request) {
 	modern := mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion))
 	if id := r.Header.Get(mcp.HeaderSessionID); id != "" && !modern {
-		release, err := s.sessions.hold(r.Context(), userOf(r), id)
+		release, err := s.sessions.use(r.Context(), userOf(r), id)
 		switch {
 		case errors.Is(err, errNoSession):
 			s.refuse(w, http.StatusNotFound, "%v", err)
@@ -84,11 +84,12 @@ func methodOf(body []byte) mcp.MCPMethod {
 // stream serves a response that lasts until its client goes or stalls, its credential ends, or the server stops.
 func (s *Server) stream(w http.ResponseWriter, r *http.Request, handler http.Handler) {
 	id := identityOf(r)
-	if err := s.streams.take(id.user, 1); err != nil {
+	lease, err := s.streams.Take(id.user, 1)
+	if err != nil {
 		s.refuse(w, http.StatusTooManyRequests, "%v", err)
 		return
 	}
-	defer s.streams.give(id.user, 1)
+	defer lease.Release()
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(s.streaming, cancel)()

@@ -89,11 +89,12 @@ func (v *visitors) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	switch link := r.PathValue("id"); {
 	case id != nil:
-		if err := v.requests.take(id.user, 1); err != nil {
+		lease, err := v.requests.Take(id.user, 1)
+		if err != nil {
 			v.refuse(w, http.StatusTooManyRequests, "%v", err)
 			return
 		}
-		defer v.requests.give(id.user, 1)
+		defer lease.Release()
 		v.pages.ServeHTTP(&proofDropper{w, v.linkURL(r, link)}, v.asUser(r, id))
 	case r.URL.Path == callbackPath:
 		webpage.StrayReturn.Write(w)
