@@ -20,7 +20,8 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/atomicfile"
 )
 
 const (
@@ -168,7 +169,7 @@ func (s *fileStore) Update(ctx context.Context, key string, ttl time.Duration,
 	if err != nil {
 		return err
 	}
-	return atomic.WriteFile(path, bytes.NewReader(append(data, '\n')))
+	return atomicfile.Write(path, append(data, '\n'))
 }
 
 // erase removes what a killed writer, damage or another release has left of a key. Only a newer release's own file stays.

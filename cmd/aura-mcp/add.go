@@ -14,12 +14,12 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/base/atomicfile"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/source"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
@@ -223,7 +223,7 @@ func (a *app) addAgain(ctx context.Context, site addition) error {
 	}
 	a.out.printf("%s is already in %s, as %s.\n", site.Base, site.configPath, site.name)
 	if data, path, err := site.copy(1); err == nil && site.Private && c.Sites[0].Manifest == path {
-		if err := atomic.WriteFile(path, bytes.NewReader(data)); err != nil {
+		if err := atomicfile.Write(path, data); err != nil {
 			return err
 		}
 		a.out.printf("Renewed its copy of the document, %s.\n", path)
@@ -276,7 +276,7 @@ func (site addition) saveNewCopy() (string, error) {
 			return "", err
 		}
 		if _, err := os.Lstat(path); err != nil {
-			return path, cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), atomic.WriteFile(path, bytes.NewReader(data)))
+			return path, cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), atomicfile.Write(path, data))
 		}
 	}
 }

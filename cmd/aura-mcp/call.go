@@ -109,7 +109,7 @@ func (a *app) send(ctx context.Context, b *bridge.Bridge, request bridge.Call, f
 	if flags.output == "" {
 		return b.Call(ctx, request), nil
 	}
-	out, err := openOutput(flags.output)
+	out, err := openOutput(flags.output, 0o600)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,7 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 
 	"github.com/aura-mcp/aura-mcp/aura"
@@ -100,13 +98,20 @@ func (a *app) importDocument(ctx context.Context, target string, flags importFla
 	return nil
 }
 
-// writePublic replaces a file in one step, since a web server may be serving it. A new one can be read by all.
-func writePublic(name, content string) error {
-	info, err := os.Stat(name)
-	if err != nil || !info.Mode().IsRegular() {
-		return cmp.Or(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(content), 0o644))
+// writePublic writes a file that a web server may be serving. A new one can be read by all.
+func writePublic(path, content string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
 	}
-	return atomic.WriteFile(name, strings.NewReader(content))
+	out, err := openOutput(path, 0o644)
+	if err != nil {
+		return err
+	}
+	defer out.close()
+	if _, err := io.WriteString(out, content); err != nil {
+		return err
+	}
+	return out.keep()
 }
 
 // filter keeps an operation that has one of the ids, if any are given, and one of the tags, if any are given.

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -11,9 +10,9 @@ import (
 	"path/filepath"
 
 	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/natefinch/atomic"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/atomicfile"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -65,5 +64,5 @@ func writeLastGood(path string, d *Document) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return atomic.WriteFile(path, bytes.NewReader(data))
+	return atomicfile.Write(path, data)
 }

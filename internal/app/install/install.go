@@ -4,15 +4,13 @@ package install
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/app/userfile"
+	"github.com/aura-mcp/aura-mcp/internal/base/atomicfile"
 )
 
 // EntryName is the bridge's name among a host's servers.
@@ -144,13 +142,12 @@ func (h Host) edit(path string, text []byte, entry *Entry, change *Change) ([]by
 
 // keepCopy writes text to a path or, if that is taken, to the first free one of path.2, path.3 and so on.
 func keepCopy(path string, text []byte) (string, error) {
-	for n, name := 2, path; ; n, name = n+1, fmt.Sprint(path, ".", n) {
-		if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) {
-			return name, os.WriteFile(name, text, 0o600)
-		} else if err != nil {
-			return "", err
+	return atomicfile.WriteNew(func(nth int) string {
+		if nth == 1 {
+			return path
 		}
-	}
+		return fmt.Sprint(path, ".", nth)
+	}, text)
 }
 
 // keepFlags carries the flags of an old entry over to a new one. URLs and --demo would be served in place of the config.

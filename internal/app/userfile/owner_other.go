@@ -8,4 +8,4 @@ import "io/fs"
 
 func hasHardLinks(fs.FileInfo) bool { return false }
 
-func copyOwner(string, fs.FileInfo) error { return nil }
+func copyOwner(fs.FileInfo, func(uid, gid int) error) error { return nil }

@@ -3,13 +3,12 @@ package userfile
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 
-	"github.com/natefinch/atomic"
+	"github.com/aura-mcp/aura-mcp/internal/base/atomicfile"
 )
 
 const (
@@ -50,13 +49,14 @@ func Edit(path, backup string, change func(text []byte) ([]byte, error)) (change
 	}
 	info, _ := os.Stat(path) // nil for a new file
 	if backup != "" && info != nil {
-		if err := atomic.WriteFile(backup, bytes.NewReader(old)); err != nil {
+		if err := atomicfile.Write(backup, old); err != nil {
 			return false, err
 		}
-		_ = copyOwner(backup, info) // else the copy belongs to whoever ran the command, who could read the file
+		// If this fails, the copy belongs to whoever ran the command, who could read the file.
+		_ = copyOwner(info, func(uid, gid int) error { return os.Lchown(backup, uid, gid) })
 	}
 	if info == nil {
-		return true, atomic.WriteFile(path, bytes.NewReader(edited))
+		return true, atomicfile.Write(path, edited)
 	}
 	return true, rewrite(path, edited, info)
 }
@@ -80,19 +80,18 @@ func resolve(path string, links int) string {
 
 // rewrite replaces a file atomically, unless a new file could not have its owner or its hard links.
 func rewrite(path string, data []byte, info fs.FileInfo) error {
-	next, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path))
+	draft, err := atomicfile.Beside(path, 0o600)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(next.Name()) }()
+	defer draft.Close()
 	// This also shows that the disk has room, before the file itself is touched.
-	_, err = next.Write(data)
-	if err = cmp.Or(err, next.Chmod(info.Mode()), next.Sync(), next.Close()); err != nil {
+	if _, err := draft.Write(data); err != nil {
 		return err
 	}
-	if !hasHardLinks(info) && copyOwner(next.Name(), info) == nil {
-		return atomic.ReplaceFile(next.Name(), path)
+	if !hasHardLinks(info) && copyOwner(info, draft.Chown) == nil {
+		return draft.Commit(filepath.Base(path))
 	}
-	_ = os.Remove(next.Name())
+	draft.Close()
 	return os.WriteFile(path, data, info.Mode())
 }
