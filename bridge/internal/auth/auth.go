@@ -12,13 +12,14 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/oauth"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
 // ways run in this order. Each reads the site's config to see whether it applies.
-var ways = []Way{cookies{}, token{}, basic{}, oauth{}, form{}, credential{}, capability{}, csrf{}}
+var ways = []Way{cookies{}, token{}, basic{}, oauthWay{}, form{}, credential{}, capability{}, csrf{}}
 
 // Way is one way to sign in, to send a credential, or both. Embed [passive] for the parts that it lacks.
 type Way interface {
@@ -55,8 +56,8 @@ type Credentials struct {
 	Token     string
 	// Cookies are those of a browser in which the person has signed in.
 	Cookies []*http.Cookie
-	// Callback is the query with which an OAuth server answered Pending.
-	Pending  *Pending
+	// Callback is the query with which an OAuth server answered Flow.
+	Flow     *oauth.Flow
 	Callback url.Values
 }
 

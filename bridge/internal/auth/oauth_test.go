@@ -102,8 +102,8 @@ func TestAnOAuthServerThatIsDownSignsNoOneOut(t *testing.T) {
 func TestACallbackFromAnotherServerOrWithNoCodeIsRefused(t *testing.T) {
 	issuer := NewOAuthServer(t, 3600)
 	r := withOAuth(t, issuer, bridge.OAuth{})
-	Contains(t, authorize(t, r, "", func(q url.Values) { q.Set("iss", "https://other.invalid") }), "is not from")
-	Contains(t, authorize(t, r, "", func(q url.Values) { q.Del("iss") }), "is not from")
+	Contains(t, authorize(t, r, "", func(q url.Values) { q.Set("iss", "https://other.invalid") }), "is not where the answer is from")
+	Contains(t, authorize(t, r, "", func(q url.Values) { q.Del("iss") }), "is not where the answer is from")
 	Contains(t, authorize(t, r, "", func(q url.Values) { q.Del("code"); q.Set("error", "access_denied") }), "access_denied")
 	Equal(t, len(issuer.Hits("/token")), 0)
 }

@@ -2,7 +2,6 @@ package call
 
 import (
 	"context"
-	"crypto/hmac"
 	"encoding/json"
 	"net"
 	"net/http"
@@ -45,7 +44,7 @@ func (r *Runner) authorize(ctx context.Context, name string, visit func(address 
 		return err
 	}
 	defer func() { _ = listener.Close() }()
-	address, pending, err := r.BeginOAuth(ctx, name, "http://"+listener.Addr().String()+path)
+	address, flow, err := r.BeginOAuth(ctx, name, "http://"+listener.Addr().String()+path)
 	if err != nil {
 		return err
 	}
@@ -54,11 +53,11 @@ func (r *Runner) authorize(ctx context.Context, name string, visit func(address 
 	web := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		// Any program or page can reach the port, so only the answer to this sign-in ends the wait.
 		query := request.URL.Query()
-		if request.URL.Path != path || !hmac.Equal([]byte(query.Get("state")), []byte(pending.State)) || answered.Swap(true) {
+		if request.URL.Path != path || !flow.AnsweredBy(query) || answered.Swap(true) {
 			webpage.StrayReturn.Write(w)
 			return
 		}
-		err := r.SignIn(ctx, name, auth.Credentials{Pending: &pending, Callback: query})
+		err := r.SignIn(ctx, name, auth.Credentials{Flow: &flow, Callback: query})
 		showOutcome(w, err)
 		outcome <- err
 	})}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
+	"github.com/aura-mcp/aura-mcp/internal/oauth"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
@@ -24,13 +25,13 @@ func (r *Runner) Prompt(ctx context.Context, name string) (prompt auth.Prompt, e
 }
 
 // BeginOAuth returns the address at which the context's user lets the bridge use a site. The
-// OAuth server sends them back to redirectURL, whose query goes to SignIn with pending.
-func (r *Runner) BeginOAuth(ctx context.Context, name, redirectURL string) (address string, pending auth.Pending, err error) {
+// OAuth server sends them back to redirectURL, whose query goes to SignIn with flow.
+func (r *Runner) BeginOAuth(ctx context.Context, name, redirectURL string) (address string, flow oauth.Flow, err error) {
 	err = r.withOwnAccount(ctx, name, func(a *account.Account) (err error) {
-		address, pending, err = auth.BeginOAuth(ctx, a.Site, redirectURL)
+		address, flow, err = auth.BeginOAuth(ctx, a.Site, redirectURL)
 		return err
 	})
-	return address, pending, err
+	return address, flow, err
 }
 
 // SignOut signs the context's user out of a site. Its errors are those of SignIn.

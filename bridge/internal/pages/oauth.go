@@ -11,35 +11,36 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/link"
+	"github.com/aura-mcp/aura-mcp/internal/oauth"
 	"github.com/aura-mcp/aura-mcp/internal/webpage"
 )
 
 const callbackPath = "/oauth/callback"
 
-// journey is an OAuth sign-in whose browser is away at the site. It is kept as its link's detail.
-type journey struct {
+// browserFlow is an OAuth flow, and the browser that began it. It is kept as its link's detail.
+type browserFlow struct {
 	// Browser is also in a cookie, so that only the browser which left can come back (RFC 6749, section 10.12).
-	Browser string       `json:"browser"`
-	Pending auth.Pending `json:"pending"`
+	Browser string     `json:"browser"`
+	Flow    oauth.Flow `json:"pending"`
 }
 
-// journeyCookie names a cookie for each state, so that sign-ins to two sites can run side by side.
-func journeyCookie(state string) string {
+// flowCookie names a cookie for each state, so that sign-ins to two sites can run side by side.
+func flowCookie(state string) string {
 	return fmt.Sprintf("aura-mcp-oauth-%.8x", sha256.Sum256([]byte(state)))
 }
 
 func (h *handler) beginOAuth(s *signIn) {
 	ctx := s.r.Context()
 	callback := h.links.Base(ctx) + callbackPath
-	address, pending, err := h.runner.BeginOAuth(ctx, s.Site, callback)
+	address, flow, err := h.runner.BeginOAuth(ctx, s.Site, callback)
 	if err != nil {
 		status, alert := s.explain(err, nil)
 		h.again(s, status, alert)
 		return
 	}
-	j := journey{rand.Text(), pending}
+	began := browserFlow{rand.Text(), flow}
 	l, err := h.links.Change(ctx, s.ID, func(l *link.Link) error {
-		detail, err := json.Marshal(j)
+		detail, err := json.Marshal(began)
 		l.SetDetail(detail)
 		return err
 	})
@@ -47,13 +48,13 @@ func (h *handler) beginOAuth(s *signIn) {
 		h.closed(l, err).Write(s.w)
 		return
 	}
-	webpage.SetCookie(s.w, callback, journeyCookie(pending.State), s.ID+"."+j.Browser, link.Life)
+	webpage.SetCookie(s.w, callback, flowCookie(flow.State), s.ID+"."+began.Browser, link.Life)
 	webpage.Redirect(s.w, address)
 }
 
 func (h *handler) finishOAuth(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
-	cookie, err := r.Cookie(journeyCookie(query.Get("state")))
+	cookie, err := r.Cookie(flowCookie(query.Get("state")))
 	if err != nil {
 		webpage.StrayReturn.Write(w)
 		return
@@ -63,9 +64,9 @@ func (h *handler) finishOAuth(w http.ResponseWriter, r *http.Request) {
 	if v == nil {
 		return
 	}
-	var j journey
-	if v.Kind != link.SignIn || json.Unmarshal(v.Detail(), &j) != nil || j.Pending.State != query.Get("state") ||
-		subtle.ConstantTimeCompare([]byte(browser), []byte(j.Browser)) != 1 {
+	var began browserFlow
+	if v.Kind != link.SignIn || json.Unmarshal(v.Detail(), &began) != nil || !began.Flow.AnsweredBy(query) ||
+		subtle.ConstantTimeCompare([]byte(browser), []byte(began.Browser)) != 1 {
 		webpage.StrayReturn.Write(w)
 		return
 	}
@@ -73,5 +74,5 @@ func (h *handler) finishOAuth(w http.ResponseWriter, r *http.Request) {
 	if code := query.Get("code"); code != "" {
 		secrets = append(secrets, code)
 	}
-	h.try(&signIn{visit: v, oauth: true}, auth.Credentials{Pending: &j.Pending, Callback: query}, secrets)
+	h.try(&signIn{visit: v, oauth: true}, auth.Credentials{Flow: &began.Flow, Callback: query}, secrets)
 }

@@ -2,14 +2,9 @@ package hosted
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
-	"net/url"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +15,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/outage"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
+	"github.com/aura-mcp/aura-mcp/internal/oauth"
 )
 
 // fetchGap keeps tokens with made-up key ids from flooding the issuer.
@@ -47,7 +43,7 @@ type keySet struct {
 
 func newIssuer(settings config.OAuth, group *tasks.Group, log *slog.Logger) *issuer {
 	i := &issuer{
-		OAuth: settings, client: &http.Client{Timeout: 5 * time.Second}, tasks: group,
+		OAuth: settings, client: oauth.NewHTTPClient(nil, 5*time.Second), tasks: group,
 		outage: outage.New(log, errIssuerDown.Error(), "the OAuth issuer answers again"),
 	}
 	i.keys.Store(new(keySet))
@@ -91,64 +87,20 @@ func (i *issuer) replaceKeys(ctx context.Context) {
 	}
 }
 
-// metadata is what an issuer publishes about itself.
-type metadata struct {
-	Issuer    string `json:"issuer"`
-	Keys      string `json:"jwks_uri"`
-	Authorize string `json:"authorization_endpoint"`
-	Token     string `json:"token_endpoint"`
-}
-
-// discover finds the issuer's metadata as OpenID Connect does, or else as RFC 8414 does.
-func (i *issuer) discover(ctx context.Context) (found metadata, err error) {
-	base, err := url.Parse(strings.TrimSuffix(i.Issuer, "/"))
-	if err != nil {
-		return found, err
-	}
-	if err := i.getJSON(ctx, base.String()+"/.well-known/openid-configuration", &found); err != nil {
-		address := base.Scheme + "://" + base.Host + "/.well-known/oauth-authorization-server" + base.EscapedPath()
-		if other := i.getJSON(ctx, address, &found); other != nil {
-			return found, errors.Join(err, other)
-		}
-	}
-	if found.Issuer != i.Issuer {
-		return found, fmt.Errorf("it calls itself %q, and the config says %q", found.Issuer, i.Issuer)
-	}
-	return found, nil
-}
-
 func (i *issuer) fetchKeys(ctx context.Context) (keys jose.JSONWebKeySet, err error) {
-	found, err := i.discover(ctx)
+	metadata, err := oauth.Discover(ctx, i.client, i.Issuer)
 	if err != nil {
 		return keys, err
 	}
-	var published struct {
-		Keys []json.RawMessage `json:"keys"`
+	if metadata.Issuer != i.Issuer { // if only by a slash, as a token's iss must match exactly
+		return keys, fmt.Errorf("it calls itself %q, and the config says %q", metadata.Issuer, i.Issuer)
 	}
-	if err := i.getJSON(ctx, found.Keys, &published); err != nil {
-		return keys, err
-	}
-	for _, raw := range published.Keys {
+	published, err := metadata.Keys(ctx, i.client)
+	for _, raw := range published {
 		var key jose.JSONWebKey
 		if key.UnmarshalJSON(raw) == nil && key.IsPublic() { // RFC 7517 has a key of an unknown kind passed over
 			keys.Keys = append(keys.Keys, key)
 		}
 	}
-	return keys, nil
-}
-
-func (i *issuer) getJSON(ctx context.Context, address string, into any) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return err
-	}
-	response, err := i.client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: HTTP %d", address, response.StatusCode)
-	}
-	return json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(into)
+	return keys, err
 }
