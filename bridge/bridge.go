@@ -18,6 +18,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/builtin"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/call"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/link"
@@ -65,7 +66,7 @@ func New(opts Options) (*Bridge, error) {
 	}
 
 	group, changes := tasks.NewGroup(log), toollist.NewChanges()
-	sites := &site.Registry{Tasks: group, Log: log, Dir: manifests, Changed: func() { changes.Add("") }}
+	sites := &site.Registry{Tasks: group, Log: log, Dir: manifests, Configure: auth.Configure, Changed: func() { changes.Add("") }}
 	users := account.NewUsers(account.Options{Store: store, SessionTTL: opts.SessionTTL, Tasks: group, Log: log, Changed: changes.Add})
 	if opts.OnCall != nil {
 		users.OnCall = func(r account.Record) { opts.OnCall(Record(r)) }

@@ -47,4 +47,8 @@ func (b *Bridge) AskToSignIn(ctx context.Context, site string, person Person) er
 func (b *Bridge) SignOut(ctx context.Context, site string) error { return b.runner.SignOut(ctx, site) }
 
 // HasCredentials reports whether the site's settings alone sign someone in. Such a site serves only the owner, unless it is Shared.
-func (s Site) HasCredentials() bool { return new(s.config(new(Options))).HasCredentials() }
+func (s Site) HasCredentials() bool {
+	config := s.config(new(Options))
+	credentials, _ := auth.Configure(&config) // a setting that is wrong is still a credential
+	return credentials.Complete
+}

@@ -27,9 +27,9 @@ import (
 const (
 	fileVersion = 1
 
-	lockPatience = 10 * time.Second
-	pollEvery    = 500 * time.Millisecond
-	sweepEvery   = time.Hour
+	lockTimeout = 10 * time.Second
+	pollEvery   = 500 * time.Millisecond
+	sweepEvery  = time.Hour
 )
 
 var (
@@ -196,7 +196,7 @@ func (s *fileStore) erase(ctx context.Context, key string, all bool) error {
 func (s *fileStore) lock(ctx context.Context, path string) (unlock func(), err error) {
 	digit := filepath.Base(path)[:1]
 	stripe := &s.stripes[strings.Index(hexDigits, digit)]
-	ctx, cancel := context.WithTimeout(ctx, lockPatience) // so all who queue behind a stuck lock give up together
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout) // so all who queue behind a stuck lock give up together
 	defer cancel()
 	stripe.Lock()
 	file := flock.New(filepath.Join(s.dir, "lock-"+digit))

@@ -11,8 +11,8 @@ import (
 
 const (
 	saveEvery = 500 * time.Millisecond
-	// lastSavePatience bounds how long a store that is still down can hold up an exit.
-	lastSavePatience = time.Second
+	// lastSaveTimeout bounds how long a store that is still down can hold up an exit.
+	lastSaveTimeout = time.Second
 )
 
 // unsaved is what replies have changed while the store could not be written. A site that
@@ -112,7 +112,7 @@ func (s *Session) Save(ctx context.Context) error {
 			err = s.flush(ctx)
 		}
 		if err != nil {
-			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSavePatience)
+			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSaveTimeout)
 			err = s.flush(last)
 			cancel()
 		}

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 
 	"github.com/aura-mcp/aura-mcp/aura"
-	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
 	"github.com/aura-mcp/aura-mcp/session"
@@ -52,8 +51,10 @@ func (a *Account) session(base *url.URL) *session.Session {
 		return old.Session
 	}
 	config := &a.Site.Config
-	opts := session.Options{Store: a.Store, User: a.user, Name: cmp.Or(config.Session, config.Name), Site: base, TTL: a.SessionTTL}
-	auth.Identify(config, &opts)
+	opts := session.Options{
+		Store: a.Store, User: a.user, Name: cmp.Or(config.Session, config.Name), Site: base,
+		Token: a.Site.Token, Login: a.Site.Identity, TTL: a.SessionTTL,
+	}
 	a.handle.CompareAndSwap(old, &handle{session.New(opts), *base})
 	return a.session(base)
 }

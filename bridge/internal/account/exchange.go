@@ -10,39 +10,42 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
-	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// terms adjusts an exchange. The zero value suits a call.
-type terms struct {
+// exchangeOptions changes how a request is sent. The zero value is right for a tool call.
+type exchangeOptions struct {
 	// renewal marks a sign-in that the bridge makes by itself.
 	renewal bool
 	// trusted keeps a refusal from counting as a lapsed session.
 	trusted bool
+	// resent marks the second try, with a new CSRF value.
+	resent bool
 	// jar, if set, has the cookies. No redirect is then followed, and the session is left as it is.
 	jar upstream.Jar
 }
 
 // exchange sends a request, and once more if the site refused it only for want of a CSRF value.
 // An error means that nothing was sent.
-func (a *Account) exchange(ctx context.Context, r *site.Request, t terms) (*auth.Exchange, error) {
-	x, err := a.roundTrip(ctx, r, t)
-	if err != nil || !x.Resend {
+func (a *Account) exchange(ctx context.Context, r *site.Request, opts exchangeOptions) (*auth.Exchange, error) {
+	x, err := a.roundTrip(ctx, r, opts)
+	if err != nil || x.Verdict != auth.StaleCSRF {
 		return x, err
 	}
-	if discard(x); x.Visit != nil {
-		page, _ := a.roundTrip(ctx, x.Visit, t)
+	discard(x)
+	if request := x.CSRFPage(); request != nil {
+		page, _ := a.roundTrip(ctx, request, opts) // if this fails, so does the second try
 		page.Release()
 	}
-	again, err := a.roundTrip(ctx, r, t)
+	opts.resent = true
+	again, err := a.roundTrip(ctx, r, opts)
 	return replace(x, again), err
 }
 
-// roundTrip puts credentials in a request, sends it, and stores what the reply changed.
-func (a *Account) roundTrip(ctx context.Context, r *site.Request, t terms) (*auth.Exchange, error) {
+// roundTrip puts credentials in a request, sends it, and judges the reply.
+func (a *Account) roundTrip(ctx context.Context, r *site.Request, opts exchangeOptions) (*auth.Exchange, error) {
 	if err := a.awaitTurn(ctx, r); err != nil {
 		return nil, err
 	}
@@ -50,75 +53,77 @@ func (a *Account) roundTrip(ctx context.Context, r *site.Request, t terms) (*aut
 	if err != nil {
 		return nil, err
 	}
-	jar := before.Begin()
-	x, out := a.prepare(ctx, r, before, cmp.Or[upstream.Jar](t.jar, jar))
-	out.Follow = out.Follow && t.jar == nil
-	x.Reply, err = a.Site.Client.Do(ctx, out)
+	var own *session.Exchange // nil if the session is to be left as it is
+	jar := opts.jar
+	if jar == nil {
+		own = before.Begin()
+		jar = own
+	}
+	x := &auth.Exchange{After: before, Result: new(toolgen.Result)}
+	call := a.prepare(ctx, &x.Outgoing, r, before, jar)
+	call.Follow = call.Follow && own != nil
+	x.Reply, err = a.Site.Client.Do(ctx, call)
 	x.Fault, _ = errors.AsType[*upstream.Error](err)
-	x.Secrets.AddOthers(jar.CookieValues()...)
-
-	var outcome session.Outcome
-	if x.Reply != nil {
-		outcome = a.interpret(x, jar.CookieValues() != nil, t)
+	if x.Reply != nil && r.Role != site.Probe {
+		x.Result = toolgen.FromReply(x.Reply.Status, x.Reply.Header, x.Reply.Body)
+		x.Result.State = x.Reply.State
 	}
-	if t.jar != nil {
-		return x, nil
-	}
-	ctx = context.WithoutCancel(ctx) // what the site did is stored even if the caller has gone
-	after, err := jar.Finish(ctx, outcome)
-	if x.After, x.StoreErr = cmp.Or(after, before), err; err != nil {
-		a.saveLater(r.Catalog)
-	} else if outcome.Event == session.SignedIn || outcome.Event == session.SignedInAgain {
-		a.confirmSignIn(ctx, x)
-	}
-	if x.After != before {
-		if a.writes.Report(err); a.Site.Config.Shared {
-			a.Changed(a.key())
-		}
-	}
+	x.Verdict = a.settle(ctx, x, own, opts)
 	return x, nil
 }
 
-// prepare gives a request its credentials.
-func (a *Account) prepare(ctx context.Context, r *site.Request, s *session.Snapshot, jar upstream.Jar) (*auth.Exchange, upstream.Call) {
-	x := &auth.Exchange{Request: r, Before: s, After: s, Jar: jar, CSRF: &a.csrf, Secrets: a.Secrets(s), Result: new(toolgen.Result)}
-	x.Secrets.AddCredentials(r.Passwords...)
-	x.Attach()
-	out := r.Call()
-	if x.Out.URL != r.URL {
-		out.Request = new(*r.Request)
-		out.Request.URL = x.Out.URL
+// store writes what an exchange changed to the session, unless jar is nil. It does so even if the caller has gone.
+func (a *Account) store(ctx context.Context, x *auth.Exchange, jar *session.Exchange, outcome session.Outcome) {
+	if jar == nil {
+		return
 	}
-	if out.Credentials, out.User = x.Out.Header, UserOf(ctx); !r.Catalog.Manifest.Direct {
-		out.Jar, out.Follow = x.Jar, true
+	x.Secrets.AddOthers(jar.CookieValues()...)
+	after, err := jar.Finish(context.WithoutCancel(ctx), outcome)
+	x.After = cmp.Or(after, x.Before)
+	x.StoreErr = err
+	if err != nil {
+		a.saveLater(x.Catalog)
 	}
-	return x, out
+	if x.After == x.Before {
+		return
+	}
+	a.writes.Report(err)
+	if a.Site.Config.Shared {
+		a.Changed(a.key())
+	}
 }
 
-// Preview returns the HTTP request that Send would begin with, and the secrets in it. It sends nothing.
-func (a *Account) Preview(ctx context.Context, r *site.Request) (*http.Request, secret.Set, error) {
+// prepare fills in o for a request in a session, and returns the call that sends it.
+func (a *Account) prepare(ctx context.Context, o *auth.Outgoing, r *site.Request, s *session.Snapshot, jar upstream.Jar) upstream.Call {
+	*o = auth.Outgoing{Request: r, Before: s, Jar: jar, CSRF: &a.csrf, Secrets: a.Secrets(s)}
+	o.Secrets.AddCredentials(r.Passwords...)
+	o.Attach()
+	call := r.Call()
+	call.User = UserOf(ctx)
+	call.Credentials = o.Out.Header
+	if o.Out.URL != r.URL {
+		call.Request = new(*r.Request)
+		call.Request.URL = o.Out.URL
+	}
+	if !r.Catalog.Manifest.Direct {
+		call.Jar = o.Jar
+		call.Follow = true
+	}
+	return call
+}
+
+// Preview returns the HTTP request that Send would begin with. It sends nothing.
+func (a *Account) Preview(ctx context.Context, r *site.Request) (*http.Request, error) {
 	snapshot, err := a.Load(ctx, r.Catalog)
 	if err != nil {
-		return nil, secret.Set{}, err
+		return nil, err
 	}
-	x, out := a.prepare(ctx, r, snapshot, snapshot.Begin())
-	request, err := a.Site.Client.NewRequest(ctx, out)
-	return request, x.Secrets, err
+	return a.Site.Client.NewRequest(ctx, a.prepare(ctx, new(auth.Outgoing), r, snapshot, snapshot.Begin()))
 }
 
 // saveLater stores, once the store is back, what the session now holds only in memory.
 func (a *Account) saveLater(c *site.Catalog) {
 	a.Tasks.Fork(func() { _ = a.session(c.Base).Save(a.Tasks.Context()) })
-}
-
-// confirmSignIn asks for the new session's state. Many sites set a cookie on a
-// refusal too, so a sign-in has failed if both states say that no one is signed in.
-func (a *Account) confirmSignIn(ctx context.Context, x *auth.Exchange) {
-	ctx, cancel := context.WithTimeout(ctx, WarmPatience)
-	defer cancel()
-	x.After = a.Probe(ctx, x.Catalog, x.After)
-	state, fresh := x.After.State(x.Catalog.Digest)
-	x.SignedOut = x.State.SignedOut() && fresh && state.SignedOut()
 }
 
 // awaitTurn waits for the rate limits and for any Retry-After. A probe is not counted as a call.

@@ -17,20 +17,20 @@ import (
 )
 
 // failure says what went wrong in an exchange and what to do next, or is nil.
-func (a *Account) failure(x *auth.Exchange) *toolgen.Failure {
+func (a *Account) failure(x *auth.Exchange, unmended error) *toolgen.Failure {
 	if x.Fault != nil {
 		return a.faultFailure(x)
 	}
 	reply, name := x.Reply, a.Site.Name
-	if x.Succeeded && !x.SignedOut {
+	if x.Verdict == auth.Succeeded {
 		return nil
 	}
 	answered := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", name, reply.Status, http.StatusText(reply.Status)))
 	wait, told := reply.RetryAfter()
 	var failure *toolgen.Failure
 	switch to := reply.Redirect; {
-	case x.SignedOut:
-		failure = a.signedOutFailure(x)
+	case x.Verdict == auth.SignedOut:
+		failure = a.signedOutFailure(x, unmended)
 	case reply.Status == http.StatusTooManyRequests && told:
 		failure = toolgen.Fail(toolgen.RateLimited, "%s. Try again in %s.", answered, span(wait))
 	case reply.Status == http.StatusTooManyRequests:
@@ -89,19 +89,19 @@ func bodyFaultCode(fault error) toolgen.Code {
 	return toolgen.Unreachable
 }
 
-func (a *Account) signedOutFailure(x *auth.Exchange) *toolgen.Failure {
-	name, advice, why := a.Site.Name, x.Catalog.SignInAdvice(), x.SignInErr
+func (a *Account) signedOutFailure(x *auth.Exchange, why error) *toolgen.Failure {
+	name, advice := a.Site.Name, x.Catalog.SignInAdvice()
 	signedOut := func(format string, args ...any) *toolgen.Failure {
 		return toolgen.Fail(toolgen.SignedOut, format, args...)
 	}
 	switch {
 	case x.Role == site.SignIn:
-		return signedOut("%s refused the sign-in. Check the credentials before trying again.", name)
+		return auth.Refusal(a.Site)
 	case x.Role == site.SignOut:
 		return signedOut("%s was already signed out.", name)
-	case !auth.Renewable(x.Catalog, x.After):
+	case !auth.CanRenew(x.Catalog, x.After):
 		return signedOut("%s needs a sign-in. %s", name, advice)
-	case errors.Is(why, ErrNoRight):
+	case errors.Is(why, errNoRight):
 		return signedOut("%s answered %d: %v. Do not repeat the call.", name, x.Reply.Status, why)
 	case why == nil:
 		return signedOut("%s wanted a sign-in for this call. The bridge has signed in again; check that the call had no effect, "+

@@ -1,6 +1,7 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,68 +19,96 @@ import (
 // doubtfulRefusals is how many tools must refuse a fresh sign-in before the sign-in itself is doubted.
 const doubtfulRefusals = 3
 
-// ErrNoRight is the SignInErr of a call that another sign-in would not help.
-var ErrNoRight = errors.New("it refuses this call even after a new sign-in, so the account may lack the right")
+var errNoRight = errors.New("it refuses this call even after a new sign-in, so the account may lack the right")
 
-// sendSignedIn sends a request in a session that the bridge can renew by itself.
-func (a *Account) sendSignedIn(ctx context.Context, r *site.Request, snapshot *session.Snapshot) (*auth.Exchange, error) {
-	a.callers.Add(1)
-	defer a.callers.Add(-1)
+// standing is how a request stands to the sign-in that the bridge makes by itself.
+type standing int
+
+const (
+	unmanaged          standing = iota // the bridge cannot sign in by itself
+	renewable                          // a refusal means that the session has lapsed
+	justRenewed                        // the bridge has signed in for this very request
+	toolRefused                        // the tool has lately been refused just after a sign-in
+	configuredPassword                 // the request is a model's own sign-in, with the password from the config
+)
+
+// standingFor signs in first if the session needs that. An error means that the request must not be sent.
+func (a *Account) standingFor(ctx context.Context, r *site.Request) (standing, error) {
+	if a.Site.Identity == nil { // such a site is spared reading the session twice
+		return unmanaged, nil
+	}
+	snapshot, err := a.Load(ctx, r.Catalog)
 	switch {
+	case err != nil || !auth.CanRenew(r.Catalog, snapshot):
+		return unmanaged, err
 	case r.Role == site.SignIn:
-		return a.sendSignIn(ctx, r, snapshot)
+		return a.standingOfSignIn(r, snapshot)
 	case snapshot.NeedsSignIn():
-		if err := a.renew(ctx, r.Catalog, snapshot); err == nil {
-			return a.sendAfterSignIn(ctx, r)
-		} else if ctx.Err() != nil || errors.Is(err, context.Canceled) {
-			return nil, toolgen.Fail(toolgen.Unreachable, "Nothing was sent, as the sign-in was cut short. Try again.")
+		err := a.renew(ctx, r.Catalog, snapshot)
+		if err == nil {
+			return justRenewed, nil
+		}
+		if ctx.Err() != nil || errors.Is(err, context.Canceled) {
+			return renewable, toolgen.Fail(toolgen.Unreachable, "Nothing was sent, as the sign-in was cut short. Try again.")
 		}
 	case a.refusals.has(r.Tool):
-		return a.sendSignedInAlready(ctx, r)
+		return toolRefused, nil
 	}
-	refused, err := a.sendWithRetries(ctx, r, terms{})
-	if err != nil || !refused.SignedOut || r.Role == site.SignOut {
-		return refused, err
+	return renewable, nil
+}
+
+// standingOfSignIn holds back a call of the sign-in tool that relies on the configured password
+// as it does the bridge's own sign-in, or else a model could hammer a wrong one.
+func (a *Account) standingOfSignIn(r *site.Request, snapshot *session.Snapshot) (standing, error) {
+	configured := func(password string) bool { return slices.Contains(a.Site.Passwords, password) }
+	if r.Passwords != nil && !slices.ContainsFunc(r.Passwords, configured) {
+		return unmanaged, nil
 	}
-	if refused.SignInErr = a.renew(ctx, r.Catalog, refused.Before); refused.SignInErr != nil {
-		if now, err := a.Load(ctx, r.Catalog); err == nil {
-			refused.After = now // the failure may have ended the grant
+	if paused := snapshot.Paused(); paused != nil {
+		return configuredPassword, toolgen.Fail(toolgen.SignedOut, "Nothing was sent: %v.", paused)
+	}
+	return configuredPassword, nil
+}
+
+// renewAfter signs in again after a refusal.
+func (a *Account) renewAfter(ctx context.Context, refused *auth.Exchange) error {
+	err := a.renew(ctx, refused.Catalog, refused.Before)
+	if err != nil {
+		now, _ := a.Load(ctx, refused.Catalog) // the failure may have ended the grant
+		refused.After = cmp.Or(now, refused.After)
+	}
+	return err
+}
+
+// blame decides what a failure says of the configured sign-in, and pauses that if it is at fault.
+// It returns why signing in again would not help, or nil.
+func (a *Account) blame(ctx context.Context, x *auth.Exchange, standing standing) error {
+	if standing == configuredPassword && x.Reply != nil && x.StoreErr == nil {
+		if failure := a.failure(x, nil); failure != nil {
+			x.StoreErr = a.session(x.Catalog.Base).Pause(ctx, signInError(x.Reply.Status, failure))
 		}
-		return refused, nil
 	}
-	// A site may redirect a write that it has carried out, or fail halfway, so that one is not repeated.
-	if redirected := refused.Reply.Redirect != nil; !r.ReadOnly() && (redirected || refused.Reply.Status/100 != 4) {
-		return refused, nil
+	switch {
+	case x.Verdict != auth.SignedOut || standing != justRenewed && standing != toolRefused:
+		return nil
+	case standing == toolRefused || x.Role == site.SignOut || !a.doubtsSignIn(x):
+		return errNoRight
 	}
-	discard(refused)
-	again, err := a.sendAfterSignIn(ctx, r)
-	return replace(refused, again), err
+	a.refusals.clear()
+	err := fmt.Errorf("%w: it seemed to succeed, and the next call was refused", session.ErrRefused)
+	x.StoreErr = a.session(x.Catalog.Base).Pause(ctx, err)
+	return err
 }
 
-// sendSignedInAlready sends a request whose refusal says nothing of the session.
-func (a *Account) sendSignedInAlready(ctx context.Context, r *site.Request) (*auth.Exchange, error) {
-	x, err := a.sendWithRetries(ctx, r, terms{trusted: true})
-	if err == nil && x.SignedOut {
-		x.SignInErr = ErrNoRight
-	}
-	return x, err
-}
-
-// sendAfterSignIn decides whom to blame if the site refuses a fresh sign-in: the one tool, which
+// doubtsSignIn notes that a tool was refused just after a sign-in. The cause is either the tool, which
 // may be for administrators only, or the sign-in, which some sites answer with 200 when it fails.
-func (a *Account) sendAfterSignIn(ctx context.Context, r *site.Request) (*auth.Exchange, error) {
-	x, err := a.sendSignedInAlready(ctx, r)
-	if err != nil || !x.SignedOut || r.Role == site.SignOut {
-		return x, err
+func (a *Account) doubtsSignIn(x *auth.Exchange) bool {
+	tools := a.refusals.add(x.Tool)
+	state, fresh := x.Before.State(x.Catalog.Digest)
+	if fresh && site.SaysSignedIn(*state) {
+		return false
 	}
-	state, fresh := x.Before.State(r.Catalog.Digest)
-	confirmed := fresh && saysSignedIn(*state)
-	if tools := a.refusals.add(r.Tool); !confirmed && (x.Before.Anonymous() || x.State.SignedOut() || tools >= doubtfulRefusals) {
-		a.refusals.clear()
-		x.SignInErr = fmt.Errorf("%w: it seemed to succeed, and the next call was refused", session.ErrRefused)
-		x.StoreErr = a.session(r.Catalog.Base).Pause(ctx, x.SignInErr)
-	}
-	return x, nil
+	return x.Before.Anonymous() || x.State.SignedOut() || tools >= doubtfulRefusals
 }
 
 // renew signs in from the config, once for all who found the session signed out at this snapshot.
@@ -132,23 +161,4 @@ func signInError(status int, failure *toolgen.Failure) error {
 		return fmt.Errorf("%w: %s", session.ErrRefused, cause)
 	}
 	return fmt.Errorf("%w by the site, with HTTP %d", session.ErrRefused, status)
-}
-
-// sendSignIn sends a model's call of the sign-in tool. One that relies on the configured
-// password is held back like the bridge's own, or a model could hammer a wrong one.
-func (a *Account) sendSignIn(ctx context.Context, r *site.Request, snapshot *session.Snapshot) (*auth.Exchange, error) {
-	configured := func(password string) bool { return slices.Contains(a.Site.Passwords, password) }
-	if r.Passwords != nil && !slices.ContainsFunc(r.Passwords, configured) {
-		return a.exchange(ctx, r, terms{})
-	}
-	if paused := snapshot.Paused(); paused != nil {
-		return nil, toolgen.Fail(toolgen.SignedOut, "Nothing was sent: %v.", paused)
-	}
-	x, err := a.exchange(ctx, r, terms{})
-	if err == nil && x.Reply != nil && x.StoreErr == nil {
-		if failure := a.failure(x); failure != nil {
-			x.StoreErr = a.session(r.Catalog.Base).Pause(ctx, signInError(x.Reply.Status, failure))
-		}
-	}
-	return x, err
 }

@@ -3,6 +3,7 @@ package account
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 	"time"
@@ -10,35 +11,59 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
-	"github.com/aura-mcp/aura-mcp/session"
 )
 
 // retryDelays are the waits before each retry of a read.
 var retryDelays = []time.Duration{100 * time.Millisecond, 500 * time.Millisecond}
 
-// Send gets the site's answer to a request, and signs in first or again if the config says how.
-// The exchange's Result is masked, and the caller must Release it. An error means that nothing was sent.
-func (a *Account) Send(ctx context.Context, r *site.Request) (x *auth.Exchange, err error) {
-	var snapshot *session.Snapshot
-	if login := &a.Site.Config.Login; login.Arguments != nil || login.OAuth != nil { // any other site is spared this read
-		if snapshot, err = a.Load(ctx, r.Catalog); err != nil {
-			return nil, err
-		}
-	}
-	if snapshot != nil && auth.Renewable(r.Catalog, snapshot) {
-		x, err = a.sendSignedIn(ctx, r, snapshot)
-	} else {
-		x, err = a.sendWithRetries(ctx, r, terms{})
-	}
-	if err == nil {
-		a.conclude(x)
-	}
-	return x, err
+// Answer is the last exchange of a call. Its Result is complete and masked, and the caller must Release it.
+type Answer struct {
+	*auth.Exchange
+	// LacksRight is set if the site refused the call, and another sign-in would not help.
+	LacksRight bool
 }
 
-// sendWithRetries sends a write once, and a read up to three times.
-func (a *Account) sendWithRetries(ctx context.Context, r *site.Request, t terms) (*auth.Exchange, error) {
-	x, err := a.exchange(ctx, r, t)
+// Send gets the site's answer to a request, and signs in first or again if the config says how.
+// An error means that nothing was sent.
+func (a *Account) Send(ctx context.Context, r *site.Request) (Answer, error) {
+	a.callers.Add(1)
+	defer a.callers.Add(-1)
+	standing, err := a.standingFor(ctx, r)
+	if err != nil {
+		return Answer{}, err
+	}
+	x, err := a.try(ctx, r, standing)
+	if err != nil {
+		return Answer{}, err
+	}
+	var unmended error // why a refusal was not mended by signing in again
+	if x.Verdict == auth.SignedOut && standing == renewable && r.Role == site.NoRole {
+		unmended = a.renewAfter(ctx, x)
+		if unmended == nil && repeatable(x) {
+			discard(x)
+			standing = justRenewed
+			again, err := a.try(ctx, r, standing)
+			if err != nil {
+				return Answer{}, err
+			}
+			x = replace(x, again)
+		}
+	}
+	unmended = cmp.Or(unmended, a.blame(ctx, x, standing))
+	a.conclude(x, unmended)
+	return Answer{x, errors.Is(unmended, errNoRight)}, nil
+}
+
+// repeatable reports whether a call that was refused for want of a sign-in can be sent again.
+// A site may redirect a write that it has carried out, or fail halfway.
+func repeatable(x *auth.Exchange) bool {
+	return x.ReadOnly() || x.Reply.Redirect == nil && x.Reply.Status/100 == 4
+}
+
+// try sends a write once, and a read up to three times.
+func (a *Account) try(ctx context.Context, r *site.Request, standing standing) (*auth.Exchange, error) {
+	opts := exchangeOptions{trusted: standing == justRenewed || standing == toolRefused}
+	x, err := a.exchange(ctx, r, opts)
 	if err != nil || !r.ReadOnly() || r.Catalog.Manifest.Direct {
 		return x, err
 	}
@@ -47,7 +72,7 @@ func (a *Account) sendWithRetries(ctx context.Context, r *site.Request, t terms)
 			break
 		}
 		discard(x)
-		again, err := a.exchange(ctx, r, t)
+		again, err := a.exchange(ctx, r, opts)
 		if err != nil { // what the site said tells more than why it was not asked again
 			break
 		}
@@ -79,15 +104,15 @@ func retryable(x *auth.Exchange) bool {
 	switch x.Reply.Status {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		wait, _ := x.Reply.RetryAfter()
-		return wait <= pace.Patience
+		return wait <= pace.MaxWait
 	}
 	return false
 }
 
-// conclude completes an exchange's result, and masks it.
-func (a *Account) conclude(x *auth.Exchange) {
+// conclude completes an exchange's result, and masks it. unmended is why the bridge did not sign in again, if it tried.
+func (a *Account) conclude(x *auth.Exchange, unmended error) {
 	r := x.Result
-	r.Failure = cmp.Or(a.failure(x), r.Failure)
+	r.Failure = cmp.Or(a.failure(x, unmended), r.Failure)
 	r.AddNote(x.Note)
 	r.AddNote(x.Catalog.ChangeNote(x.Before, x.After))
 	if x.StoreErr != nil {

@@ -47,7 +47,11 @@ func (a *Account) attempt(c *site.Catalog, credentials auth.Credentials, event s
 	return auth.Attempt{
 		Credentials: credentials, Catalog: c, Session: a.session(c.Base), Event: event,
 		Send: func(ctx context.Context, r *site.Request, jar upstream.Jar) (*auth.Exchange, error) {
-			return a.exchange(ctx, r, terms{renewal: event == session.SignedInAgain, jar: jar})
+			x, err := a.exchange(ctx, r, exchangeOptions{renewal: event == session.SignedInAgain, jar: jar})
+			if err == nil {
+				a.conclude(x, nil)
+			}
+			return x, err
 		},
 	}
 }
@@ -65,7 +69,7 @@ func (a *Account) Prompt(ctx context.Context) (auth.Prompt, error) {
 func (a *Account) SignOut(ctx context.Context) (err error) {
 	c, _ := a.Site.Ready(ctx)
 	if c != nil && c.SignOut != nil {
-		a.sendSignOut(ctx, c)
+		a.runSignOutTool(ctx, c)
 	} else {
 		defer func(began time.Time) { a.record(began, c, nil, "logout", nil, err) }(time.Now())
 	}
@@ -86,12 +90,16 @@ func (a *Account) SignOut(ctx context.Context) (err error) {
 	return nil
 }
 
-func (a *Account) sendSignOut(ctx context.Context, c *site.Catalog) {
+func (a *Account) runSignOutTool(ctx context.Context, c *site.Catalog) {
 	began := time.Now()
 	var x *auth.Exchange
 	r, err := c.BuildOwn(c.SignOut, nil)
 	if err == nil {
-		x, err = a.exchange(ctx, r, terms{})
+		x, err = a.exchange(ctx, r, exchangeOptions{})
+	}
+	if err == nil {
+		a.conclude(x, nil)
+		err = x.Err()
 	}
 	if failure := a.record(began, c, c.SignOut, "logout", x, err).Failure; failure != nil && failure.Code != toolgen.SignedOut {
 		a.Site.Log.Warn("the site's own sign-out failed, so its session may live on there", "error", failure)
@@ -107,11 +115,18 @@ func (a *Account) refresh(ctx context.Context, c *site.Catalog) {
 }
 
 // record audits a sign-in or a sign-out, under the id of the site's tool for it or else under name, and returns its result.
+// x is its last exchange, or nil, and err is why it failed.
 func (a *Account) record(began time.Time, c *site.Catalog, t *site.Tool, name string, x *auth.Exchange, err error) *toolgen.Result {
 	defer x.Release()
-	r, result := Record{Time: began, User: a.user, Site: a.Site.Name, Capability: name}, new(toolgen.Result)
+	r := Record{Time: began, User: a.user, Site: a.Site.Name, Capability: name}
 	if t != nil {
 		r.Capability = t.Capability.ID
+	}
+	result := new(toolgen.Result)
+	if x != nil {
+		r.RequestID = x.ID
+		result.Status = x.Result.Status
+		result.Data = x.Result.Data
 	}
 	switch failure, ok := errors.AsType[*toolgen.Failure](err); {
 	case ok:
@@ -119,11 +134,6 @@ func (a *Account) record(began time.Time, c *site.Catalog, t *site.Tool, name st
 	case err != nil:
 		result.Failure = a.StoreFailure(err, "The sign-in may not have been kept.")
 		a.saveLater(c)
-	case x != nil:
-		if a.conclude(x); x.StoreErr != nil {
-			a.saveLater(c)
-		}
-		r.RequestID, result = x.ID, x.Result
 	}
 	a.Audit(r, result)
 	return result

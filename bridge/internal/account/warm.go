@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// WarmPatience keeps a first tool list within 3 s, with time left to write it.
-	WarmPatience = 2700 * time.Millisecond
+	// WarmTimeout keeps a first tool list within 3 s, with time left to write it.
+	WarmTimeout = 2700 * time.Millisecond
 	// firstBackoff outlasts a session's pause after a sign-in that did not get through.
 	firstBackoff   = 6 * time.Second
 	longestBackoff = 2 * time.Minute
@@ -43,7 +43,7 @@ func (a *Account) Warm(c *site.Catalog, snapshot *session.Snapshot) *Warmup {
 	w := &a.warming
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	signIn := snapshot.NeedsSignIn() && auth.Renewable(c, snapshot)
+	signIn := snapshot.NeedsSignIn() && auth.CanRenew(c, snapshot)
 	if w.current != nil || !signIn && (probeURL(c, snapshot) == nil || w.probed == probeKey(c, snapshot)) {
 		return w.current
 	}
@@ -113,8 +113,7 @@ func (a *Account) Probe(ctx context.Context, c *site.Catalog, snapshot *session.
 		return snapshot
 	}
 	header := http.Header{"Accept": {"application/json"}, "Cache-Control": {"no-cache"}}
-	x, err := a.exchange(ctx, c.NewRequest(site.Probe, &aura.Request{Method: http.MethodGet, URL: target, Header: header}),
-		terms{})
+	x, err := a.exchange(ctx, c.NewRequest(site.Probe, &aura.Request{Method: http.MethodGet, URL: target, Header: header}), exchangeOptions{})
 	defer x.Release()
 	if err != nil || x.Fault != nil || x.Reply.Status >= http.StatusInternalServerError || x.Reply.Status == http.StatusTooManyRequests {
 		a.warmLater()

@@ -1,46 +1,69 @@
-// Package auth holds the ways to sign in to a site and to send a credential.
-// Each is one file with one [Way], and has a place in the list below.
+// Package auth holds the ways to sign in to a site, and to send and receive credentials.
+// Each is one file, and has a place in the lists below.
 package auth
 
 import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"net/url"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
-	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/oauth"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// ways run in this order. Each reads the site's config to see whether it applies.
-var ways = []Way{cookies{}, token{}, basic{}, oauthWay{}, form{}, credential{}, capability{}, csrf{}}
+// Each list is consulted in its order.
+var (
+	ways     = []Way{cookies{}, token{}, basic{}, oauthWay{}, form{}, capability{}}
+	carriers = []Carrier{token{}, basic{}, csrf{}}
+	readers  = []Reader{form{}, credential{}, capability{}, csrf{}}
+)
 
-// Way is one way to sign in, to send a credential, or both. Embed [passive] for the parts that it lacks.
+// Way is one way to sign in. Embed [noWay] for the answers that do not apply to it.
 type Way interface {
-	// Prompt says what to ask a person for, or returns errOtherWay if the site does not sign in this way.
+	// Configure checks the way's own settings, and adds what they hold to found.
+	Configure(config *site.Config, found *site.Credentials) error
+	// Offered reports whether a person signs in to the site this way. The first way that is offered is the site's own.
+	Offered(c *site.Catalog) bool
+	// Takes reports whether an attempt is for this way, whichever is the site's own.
+	Takes(a Attempt) bool
+	// Prompt says what to ask a person for.
 	Prompt(ctx context.Context, a Attempt) (Prompt, error)
-	// SignIn returns its last exchange, if it had any, or errOtherWay if the attempt is not for this way.
+	// SignIn returns why it failed, or nil. Either way it returns its last exchange, if it had one.
 	SignIn(ctx context.Context, a Attempt) (*Exchange, error)
-	// Attach adds credentials to x.Out, before it is sent.
-	Attach(x *Exchange)
-	// Interpret takes from x.Reply what the session should keep, and hides it from x.Result.
-	Interpret(x *Exchange)
+	// CanRenew reports whether it could sign a session in with no person's help.
+	CanRenew(c *site.Catalog, s *session.Snapshot) bool
 }
 
-var errOtherWay = errors.New("the attempt is for another way")
+// Carrier attaches one kind of credential to a request.
+type Carrier interface {
+	Attach(out *Outgoing)
+}
 
-type passive struct{}
+// Reader knows what one kind of reply means. Embed [noReader] for the method that it lacks.
+type Reader interface {
+	// Judge returns the verdict so far, or a better one. It changes nothing.
+	Judge(x *Exchange, soFar Verdict) Verdict
+	// Extract moves the reply's credentials from x.Result to found.
+	Extract(x *Exchange, verdict Verdict, found *Findings)
+}
 
-func (passive) Prompt(context.Context, Attempt) (Prompt, error)    { return Prompt{}, errOtherWay }
-func (passive) SignIn(context.Context, Attempt) (*Exchange, error) { return nil, errOtherWay }
-func (passive) Attach(*Exchange)                                   {}
-func (passive) Interpret(*Exchange)                                {}
+type noWay struct{}
+
+func (noWay) Configure(*site.Config, *site.Credentials) error { return nil }
+func (noWay) Offered(*site.Catalog) bool                      { return false }
+func (noWay) Takes(Attempt) bool                              { return false }
+func (noWay) Prompt(context.Context, Attempt) (Prompt, error) { return Prompt{}, nil }
+func (noWay) CanRenew(*site.Catalog, *session.Snapshot) bool  { return false }
+
+type noReader struct{}
+
+func (noReader) Judge(_ *Exchange, soFar Verdict) Verdict { return soFar }
+func (noReader) Extract(*Exchange, Verdict, *Findings)    {}
 
 // Prompt is what a site's sign-in needs from a person. The zero value asks for a token.
 type Prompt struct {
@@ -68,53 +91,72 @@ type Attempt struct {
 	Session *session.Session
 	// Event is what success means to the session: a sign-in on purpose, or a renewal.
 	Event session.Event
-	// Send makes an exchange. With a jar, it uses that for cookies, follows no redirect, and
-	// leaves the session as it is. An error means that nothing was sent.
+	// Send makes an exchange, whose result is complete and masked. With a jar, it uses that for cookies,
+	// follows no redirect, and leaves the session as it is. An error means that nothing was sent.
 	Send func(ctx context.Context, r *site.Request, jar upstream.Jar) (*Exchange, error)
 }
 
-// Ask returns the prompt of the first way by which the site signs in.
-func Ask(ctx context.Context, a Attempt) (Prompt, error) {
+func (a Attempt) config() *site.Config { return &a.Catalog.Site.Config }
+
+// resumes reports whether nothing was given, and the config has no sign-in to run. Its fixed credential then comes back into use.
+func (a Attempt) resumes() bool { return a.Arguments == nil && a.Catalog.Site.Identity == nil }
+
+// Configure has each way read a site's config.
+func Configure(config *site.Config) (site.Credentials, error) {
+	var found site.Credentials
+	var first error
 	for _, way := range ways {
-		if prompt, err := way.Prompt(ctx, a); !errors.Is(err, errOtherWay) {
-			return prompt, err
+		first = cmp.Or(first, way.Configure(config, &found))
+	}
+	return found, first
+}
+
+// ownWay returns the way that a person signs in to a site by, or nil.
+func ownWay(c *site.Catalog) Way {
+	for _, way := range ways {
+		if way.Offered(c) {
+			return way
 		}
+	}
+	return nil
+}
+
+// HasSignIn reports whether the manifest or the config suggests that the site has a sign-in.
+func HasSignIn(c *site.Catalog) bool { return ownWay(c) != nil || c.Manifest.AuthHint == "bearer" }
+
+// CanRenew reports whether the bridge could sign a session in with no person's help.
+func CanRenew(c *site.Catalog, s *session.Snapshot) bool {
+	way := ownWay(c)
+	return way != nil && way.CanRenew(c, s)
+}
+
+// Ask says what a person must give to sign in by the site's own way.
+func Ask(ctx context.Context, a Attempt) (Prompt, error) {
+	if way := ownWay(a.Catalog); way != nil {
+		return way.Prompt(ctx, a)
 	}
 	return Prompt{}, nil
 }
 
-// SignIn signs in by the first way that the attempt suits.
+// SignIn signs in by the way that takes the attempt, or else by the site's own. Its results are those of [Way.SignIn].
 func SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 	for _, way := range ways {
-		if x, err := way.SignIn(ctx, a); !errors.Is(err, errOtherWay) {
-			return x, err
+		if way.Takes(a) {
+			return way.SignIn(ctx, a)
 		}
 	}
-	s := a.Catalog.Site
-	if id := s.Config.Login.Capability; id != "" {
-		return nil, toolgen.Fail(toolgen.NotAllowed, "%s has no usable capability %q, which login.capability names.", s.Name, id)
+	if way := ownWay(a.Catalog); way != nil {
+		return way.SignIn(ctx, a)
+	}
+	name := a.Catalog.Site.Name
+	if id := a.config().Login.Capability; id != "" {
+		return nil, toolgen.Fail(toolgen.NotAllowed, "%s has no usable capability %q, which login.capability names.", name, id)
 	}
 	return nil, toolgen.Fail(toolgen.NotAllowed, "%s has no sign-in capability with a usual id. "+
-		"Sign in with a token or a browser, or set login.form, login.oauth or login.capability in the config.", s.Name)
+		"Sign in with a token or a browser, or set login.form, login.oauth or login.capability in the config.", name)
 }
 
-// Renewable reports whether the bridge could sign a session in with no person's help.
-func Renewable(c *site.Catalog, s *session.Snapshot) bool {
-	login := &c.Site.Config.Login
-	if login.OAuth != nil {
-		return login.OAuth.Grant == site.ClientCredentials || s.RefreshToken() != ""
-	}
-	return login.Arguments != nil && (c.SignIn != nil || login.Form != "")
-}
-
-// Identify sets the options by which a session notices that the config names another account.
-func Identify(config *site.Config, opts *session.Options) {
-	opts.Token, opts.Login = cmp.Or(config.Token, basicToken(config)), config.Login.Arguments
-	if o := config.Login.OAuth; o != nil {
-		identity := []string{o.Issuer, o.TokenURL, o.ClientID}
-		if o.Grant == site.ClientCredentials { // a person's grant outlasts a new secret, and keeps its scopes
-			identity = append(append(identity, o.ClientSecret), o.Scopes...)
-		}
-		opts.Login = jsondoc.Marshal(jsondoc.List(identity))
-	}
+// Refusal is the failure of a sign-in that the site turned down.
+func Refusal(s *site.Site) *toolgen.Failure {
+	return toolgen.Fail(toolgen.SignedOut, "%s refused the sign-in. Check the credentials before trying again.", s.Name)
 }

@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -11,61 +12,95 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/session"
 )
 
 // usualTokens are where a sign-in reply has its token, at a site that hints at bearer auth.
 var usualTokens = []string{"/access_token", "/accessToken", "/token"}
 
 // capability signs in through the site's own sign-in capability.
-type capability struct{ passive }
+type capability struct{ noWay }
+
+// Configure reads login.arguments, which a form takes too.
+func (capability) Configure(config *site.Config, found *site.Credentials) error {
+	arguments := config.Login.Arguments
+	if arguments == nil {
+		return nil
+	}
+	found.Complete = true
+	found.Automatic = true
+	if jsondoc.ParseObject(arguments) == nil {
+		return errors.New("login.arguments must be a JSON object")
+	}
+	if found.Identity == nil {
+		found.Identity = arguments
+	}
+	compact, _ := jsondoc.Compact(jsondoc.TrimBOM(arguments))
+	_, found.Passwords = secret.HideArguments(compact)
+	found.Secrets.AddCredentials(found.Passwords...)
+	return nil
+}
+
+func (capability) Offered(c *site.Catalog) bool { return c.SignIn != nil }
+
+func (capability) CanRenew(c *site.Catalog, _ *session.Snapshot) bool {
+	return c.Site.Config.Login.Arguments != nil
+}
 
 func (capability) Prompt(_ context.Context, a Attempt) (Prompt, error) {
-	if a.Catalog.SignIn == nil {
-		return Prompt{}, errOtherWay
-	}
 	return Prompt{Schema: a.Catalog.SignIn.Definition().RawInputSchema}, nil
 }
 
 func (capability) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
-	if a.Catalog.SignIn == nil {
-		return nil, errOtherWay
-	}
 	r, err := a.Catalog.BuildOwn(a.Catalog.SignIn, a.Arguments)
 	if err != nil {
 		return nil, err
 	}
-	return a.Send(ctx, r, nil)
+	x, err := a.Send(ctx, r, nil)
+	if err != nil {
+		return nil, err
+	}
+	return x, x.Err()
 }
 
-func (capability) Interpret(x *Exchange) {
-	if x.Role != site.SignIn || x.Tool == nil {
-		return
+func isSignInTool(x *Exchange) bool { return x.Role == site.SignIn && x.Tool != nil }
+
+func (capability) Judge(x *Exchange, soFar Verdict) Verdict {
+	if isSignInTool(x) && soFar == Succeeded && sentBack(x) {
+		return SignedOut
 	}
-	if x.Succeeded && sentBack(x) {
-		x.Succeeded, x.SignedOut = false, true
+	return soFar
+}
+
+func (capability) Extract(x *Exchange, verdict Verdict, found *Findings) {
+	if !isSignInTool(x) {
+		return
 	}
 	x.Secrets.AddCredentials(secret.InParameters(x.Result.Headers["Location"])...)
 	x.Secrets.AddCredentials(secret.InParameters(jsondoc.Raw(x.Result.Data).Text())...)
 	if pointer := x.config().Login.TokenPointer; pointer != "" {
-		if takeToken(x, []string{pointer}); x.Succeeded && x.Token == "" {
+		takeToken(x, verdict, []string{pointer}, found)
+		if verdict == Succeeded && found.Token == "" {
 			x.Result.AddNote("No token was kept, as login.token_pointer finds no string in this reply.")
 		}
 	} else if x.Catalog.Manifest.AuthHint == "bearer" {
-		takeToken(x, usualTokens)
+		takeToken(x, verdict, usualTokens, found)
 	}
 	if x.Result.Data != nil {
-		data, found := secret.TakeCredentials(x.Result.Data, x.Succeeded)
-		x.Result.Data, x.Found = json.RawMessage(data), append(x.Found, found...)
+		data, secrets := secret.TakeCredentials(x.Result.Data, verdict == Succeeded)
+		x.Result.Data = json.RawMessage(data)
+		found.Secrets = append(found.Secrets, secrets...)
 	}
 }
 
 // sentBack reports whether a sign-in was redirected to its own form, or to a page that reports an error.
 func sentBack(x *Exchange) bool {
 	to := x.Reply.Redirect
-	if to == nil || x.State.Authenticated != nil && *x.State.Authenticated {
+	if to == nil || site.SaysSignedIn(x.State) {
 		return false
 	}
-	from, there := strings.TrimSuffix(x.URL.Path, "/"), strings.TrimSuffix(to.Path, "/")
+	from := strings.TrimSuffix(x.URL.Path, "/")
+	there := strings.TrimSuffix(to.Path, "/")
 	return reportsError(to) || there != "" && there == from || there == from+"/new"
 }
 

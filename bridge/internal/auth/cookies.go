@@ -9,12 +9,11 @@ import (
 )
 
 // cookies signs in with the cookies of a browser in which the person has signed in.
-type cookies struct{ passive }
+type cookies struct{ noWay }
+
+func (cookies) Takes(a Attempt) bool { return a.Cookies != nil }
 
 func (cookies) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
-	if a.Cookies == nil {
-		return nil, errOtherWay
-	}
 	if err := a.Session.Reset(ctx, session.SignedIn, ""); err != nil {
 		return nil, err
 	}

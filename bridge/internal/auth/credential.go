@@ -15,14 +15,15 @@ import (
 var renewalWords = []string{"refresh", "renew", "rotate"}
 
 // credential keeps the outputs that an AURA 2.0 action marks as credentials.
-type credential struct{ passive }
+type credential struct{ noReader }
 
-func (credential) Interpret(x *Exchange) {
+func (credential) Extract(x *Exchange, verdict Verdict, found *Findings) {
 	if x.Tool == nil || x.Tool.Capability.Credentials == nil {
 		return
 	}
-	if takeToken(x, x.Tool.Capability.Credentials); x.Role != site.SignIn && !givesOwnToken(x) {
-		x.Token = ""
+	takeToken(x, verdict, x.Tool.Capability.Credentials, found)
+	if x.Role != site.SignIn && !givesOwnToken(x) {
+		found.Token = ""
 	}
 }
 
@@ -37,20 +38,23 @@ func givesOwnToken(x *Exchange) bool {
 	return renews || x.config().Token == "" && (!tookToken || required)
 }
 
-// takeToken hides the values at the pointers in a result. The first that can be a token becomes the session's.
-func takeToken(x *Exchange, pointers []string) {
-	data, taken := jsondoc.Raw(x.Result.Data), false
+// takeToken hides the values at the pointers in a result. After a success, the first that can be a token becomes the session's.
+func takeToken(x *Exchange, verdict Verdict, pointers []string, found *Findings) {
+	data := jsondoc.Raw(x.Result.Data)
+	var tokens []string
 	for _, pointer := range pointers {
 		value, ok := data.Find(pointer)
 		if !ok || len(value) == 0 || slices.Contains([]string{"", "null", secret.InReply}, value.Text()) {
 			continue
 		}
-		if value[0] == '"' && site.CheckToken(value.Text()) == nil {
-			if x.Found = append(x.Found, value.Text()); x.Succeeded && !taken {
-				x.Token, taken = value.Text(), true
-			}
+		if value[0] == '"' && checkToken(value.Text()) == nil {
+			tokens = append(tokens, value.Text())
 		}
 		data = data.Replace(pointer, jsondoc.Marshal(secret.InReply))
 	}
 	x.Result.Data = json.RawMessage(data)
+	found.Secrets = append(found.Secrets, tokens...)
+	if verdict == Succeeded && tokens != nil {
+		found.Token = tokens[0]
+	}
 }

@@ -12,27 +12,27 @@ import (
 )
 
 // csrf echoes the value with which a site tells its own pages' requests from forged ones.
-type csrf struct{ passive }
+type csrf struct{ noReader }
 
-func (csrf) Attach(x *Exchange) {
-	config := x.config().CSRF
-	if value := x.CSRF.Load(); value != nil && config.ReplyHeader != "" {
-		x.Out.Header.Set(config.ReplyHeader, *value)
-		x.Secrets.AddOthers(*value)
+func (csrf) Attach(o *Outgoing) {
+	config := o.config().CSRF
+	if value := o.CSRF.Load(); value != nil && config.ReplyHeader != "" {
+		o.Out.Header.Set(config.ReplyHeader, *value)
+		o.Secrets.AddOthers(*value)
 	}
-	if value := csrfCookie(x); value != "" { // on reads too, as some sites check those
-		x.Out.Header.Set(config.Header, value)
+	if value := csrfCookie(o); value != "" { // on reads too, as some sites check those
+		o.Out.Header.Set(config.Header, value)
 	}
 }
 
 // csrfCookie returns the configured cookie's value as a page's script would read it, or "".
-func csrfCookie(x *Exchange) string {
-	name := x.config().CSRF.Cookie
+func csrfCookie(o *Outgoing) string {
+	name := o.config().CSRF.Cookie
 	if name == "" {
 		return ""
 	}
-	probe := &http.Request{Method: http.MethodGet, URL: x.URL, Header: http.Header{}}
-	x.Jar.Prepare(probe)
+	probe := &http.Request{Method: http.MethodGet, URL: o.URL, Header: http.Header{}}
+	o.Jar.Prepare(probe)
 	for pair := range strings.SplitSeq(probe.Header.Get("Cookie"), "; ") {
 		if value, ok := strings.CutPrefix(pair, name+"="); ok {
 			if decoded, err := url.PathUnescape(value); err == nil && httpguts.ValidHeaderFieldValue(decoded) {
@@ -44,24 +44,43 @@ func csrfCookie(x *Exchange) string {
 	return ""
 }
 
-func (csrf) Interpret(x *Exchange) {
-	config, status := x.config(), x.Reply.Status
-	if status != http.StatusForbidden && status != http.StatusConflict {
-		return
-	}
-	name := config.CSRF.ReplyHeader
-	if value := x.Reply.Header.Get(name); value != "" && value != x.Out.Header.Get(name) {
+func (csrf) Extract(x *Exchange, _ Verdict, _ *Findings) {
+	if value := newCSRFHeader(x); value != "" {
 		x.CSRF.Store(&value)
 		x.Secrets.AddOthers(value)
-		x.Resend = true
 	}
-	if config.CSRF.Cookie == "" || status != http.StatusForbidden {
-		return
+}
+
+// newCSRFHeader returns the value that a refusal hands out, unless that is the one that was sent.
+func newCSRFHeader(x *Exchange) string {
+	if status := x.Reply.Status; status != http.StatusForbidden && status != http.StatusConflict {
+		return ""
 	}
-	switch sent := x.Out.Header.Get(config.CSRF.Header); {
-	case csrfCookie(x) != sent: // the refusal brought a new one
-		x.Resend = true
-	case sent == "": // a new process, such as logout's, may never have been given one
-		x.Resend, x.Visit = true, pageRequest(x.Catalog, site.Probe, cmp.Or(formURL(x.Catalog), x.Catalog.Base))
+	name := x.config().CSRF.ReplyHeader
+	if value := x.Reply.Header.Get(name); value != x.Out.Header.Get(name) {
+		return value
 	}
+	return ""
+}
+
+// LacksCSRF reports whether the site may have refused a request only for want of its current CSRF value.
+func (x *Exchange) LacksCSRF() bool {
+	if newCSRFHeader(x) != "" {
+		return true
+	}
+	config := x.config().CSRF
+	if config.Cookie == "" || x.Reply.Status != http.StatusForbidden {
+		return false
+	}
+	sent := x.Out.Header.Get(config.Header)
+	return sent == "" || sent != csrfCookie(&x.Outgoing)
+}
+
+// CSRFPage returns a request for a page that sets the CSRF cookie, or nil if the session has that or needs none.
+// A new process, such as logout's, may never have been given one.
+func (x *Exchange) CSRFPage() *site.Request {
+	if x.config().CSRF.Cookie == "" || csrfCookie(&x.Outgoing) != "" {
+		return nil
+	}
+	return pageRequest(x.Catalog, site.Probe, cmp.Or(formURL(x.Catalog), x.Catalog.Base))
 }

@@ -12,50 +12,89 @@ import (
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// Exchange is one request to a site, and what came of it.
-type Exchange struct {
+// Verdict is what came of an exchange.
+type Verdict int
+
+// The verdicts.
+const (
+	Unanswered Verdict = iota // no reply came
+	Incomplete                // the status was a success, and the body did not arrive whole
+	Succeeded
+	Failed    // the site answered with a failure
+	SignedOut // the site wants a sign-in, or has refused one
+	StaleCSRF // the site refused only for want of a value that it hands out
+)
+
+// Outgoing is a request with a session's credentials.
+type Outgoing struct {
 	*site.Request
-	// Before is the session that the request was sent in, and After is the session that its reply left.
-	Before, After *session.Snapshot
+	// Before is the session that it is sent in.
+	Before *session.Snapshot
 	// Out holds the credentials: its URL replaces the request's, and its headers are added. Jar has the cookies.
 	Out *aura.Request
 	Jar upstream.Jar
 	// CSRF is the value that the site last handed this account in a header. It outlasts the exchange.
 	CSRF *atomic.Pointer[string]
-
-	Reply  *upstream.Reply // nil if none came
-	Fault  *upstream.Error // set if none came, or only a part
-	State  aura.State      // the reply's, if it has one
-	Result *toolgen.Result
-	// Succeeded and SignedOut judge the reply. A way may correct them.
-	Succeeded, SignedOut bool
-	// Resend is set if the site refused the request only for want of a value that it hands out.
-	// Visit is then a page to get that value from, or nil if the reply had it.
-	Resend bool
-	Visit  *site.Request
-	// Token is one that the session should keep. Found holds all the secrets in the reply.
-	Token string
-	Found []string
 	// Secrets is all that the result must not show.
 	Secrets secret.Set
-
-	SignInErr error // why the bridge could not sign in by itself, or why that would not help
-	StoreErr  error // why what the reply changed was not stored
 }
 
-// Attach puts the session's credentials in x.Out.
-func (x *Exchange) Attach() {
-	x.Out = &aura.Request{URL: x.URL, Header: http.Header{}}
-	for _, way := range ways {
-		way.Attach(x)
+// Attach has each carrier add its credential.
+func (o *Outgoing) Attach() {
+	o.Out = &aura.Request{URL: o.URL, Header: http.Header{}}
+	for _, carrier := range carriers {
+		carrier.Attach(o)
 	}
 }
 
-// Interpret has each way read the reply.
-func (x *Exchange) Interpret() {
-	for _, way := range ways {
-		way.Interpret(x)
+func (o *Outgoing) config() *site.Config { return &o.Catalog.Site.Config }
+
+// Exchange is one request to a site, and what came of it.
+type Exchange struct {
+	Outgoing
+	// Verdict is set once, by package account.
+	Verdict Verdict
+	Reply   *upstream.Reply // nil if none came
+	Fault   *upstream.Error // why none came, or only a part
+	State   aura.State      // the reply's, if it has one
+	Result  *toolgen.Result
+	// After is the session that the reply left. StoreErr is why that is held only in memory.
+	After    *session.Snapshot
+	StoreErr error
+}
+
+// Findings are the credentials in a reply.
+type Findings struct {
+	// Token is one that the session should keep, or is empty.
+	Token   string
+	Secrets []string
+}
+
+// Judge lets each reader improve on the verdict that the reply's status gives.
+func (x *Exchange) Judge(byStatus Verdict) Verdict {
+	verdict := byStatus
+	for _, reader := range readers {
+		verdict = reader.Judge(x, verdict)
 	}
+	return verdict
+}
+
+// Extract takes the reply's credentials out of the result.
+func (x *Exchange) Extract(verdict Verdict) Findings {
+	var found Findings
+	for _, reader := range readers {
+		reader.Extract(x, verdict, &found)
+	}
+	x.Secrets.AddCredentials(found.Secrets...)
+	return found
+}
+
+// Err returns the result's failure, or nil.
+func (x *Exchange) Err() error {
+	if x.Result.Failure == nil {
+		return nil
+	}
+	return x.Result.Failure
 }
 
 // Release frees the reply's share of the memory limit. x may be nil.
@@ -64,5 +103,3 @@ func (x *Exchange) Release() {
 		x.Reply.Release()
 	}
 }
-
-func (x *Exchange) config() *site.Config { return &x.Catalog.Site.Config }

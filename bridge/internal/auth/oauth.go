@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/oauth2"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/oauth"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -18,7 +20,7 @@ import (
 const renewAhead = 30 * time.Second
 
 // oauthWay gets tokens from an OAuth 2.0 server (RFC 6749): by a code with PKCE, by client credentials, or by a refresh token.
-type oauthWay struct{ passive }
+type oauthWay struct{ noWay }
 
 func oauthClient(o *site.OAuth) oauth.Client {
 	return oauth.Client{
@@ -45,11 +47,33 @@ func BeginOAuth(ctx context.Context, s *site.Site, redirectURL string) (address 
 	return address, flow, oauthFailure(s, err)
 }
 
+func (oauthWay) Configure(config *site.Config, found *site.Credentials) error {
+	o := config.Login.OAuth
+	if o == nil {
+		return nil
+	}
+	identity := []string{o.Issuer, o.TokenURL, o.ClientID}
+	if o.Grant == site.ClientCredentials { // a person's grant outlasts a new secret, and keeps its scopes
+		identity = slices.Concat(identity, []string{o.ClientSecret}, o.Scopes)
+		found.Complete = true
+		found.Automatic = true
+	}
+	found.Identity = jsondoc.Marshal(jsondoc.List(identity))
+	oauthClient(o).AddSecrets(&found.Secrets)
+	if o.ClientID == "" || o.Grant != "" && o.Grant != "code" && o.Grant != site.ClientCredentials {
+		return errors.New("login.oauth needs a client_id, and a grant of code or client_credentials")
+	}
+	return nil
+}
+
+func (oauthWay) Offered(c *site.Catalog) bool { return c.Site.Config.Login.OAuth != nil }
+
+func (oauthWay) CanRenew(c *site.Catalog, s *session.Snapshot) bool {
+	return c.Site.Config.Login.OAuth.Grant == site.ClientCredentials || s.RefreshToken() != ""
+}
+
 func (oauthWay) Prompt(_ context.Context, a Attempt) (Prompt, error) {
-	switch o := a.Catalog.Site.Config.Login.OAuth; {
-	case o == nil:
-		return Prompt{}, errOtherWay
-	case o.Grant == site.ClientCredentials:
+	if a.config().Login.OAuth.Grant == site.ClientCredentials {
 		return Prompt{Schema: json.RawMessage(`{"type":"object","properties":{}}`)}, nil
 	}
 	return Prompt{OAuth: true}, nil
@@ -57,9 +81,6 @@ func (oauthWay) Prompt(_ context.Context, a Attempt) (Prompt, error) {
 
 func (oauthWay) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 	s := a.Catalog.Site
-	if s.Config.Login.OAuth == nil {
-		return nil, errOtherWay
-	}
 	snapshot, err := a.Session.Load(ctx)
 	if err != nil {
 		return nil, err
@@ -78,7 +99,7 @@ func (oauthWay) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 	if err != nil {
 		return nil, oauthFailure(s, err)
 	}
-	if err := site.CheckToken(token.AccessToken); err != nil {
+	if err := checkToken(token.AccessToken); err != nil {
 		return nil, toolgen.Fail(toolgen.Unreachable, "%s's OAuth server gave no token: %v.", s.Name, err)
 	}
 	outcome := session.Outcome{Event: a.Event, Token: token.AccessToken, RefreshToken: token.RefreshToken}

@@ -3,9 +3,12 @@ package auth
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
@@ -16,42 +19,61 @@ import (
 )
 
 // token signs in with a token that a person gives, and sends whichever token the session has.
-type token struct{ passive }
+type token struct{ noWay }
+
+func (token) Configure(config *site.Config, found *site.Credentials) error {
+	if config.Token != "" {
+		found.Token = config.Token
+		found.Complete = true
+		found.Secrets.AddCredentials(config.Token)
+	}
+	if err := config.SendToken.Check(); err != nil {
+		return fmt.Errorf("send_token: %w", err)
+	}
+	return checkToken(config.Token)
+}
+
+const maxTokenBytes = 16 << 10
+
+// checkToken refuses a token that a header cannot carry.
+func checkToken(token string) error {
+	if len(token) > maxTokenBytes || !httpguts.ValidHeaderFieldValue(token) {
+		return fmt.Errorf("a token must be one line of at most %d KiB", maxTokenBytes>>10)
+	}
+	return nil
+}
+
+func (token) Takes(a Attempt) bool { return a.Token != "" || a.resumes() && a.config().Token != "" }
 
 func (token) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
-	config := &a.Catalog.Site.Config
-	configured := a.Arguments == nil && config.Login.Arguments == nil && config.Login.OAuth == nil
-	if a.Token == "" && (!configured || config.Token == "" && basicToken(config) == "") {
-		return nil, errOtherWay
-	}
-	if err := site.CheckToken(a.Token); err != nil {
+	if err := checkToken(a.Token); err != nil {
 		return nil, toolgen.Fail(toolgen.InvalidArguments, "It was not kept: %v.", err)
 	}
 	// People paste a token with its scheme, as the site's documents show it.
 	value := strings.TrimPrefix(a.Token, "Bearer ")
-	if prefix := cmp.Or(config.SendToken, a.Catalog.Manifest.SendToken).Prefix; prefix != "" {
+	if prefix := cmp.Or(a.config().SendToken, a.Catalog.Manifest.SendToken).Prefix; prefix != "" {
 		value = strings.TrimPrefix(value, prefix+" ")
 	}
 	return nil, a.Session.Reset(ctx, session.SignedIn, value)
 }
 
-func (token) Attach(x *Exchange) {
-	config, value := x.config(), x.Before.Token()
-	if x.Role == site.SignIn { // some sites refuse a sign-in that carries an expired token
+func (token) Attach(o *Outgoing) {
+	config, value := o.config(), o.Before.Token()
+	if o.Role == site.SignIn { // some sites refuse a sign-in that carries an expired token
 		value = config.Token
 	}
 	switch {
-	case value == "" || value == basicToken(config):
+	case value == "" || value == basicValue(config.Basic):
 	case config.SendToken != aura.SendToken{} || config.Login.OAuth != nil: // an OAuth token is a bearer, whatever else the site takes
-		config.SendToken.Authorize(x.Out, value)
-	case x.Tool != nil:
-		x.Tool.Capability.Authorize(x.Out, value)
+		config.SendToken.Authorize(o.Out, value)
+	case o.Tool != nil:
+		o.Tool.Capability.Authorize(o.Out, value)
 	default:
-		x.Catalog.Manifest.SendToken.Authorize(x.Out, value)
+		o.Catalog.Manifest.SendToken.Authorize(o.Out, value)
 	}
-	if x.Out.URL != x.URL {
-		x.Secrets.AddCredentials(url.QueryEscape(value)) // a site may escape the URL once more, as in ?next=
-		x.Jar = queryKeeper{x.Jar, x.Out.URL, strings.TrimPrefix(x.Out.URL.RawQuery[len(x.URL.RawQuery):], "&")}
+	if o.Out.URL != o.URL {
+		o.Secrets.AddCredentials(url.QueryEscape(value)) // a site may escape the URL once more, as in ?next=
+		o.Jar = queryKeeper{o.Jar, o.Out.URL, strings.TrimPrefix(o.Out.URL.RawQuery[len(o.URL.RawQuery):], "&")}
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/call"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
@@ -83,7 +84,7 @@ func overview(name string, r account.Report, mostNames int) siteOverview {
 	if c == nil {
 		return o
 	}
-	if !r.SignedIn && c.TakesSignIn() {
+	if !r.SignedIn && auth.HasSignIn(c) {
 		o.SignIn = c.SignInAdvice()
 	}
 	for _, t := range c.Tools[:min(len(c.Tools), mostNames)] {

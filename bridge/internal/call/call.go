@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
-	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/link"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/toollist"
@@ -94,11 +93,11 @@ type call struct {
 	request  *site.Request
 	opened   []files.Upload
 	download *download
-	exchange *auth.Exchange
+	answer   account.Answer
 }
 
 func (c *call) close() {
-	c.exchange.Release()
+	c.answer.Release()
 	c.download.close()
 	for _, upload := range c.opened {
 		_ = upload.Close() // it was only read
@@ -137,14 +136,14 @@ func (r *Runner) send(ctx context.Context, u *account.User, c *call) (err error)
 	}
 	r.Lists.Around(ctx, u, c.Site, func() *session.Snapshot {
 		a := u.At(c.Site)
-		if c.exchange, err = a.Send(ctx, c.request); err != nil {
+		if c.answer, err = a.Send(ctx, c.request); err != nil {
 			return nil
 		}
-		if c.Pages > 1 && c.exchange.Result.Failure == nil {
-			c.exchange = readPages(ctx, a, c.exchange, c.Pages)
+		if c.Pages > 1 && c.answer.Result.Failure == nil {
+			c.answer = readPages(ctx, a, c.answer, c.Pages)
 			return nil // a page that was left out may have changed the session too
 		}
-		return c.exchange.After
+		return c.answer.After
 	})
 	if err == nil {
 		c.deliver(ctx, u.Name)
@@ -166,7 +165,7 @@ func (r *Runner) conclude(ctx context.Context, c *call, err error) *toolgen.Resu
 	}
 	var result *toolgen.Result
 	if err == nil {
-		result = c.exchange.Result
+		result = c.answer.Result
 	} else {
 		result = &toolgen.Result{Failure: c.failure(err)}
 	}

@@ -91,7 +91,7 @@ func (d *download) close() {
 
 // writeData gives Output a result that is not the body as it came: its JSON, or its text.
 func (c *call) writeData() error {
-	result := c.exchange.Result
+	result := c.answer.Result
 	body, mediaType := result.Media, result.MediaType
 	if part, ok := jsondoc.Raw(result.Data).Find(c.Window.Pointer); result.Data != nil && ok {
 		if body, mediaType = []byte(part.Text()), "application/json"; part[0] == '"' {
@@ -107,11 +107,11 @@ func (c *call) writeData() error {
 
 // deliver narrows the result, and saves what is to be saved.
 func (c *call) deliver(ctx context.Context, user string) {
-	x := c.exchange
+	x := c.answer.Exchange
 	if x.Reply != nil && x.Reply.Cut != "" {
 		x.Result.AddNote("The reply is a stream that had not ended at " + x.Reply.Cut + ", so it was cut. These are the rows that came.")
 	}
-	if failure := x.Result.Failure; failure != nil && failure.Code == toolgen.TooLarge && x.Succeeded && user == "" && c.download == nil {
+	if failure := x.Result.Failure; failure != nil && failure.Code == toolgen.TooLarge && x.Result.Status/100 == 2 && user == "" && c.download == nil {
 		if _, kind := media.Of(x.Reply.Header.Get("Content-Type"), x.Reply.Body); kind != media.Text {
 			x.Result.AddNote("With a files folder in the site's config, such a reply is saved there.")
 		}

@@ -19,8 +19,8 @@ import (
 const (
 	// maxPageBytes bounds the text of a request on its approval page, and so in the store.
 	maxPageBytes = 32 << 10
-	// pagePatience is how long a call waits for a user who has opened its page. Hosts give up on a call after a minute.
-	pagePatience = 25 * time.Second
+	// pageTimeout is how long a call waits for a user who has opened its page. Hosts give up on a call after a minute.
+	pageTimeout = 25 * time.Second
 )
 
 // Visit asks a user to open a page. The call that gave it is safe to make again.
@@ -34,7 +34,7 @@ type Visit struct {
 // Await waits a short while for the user to finish on the page, and reports whether they did.
 func (v *Visit) Await(ctx context.Context) bool {
 	progress.Report(ctx, progress.Step{Message: "Waiting for the user to finish in their browser"})
-	ctx, cancel := context.WithTimeout(ctx, pagePatience)
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	return v.links.Await(ctx, v.id) != ""
 }
@@ -80,8 +80,7 @@ func (r *Runner) offerPage(ctx context.Context, c *call, result *toolgen.Result)
 
 // maySignIn reports whether a sign-in of the user's own would help.
 func (c *call) maySignIn(user string) bool {
-	lacksRight := c.exchange != nil && errors.Is(c.exchange.SignInErr, account.ErrNoRight)
-	return !lacksRight && c.request.Role != site.SignOut && (user == "" || !c.Site.Config.Shared)
+	return !c.answer.LacksRight && c.request.Role != site.SignOut && (user == "" || !c.Site.Config.Shared)
 }
 
 func (c *call) subject(kind link.Kind) link.Subject {

@@ -35,7 +35,7 @@ func checkPages(pages int, t *site.Tool) error {
 
 // readPages follows the next links from the first page, up to limit pages in all. It returns the
 // last page's exchange, whose result has the joined data. Whatever ends the read early goes in the note.
-func readPages(ctx context.Context, a *account.Account, first *auth.Exchange, limit int) *auth.Exchange {
+func readPages(ctx context.Context, a *account.Account, first account.Answer, limit int) account.Answer {
 	last, pages, notes := first, []jsondoc.Raw{jsondoc.Raw(first.Result.Data)}, first.Result.Note
 	if _, ok := shape.Join(pages); !ok {
 		first.Result.AddNote("pages changed nothing, as the reply holds no list.")
@@ -44,7 +44,7 @@ func readPages(ctx context.Context, a *account.Account, first *auth.Exchange, li
 	seen := []string{first.URL.Query().Encode()}
 	var ending string
 	for {
-		next, found := nextPage(last)
+		next, found := nextPage(last.Exchange)
 		if ending = whyStop(next, found, seen, limit); ending != "" {
 			break
 		}

@@ -14,8 +14,8 @@ import (
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// visitPatience is how long a person may take at an OAuth server.
-const visitPatience = 10 * time.Minute
+// visitTimeout is how long a person may take at an OAuth server.
+const visitTimeout = 10 * time.Minute
 
 // AskToSignIn signs in a person who is at this machine. fill asks them for fields, and visit sends them to an address.
 func (r *Runner) AskToSignIn(
@@ -74,8 +74,8 @@ func (r *Runner) authorize(ctx context.Context, name string, visit func(address 
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(visitPatience):
-		return toolgen.Fail(toolgen.SignedOut, "No one came back from the OAuth server within %v. Start again.", visitPatience)
+	case <-time.After(visitTimeout):
+		return toolgen.Fail(toolgen.SignedOut, "No one came back from the OAuth server within %v. Start again.", visitTimeout)
 	}
 }
 

@@ -57,7 +57,7 @@ func show(ctx context.Context, a *account.Account, r *site.Request, brief bool) 
 		delete(request.Header, "Accept")
 		delete(request.Header, "Content-Type")
 	} else {
-		sent, _, err := a.Preview(ctx, r)
+		sent, err := a.Preview(ctx, r)
 		if err != nil {
 			return "", err
 		}

@@ -17,7 +17,7 @@ func (c *call) narrow() {
 	if asked.Pointer = c.Window.Pointer; len(asked.Fields) == 0 {
 		configured.Fields = c.tool.Fields
 	}
-	result := c.exchange.Result
+	result := c.answer.Result
 	for i, view := range []shape.View{asked, configured} {
 		if result.Failure != nil || result.Data == nil {
 			return
@@ -31,7 +31,7 @@ func (c *call) narrow() {
 			return
 		}
 		if view.Markdown { // a secret may have been split by tags, or spelled in entities
-			data = c.exchange.Secrets.JSON(data)
+			data = c.answer.Secrets.JSON(data)
 		}
 		result.Data = []byte(data)
 		result.AddNote(note)

@@ -12,8 +12,8 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/progress"
 )
 
-// progressPatience is how long a call waits for an HTTP client to take a notification.
-const progressPatience = 50 * time.Millisecond
+// progressTimeout is how long a call waits for an HTTP client to take a notification.
+const progressTimeout = 50 * time.Millisecond
 
 // reporter tells a client how far one of its calls has come.
 type reporter struct {
@@ -36,7 +36,7 @@ func (r *reporter) report(step progress.Step) {
 		return
 	}
 	r.sent++
-	ctx, cancel := context.WithTimeout(r.ctx, progressPatience)
+	ctx, cancel := context.WithTimeout(r.ctx, progressTimeout)
 	defer cancel()
 	_ = r.server.SendNotificationToClient(ctx, string(mcp.MethodNotificationProgress), // the call goes on without it
 		map[string]any{"progressToken": r.token, "progress": r.sent, "message": wordStep(step)})

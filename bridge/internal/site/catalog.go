@@ -166,7 +166,7 @@ func (c *Catalog) warnOfUnusedSettings(s *Site, ids []string) {
 	case c.SignIn != nil || config.Login.Form != "":
 	case config.Login.Capability != "":
 		s.Log.Warn("login.capability names no usable capability", "capability", config.Login.Capability)
-	case s.SignsInByItself():
+	case config.Login.Arguments != nil:
 		s.Log.Warn("login.arguments is set, and the site has no sign-in capability; name one in login.capability")
 	}
 }

@@ -3,18 +3,13 @@ package site
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net/url"
 	"slices"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/glob"
-	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
-	"github.com/aura-mcp/aura-mcp/internal/source"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -95,40 +90,25 @@ const (
 	ConsentOff     ConsentMode = "off"
 )
 
-const maxTokenBytes = 16 << 10
-
-// CheckToken refuses a token that a header cannot carry.
-func CheckToken(token string) error {
-	if len(token) > maxTokenBytes || !httpguts.ValidHeaderFieldValue(token) {
-		return fmt.Errorf("a token must be one line of at most %d KiB", maxTokenBytes>>10)
-	}
-	return nil
+// Credentials is what the ways to sign in make of a site's config.
+type Credentials struct {
+	// Secrets are those in the config, and Passwords are those of them in login.arguments.
+	Secrets   secret.Set
+	Passwords []string
+	// Token is sent until a sign-in gives another.
+	Token string
+	// Identity is set if the bridge may be able to sign in again by itself. It changes when the config names another account.
+	Identity json.RawMessage
+	// Complete is set if the config alone signs someone in, and Automatic if it does so by running a sign-in.
+	Complete, Automatic bool
 }
 
 func (c *Config) check() error {
 	if c.Consent != ConsentAuto && c.Consent != ConsentRequire && c.Consent != ConsentOff {
 		return fmt.Errorf("consent is %q, and must be auto, require or off", c.Consent)
 	}
-	if c.Login.Arguments != nil && jsondoc.ParseObject(c.Login.Arguments) == nil {
-		return errors.New("login.arguments must be a JSON object")
-	}
-	if _, err := source.ParseSite(c.Manifest); err != nil && weburl.IsURL(c.Manifest) {
+	if _, err := weburl.Parse(c.Manifest); err != nil && weburl.IsURL(c.Manifest) {
 		return fmt.Errorf("manifest: %w", err)
 	}
-	if _, err := url.Parse(c.Login.Form); err != nil {
-		return errors.New("login.form must be the path of a page, such as /accounts/login/")
-	}
-	if err := c.SendToken.Check(); err != nil {
-		return fmt.Errorf("send_token: %w", err)
-	}
-	if o := c.Login.OAuth; o != nil && (o.ClientID == "" || o.Grant != "" && o.Grant != "code" && o.Grant != ClientCredentials) {
-		return errors.New("login.oauth needs a client_id, and a grant of code or client_credentials")
-	}
-	return cmp.Or(glob.Check(slices.Concat(c.Allow, c.Deny, c.Confirm)), c.checkFitting(), CheckToken(c.Token))
-}
-
-// HasCredentials reports whether the config alone signs someone in.
-func (c *Config) HasCredentials() bool {
-	return c.Token != "" || c.Basic != Basic{} || c.Login.Arguments != nil ||
-		c.Login.OAuth != nil && c.Login.OAuth.Grant == ClientCredentials
+	return cmp.Or(glob.Check(slices.Concat(c.Allow, c.Deny, c.Confirm)), c.checkFitting())
 }

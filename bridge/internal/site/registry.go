@@ -24,6 +24,8 @@ type Registry struct {
 	Dir string
 	// Changed is called when the sites or their tools may have changed.
 	Changed func()
+	// Configure checks a site's settings for signing in, and says what they hold.
+	Configure func(*Config) (Credentials, error)
 
 	replacing sync.Mutex
 	current   atomic.Pointer[Set]
@@ -49,7 +51,7 @@ func (r *Registry) Replace(configs []Config) error {
 	for _, id := range identities {
 		s := old.byName[id.Name]
 		if s == nil || !s.equal(id) {
-			if s, err = newSite(id, r.Log); err != nil {
+			if s, err = r.newSite(id); err != nil {
 				return fmt.Errorf("site %s: %w", id.Name, err)
 			}
 		}

@@ -11,9 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
-	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/source"
@@ -27,14 +25,12 @@ const maxProbes = 16
 // Site holds one configured site's HTTP client, manifest source and current catalog.
 type Site struct {
 	identity
+	Credentials
 	URL     *url.URL
 	Log     *slog.Logger
 	Client  *upstream.Client
 	Source  *source.Source
 	Started time.Time
-	// Secrets are those in the config, and Passwords are those of them in login.arguments.
-	Secrets   secret.Set
-	Passwords []string
 	// Gate counts all users' calls, and Probes has a place for each state probe.
 	Gate   *pace.Gate
 	Probes chan struct{}
@@ -56,46 +52,32 @@ func (id identity) equal(other identity) bool {
 	return reflect.DeepEqual(id, other)
 }
 
-func newSite(id identity, log *slog.Logger) (s *Site, err error) {
-	config := id.Config
+func (r *Registry) newSite(id identity) (*Site, error) {
+	config := &id.Config
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	s = &Site{identity: id, Log: log.With("site", id.Name), Gate: new(pace.Gate), Probes: make(chan struct{}, maxProbes)}
-	s.collectSecrets()
-	s.URL, _ = source.ParseSite(config.URL) // identify has checked it
-	s.Client, err = upstream.NewClient(config.HTTP)
-	return s, err
-}
-
-func (s *Site) collectSecrets() {
-	config := &s.Config
-	if arguments, ok := jsondoc.Compact(config.Login.Arguments); ok {
-		_, s.Passwords = secret.HideArguments(arguments)
-	}
-	s.Secrets.AddCredentials(s.Passwords...)
-	s.Secrets.AddCredentials(config.Token)
-	if config.Basic != (Basic{}) {
-		s.Secrets.AddBasic(config.Basic.User, config.Basic.Password)
-	}
-	if o := config.Login.OAuth; o != nil && o.ClientSecret != "" {
-		s.Secrets.AddBasic(url.QueryEscape(o.ClientID), url.QueryEscape(o.ClientSecret)) // RFC 6749 section 2.3.1
-		s.Secrets.AddCredentials(o.ClientSecret)
+	credentials, err := r.Configure(config)
+	if err != nil {
+		return nil, err
 	}
 	for name, value := range config.HTTP.Headers {
-		s.Secrets.AddHeader(name, value)
+		credentials.Secrets.AddHeader(name, value)
 	}
+	client, err := upstream.NewClient(config.HTTP)
+	address, _ := source.ParseSite(config.URL) // identify has checked it
+	return &Site{
+		identity: id, Credentials: credentials, URL: address, Log: r.Log.With("site", id.Name), Client: client,
+		Gate: new(pace.Gate), Probes: make(chan struct{}, maxProbes),
+	}, err
 }
 
 // Catalog returns the site's current tools, or nil until a manifest has loaded.
 func (s *Site) Catalog() *Catalog { return s.catalog.Load() }
 
-// SignsInByItself reports whether the config holds arguments for the sign-in.
-func (s *Site) SignsInByItself() bool { return s.Config.Login.Arguments != nil }
-
 // Serves reports whether a user may use the site. Credentials in the config serve others only if it is shared.
 func (s *Site) Serves(user string) bool {
-	return user == "" || s.Config.Shared || !s.Config.HasCredentials()
+	return user == "" || s.Config.Shared || !s.Complete
 }
 
 // NotServed is the error for a user whom the site does not serve.

@@ -28,11 +28,8 @@ func (c *Catalog) Allows(state aura.State, t *Tool) bool {
 	return c.Manifest.Allows(state, t.Capability.ID)
 }
 
-// TakesSignIn reports whether the manifest or the config suggests that the site has a sign-in.
-func (c *Catalog) TakesSignIn() bool {
-	login := &c.Site.Config.Login
-	return c.SignIn != nil || login.Form != "" || login.OAuth != nil || c.Manifest.AuthHint == "bearer"
-}
+// SaysSignedIn reports whether a state says so. One that does not may say nothing either way.
+func SaysSignedIn(state aura.State) bool { return state.Authenticated != nil && *state.Authenticated }
 
 // SignInAdvice names the ways to sign in, with the one that keeps a password out of the chat first.
 func (c *Catalog) SignInAdvice() string {

@@ -78,7 +78,7 @@ func (l *Lists) announce(ctx context.Context, u *account.User, only *site.Site) 
 	a := cmp.Or(l.audience(u.Name), new(audience))
 	a.announcing.Lock()
 	defer a.announcing.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, storePatience)
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 
 	set, views := l.Sites.Current(), map[string]view{}

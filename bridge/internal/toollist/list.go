@@ -23,8 +23,8 @@ import (
 const (
 	// crowdedList is near the most tools that hosts take, and past what models choose well from.
 	crowdedList = 100
-	// storePatience is for all of a list's sites together, in case the store hangs.
-	storePatience = 2 * time.Second
+	// storeTimeout is for all of a list's sites together, in case the store hangs.
+	storeTimeout = 2 * time.Second
 )
 
 // Lists makes every user's list. Its exported fields must be set before use.
@@ -117,10 +117,10 @@ func (l *Lists) onFirstCrowd(listed []*site.Tool) {
 func (l *Lists) Warm(ctx context.Context, u *account.User) { l.warm(ctx, u, everySite) }
 
 func (l *Lists) warm(ctx context.Context, u *account.User, matters func(*site.Site) bool) {
-	brief, cancel := context.WithTimeout(ctx, account.WarmPatience)
+	brief, cancel := context.WithTimeout(ctx, account.WarmTimeout)
 	defer cancel()
 	await := func(since time.Time, done <-chan struct{}) {
-		ctx, cancel := context.WithDeadline(brief, since.Add(account.WarmPatience))
+		ctx, cancel := context.WithDeadline(brief, since.Add(account.WarmTimeout))
 		defer cancel()
 		tasks.Await(ctx, done)
 	}
@@ -130,7 +130,7 @@ func (l *Lists) warm(ctx context.Context, u *account.User, matters func(*site.Si
 		await(s.Started, s.Source.Settled())
 		s.Source.AwaitConversion(ctx)
 		c := s.Catalog()
-		if c == nil || l.ModeOf(s) == site.ToolsAll && !s.SignsInByItself() {
+		if c == nil || l.ModeOf(s) == site.ToolsAll && !s.Automatic {
 			return
 		}
 		if snapshot, err := u.At(s).Load(brief, c); err == nil {

@@ -22,8 +22,8 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
-// closePatience is how long a browser may take to close before it is killed.
-const closePatience = 5 * time.Second
+// closeTimeout is how long a browser may take to close before it is killed.
+const closeTimeout = 5 * time.Second
 
 // ErrClosed means that the browser has exited.
 var ErrClosed = errors.New("the browser was closed")
@@ -110,7 +110,7 @@ func (b *Browser) launch(program string, opts Options) (err error) {
 // Close ends the browser, and deletes its profile with all that it stored.
 func (b *Browser) Close() {
 	if b.process != nil {
-		defer time.AfterFunc(closePatience, func() { _ = b.process.Process.Kill() }).Stop()
+		defer time.AfterFunc(closeTimeout, func() { _ = b.process.Process.Kill() }).Stop()
 		_, _ = b.to.WriteString(`{"id":0,"method":"Browser.close"}` + "\x00")
 		_, _ = io.Copy(io.Discard, b.from)
 		_ = b.process.Wait()

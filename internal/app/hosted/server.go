@@ -177,7 +177,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	s.Log.Info("shutting down; finishing the running calls")
 	s.draining.Store(true)
-	patience, giveUp := context.WithCancel(context.Background())
+	lingering, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
 	s.tasks.Go(func() {
 		s.Bridge.Close()
@@ -185,7 +185,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		s.closeStreams()
 		time.AfterFunc(5*time.Second, giveUp) // only a stalled client is left by then
 	})
-	err := web.Shutdown(patience)
+	err := web.Shutdown(lingering)
 	<-s.streaming.Done()
 	if err != nil {
 		return web.Close()

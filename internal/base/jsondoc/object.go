@@ -23,6 +23,15 @@ type member struct {
 	value any
 }
 
+// NewObject makes an object of names and values in turn.
+func NewObject(pairs ...any) *Object {
+	o := new(Object)
+	for pair := range slices.Chunk(pairs, 2) {
+		o.Set(pair[0].(string), pair[1])
+	}
+	return o
+}
+
 func (o *Object) list() []member {
 	if o == nil {
 		return nil

@@ -16,18 +16,18 @@ import (
 
 const slots = 64
 
-// Patience is the longest that a call waits for its turn.
-const Patience = 5 * time.Second
+// MaxWait is the longest that a call waits for its turn.
+const MaxWait = 5 * time.Second
 
 // Windows are the spans that a rate is given for, by their names.
 var Windows = map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": 24 * time.Hour}
 
 // Gate counts calls. The zero value is ready to use.
 type Gate struct {
-	mu    sync.Mutex
-	slots []slot // oldest first
-	count int
-	held  time.Time
+	mu          sync.Mutex
+	slots       []slot // oldest first
+	count       int
+	pausedUntil time.Time
 }
 
 type slot struct {
@@ -44,19 +44,19 @@ type Limit struct {
 
 // Error means that a call's turn is too far off to wait for.
 type Error struct {
-	// Limit is the one reached. Its Calls is 0 if the gate is held.
+	// Limit is the one reached. Its Calls is 0 if the gate is paused.
 	Limit Limit
 	Wait  time.Duration
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("the next call is allowed in %v", e.Wait) }
 
-// Hold lets no call through for d, as a Retry-After asks.
-func (g *Gate) Hold(d time.Duration) {
+// Pause lets no call through for d, as a Retry-After asks.
+func (g *Gate) Pause(d time.Duration) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if until := time.Now().Add(d); until.After(g.held) {
-		g.held = until
+	if until := time.Now().Add(d); until.After(g.pausedUntil) {
+		g.pausedUntil = until
 	}
 }
 
@@ -71,7 +71,7 @@ func Wait(ctx context.Context, a, b Limit) error {
 			return nil
 		}
 		if deadline.IsZero() {
-			deadline = now.Add(Patience)
+			deadline = now.Add(MaxWait)
 		}
 		if now.Add(refusal.Wait).After(deadline) {
 			return refusal
@@ -112,8 +112,8 @@ func take(now time.Time, limits ...Limit) *Error {
 
 func (l Limit) refusalLocked(now time.Time) *Error {
 	g := l.Gate
-	if now.Before(g.held) {
-		return &Error{Wait: g.held.Sub(now)}
+	if now.Before(g.pausedUntil) {
+		return &Error{Wait: g.pausedUntil.Sub(now)}
 	}
 	for len(g.slots) > 0 && now.Sub(g.slots[0].last) >= l.Window {
 		g.count, g.slots = g.count-g.slots[0].count, g.slots[1:]

@@ -51,8 +51,8 @@ func TestAFarOffTurnIsRefusedAtOnceAndNotCounted(t *testing.T) {
 func TestHold(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		limit, began := unlimited(), time.Now()
-		limit.Gate.Hold(3 * time.Second)
-		limit.Gate.Hold(time.Second)
+		limit.Gate.Pause(3 * time.Second)
+		limit.Gate.Pause(time.Second)
 		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		Equal(t, pace.Wait(impatient, limit, unlimited()), context.DeadlineExceeded)

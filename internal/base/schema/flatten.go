@@ -150,9 +150,9 @@ func (f *flattener) expandKeyword(keyword string, value any) (any, *Error) {
 func outline(node *jsondoc.Object) *jsondoc.Object {
 	switch {
 	case node.Has("type"):
-		return object("type", node.Get("type"))
+		return jsondoc.NewObject("type", node.Get("type"))
 	case node.Has("properties"):
-		return object("type", "object")
+		return jsondoc.NewObject("type", "object")
 	}
 	return new(jsondoc.Object)
 }

@@ -72,15 +72,6 @@ func hasType(types []string, value any) bool {
 	return len(types) == 0 || slices.Contains(types, name) || name == "number" && slices.Contains(types, "integer")
 }
 
-// object builds a JSON object from names and values in turn.
-func object(pairs ...any) *jsondoc.Object {
-	o := new(jsondoc.Object)
-	for pair := range slices.Chunk(pairs, 2) {
-		o.Set(pair[0].(string), pair[1])
-	}
-	return o
-}
-
 // Error is a flaw in a schema, at a JSON Pointer into it.
 type Error struct {
 	Pointer string

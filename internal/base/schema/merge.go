@@ -69,7 +69,7 @@ func mergeConditions(node *jsondoc.Object) {
 func declareRequired(node *jsondoc.Object) {
 	for _, name := range node.Array("required") {
 		if name, ok := name.(string); ok && !node.Object("properties").Has(name) {
-			addProperties(node, object("properties", object(name, new(jsondoc.Object))), keepOwn)
+			addProperties(node, jsondoc.NewObject("properties", jsondoc.NewObject(name, new(jsondoc.Object))), keepOwn)
 		}
 	}
 }
@@ -99,7 +99,7 @@ func either(a, b any) any {
 	if len(choices) > 0 && bytes.Equal(jsondoc.Marshal(choices[len(choices)-1]), jsondoc.Marshal(b)) {
 		return a
 	}
-	return object("anyOf", append(choices, b))
+	return jsondoc.NewObject("anyOf", append(choices, b))
 }
 
 func objects(values []any) []*jsondoc.Object {

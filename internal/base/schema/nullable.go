@@ -67,7 +67,7 @@ func allowNull(node *jsondoc.Object, isRoot bool) {
 		choices = rest.Array("anyOf")
 	}
 	if !slices.ContainsFunc(objects(choices), isNull) {
-		choices = append(choices, object("type", "null"))
+		choices = append(choices, jsondoc.NewObject("type", "null"))
 	}
 	node.Delete(rest.Names()...)
 	node.Set("anyOf", choices)

@@ -143,7 +143,7 @@ func (p porter) portChildren(node *jsondoc.Object, names []string, depth int) {
 	var choices []any
 	for _, choice := range node.Array("anyOf") {
 		if o := jsondoc.AsObject(choice); o.Len() == 1 && o.Get("nullable") == true {
-			choices = append(choices, object("type", "null")) // as generators for OpenAPI 3.0 mean it
+			choices = append(choices, jsondoc.NewObject("type", "null")) // as generators for OpenAPI 3.0 mean it
 		} else if choice != false {
 			choices = append(choices, port(choice, names))
 		}

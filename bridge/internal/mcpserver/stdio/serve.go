@@ -32,7 +32,7 @@ const (
 	maxWorkers       = 256
 	maxIdleWorkers   = 4
 	maxSubscriptions = 16
-	writePatience    = 2 * time.Second
+	writeTimeout     = 2 * time.Second
 )
 
 var errLongLine = fmt.Errorf("a message is longer than the limit of %d MiB", maxLineBytes>>20)
@@ -100,14 +100,14 @@ func (c *conn) writeQueue(finished <-chan struct{}) {
 	}
 }
 
-// awaitUnlessStuck gives up when one write has lasted for all of writePatience. Nothing more is written then.
+// awaitUnlessStuck gives up when one write has lasted for all of writeTimeout. Nothing more is written then.
 func (c *conn) awaitUnlessStuck(written <-chan struct{}) {
 	for {
 		before := c.writes.Load()
 		select {
 		case <-written:
 			return
-		case <-time.After(writePatience):
+		case <-time.After(writeTimeout):
 			if before%2 == 1 && c.writes.Load() == before {
 				c.abandoned.Store(true)
 				return

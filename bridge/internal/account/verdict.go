@@ -1,0 +1,134 @@
+package account
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/session"
+)
+
+// judge says what a reply means, going by the reply alone.
+func judge(x *auth.Exchange, opts exchangeOptions) auth.Verdict {
+	if !opts.resent && x.LacksCSRF() {
+		return auth.StaleCSRF
+	}
+	switch verdict := x.Judge(byStatus(x)); {
+	case verdict == auth.SignedOut && x.Role == site.SignOut && x.Reply.Redirect != nil: // the sign-in page is where a sign-out should lead
+		return auth.Succeeded
+	case verdict == auth.Succeeded && x.Fault != nil:
+		return auth.Incomplete
+	default:
+		return verdict
+	}
+}
+
+func byStatus(x *auth.Exchange) auth.Verdict {
+	status := x.Reply.Status
+	// A write's 302 or 303 is how many sites say "done, now look there".
+	done := (status == http.StatusFound || status == http.StatusSeeOther) && !x.Catalog.Manifest.Direct &&
+		(x.Method != http.MethodGet || x.Role == site.SignOut)
+	switch {
+	case status == http.StatusUnauthorized,
+		slices.Contains(x.Catalog.Site.Config.SignedOut, status),
+		status == http.StatusForbidden && x.State.SignedOut(),
+		x.Reply.ToSignIn && !site.SaysSignedIn(x.State):
+		return auth.SignedOut
+	case status/100 == 2 || done:
+		return auth.Succeeded
+	}
+	return auth.Failed
+}
+
+// settle judges an exchange, and stores what it changed in the session. jar has the cookies that it set.
+func (a *Account) settle(ctx context.Context, x *auth.Exchange, jar *session.Exchange, opts exchangeOptions) auth.Verdict {
+	if x.Reply == nil {
+		a.store(ctx, x, jar, session.Outcome{})
+		return auth.Unanswered
+	}
+	outcome := a.observe(x)
+	if x.Role == site.Probe {
+		a.store(ctx, x, jar, outcome)
+		return byStatus(x)
+	}
+	verdict := judge(x, opts)
+	found := x.Extract(verdict)
+	a.secrets.remember(found.Secrets)
+	signsIn := x.Role == site.SignIn && verdict == auth.Succeeded && jar != nil
+	if signsIn && x.State.SignedOut() && found.Token == "" && jar.CookieValues() == nil {
+		a.store(ctx, x, jar, outcome)
+		return auth.SignedOut // a refusal with the status of a success
+	}
+	outcome.Token = found.Token
+	outcome.Event = eventOf(x.Role, verdict, opts)
+	if describesRequest(x.State, outcome.Event) {
+		outcome.State = nil
+	}
+	a.store(ctx, x, jar, outcome)
+	if x.Role == site.SignIn && verdict == auth.Succeeded {
+		a.secrets.remember(x.Passwords)
+	}
+	if signsIn && x.StoreErr == nil && !a.confirmSignIn(ctx, x) {
+		return auth.SignedOut
+	}
+	return verdict
+}
+
+// observe takes in what any reply may say: the user's state, and a wish to be left alone.
+func (a *Account) observe(x *auth.Exchange) session.Outcome {
+	outcome := session.Outcome{Initial: x.Catalog.State, Digest: x.Catalog.Digest}
+	if state, ok := x.Catalog.Manifest.ReadState(x.Reply.State); ok {
+		x.State = state
+		outcome.State = &state
+		a.setContext(state)
+		if x.Catalog.Manifest.Outdated(state) {
+			a.Site.Source.RequestRefresh()
+		}
+	}
+	if status := x.Reply.Status; status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
+		if wait, ok := x.Reply.RetryAfter(); ok {
+			a.gate.Pause(wait)
+		}
+	}
+	return outcome
+}
+
+// eventOf says what a verdict does to the user's standing.
+func eventOf(role site.Role, verdict auth.Verdict, opts exchangeOptions) session.Event {
+	switch {
+	case role == site.SignIn && verdict == auth.Succeeded && opts.renewal:
+		return session.SignedInAgain
+	case role == site.SignIn && verdict == auth.Succeeded:
+		return session.SignedIn
+	case role == site.SignOut && verdict != auth.Failed && verdict != auth.StaleCSRF:
+		return session.SignedOut
+	case role == site.NoRole && verdict == auth.SignedOut && !opts.trusted:
+		return session.SignedOutBySite
+	}
+	return session.NoEvent
+}
+
+// describesRequest reports whether the state on a sign-in or a sign-out is the one from before it.
+func describesRequest(state aura.State, event session.Event) bool {
+	switch event {
+	case session.SignedIn, session.SignedInAgain:
+		return state.SignedOut()
+	case session.SignedOut:
+		return site.SaysSignedIn(state)
+	default:
+		return false
+	}
+}
+
+// confirmSignIn asks for the new session's state. Many sites set a cookie on a
+// refusal too, so a sign-in has failed if both states say that no one is signed in.
+func (a *Account) confirmSignIn(ctx context.Context, x *auth.Exchange) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), WarmTimeout)
+	defer cancel()
+	x.After = a.Probe(ctx, x.Catalog, x.After)
+	state, fresh := x.After.State(x.Catalog.Digest)
+	return !x.State.SignedOut() || !fresh || !state.SignedOut()
+}
