@@ -61,11 +61,12 @@ type Record struct {
 	Outcome string
 }
 
-func (b *Bridge) request(c Call) (request call.Request, err error) {
+func (b *Bridge) request(c Call) (call.Request, error) {
 	where, ok := jsondoc.Compact(c.Where)
-	request = call.Request{
-		Name: c.Capability, Arguments: c.Arguments, Pages: c.Pages, Window: toolgen.Window{Pointer: c.Pointer},
-		View: shape.View{Where: json.RawMessage(where), Fields: c.Fields, Markdown: c.Markdown}, Output: c.Output,
+	request := call.Request{
+		Name: c.Capability, Arguments: c.Arguments, Pages: c.Pages, Output: c.Output,
+		Window: toolgen.Window{Pointer: c.Pointer, MaxChars: b.opts.MaxResultChars},
+		View:   shape.View{Where: json.RawMessage(where), Fields: c.Fields, Markdown: c.Markdown},
 	}
 	if c.Where != nil && (!ok || where[0] != '{') {
 		return request, toolgen.Fail(toolgen.InvalidArguments, "where must be a JSON object. Nothing was sent.")
@@ -73,10 +74,12 @@ func (b *Bridge) request(c Call) (request call.Request, err error) {
 	if c.Confirm != nil {
 		request.Consent.Ask = func(_ context.Context, q *call.Question) (bool, error) { return c.Confirm(q.Text), nil }
 	}
-	if request.Site, err = b.runner.Sites.Current().Named(c.Site); err != nil {
-		err = toolgen.Fail(toolgen.NotAllowed, "There is %v.", err)
+	s, err := b.sites.Current().Named(c.Site)
+	if err != nil {
+		return request, toolgen.Fail(toolgen.NotAllowed, "There is %v.", err)
 	}
-	return request, err
+	request.Site = s
+	return request, nil
 }
 
 // Call runs a capability for the context's user, just as a tool call would.

@@ -32,7 +32,7 @@ func (s Site) config(opts *Options) site.Config {
 	}
 	for _, fit := range s.Capabilities {
 		fit.Fixed, fit.Fields = slices.Clone(fit.Fixed), slices.Clone(fit.Fields)
-		c.Capabilities = append(c.Capabilities, site.Fit(fit))
+		c.Capabilities = append(c.Capabilities, site.Override(fit))
 	}
 	if opts.SignInHelp != nil {
 		c.SignInHelp = func(name string) string { return opts.SignInHelp(name, s) }

@@ -46,7 +46,7 @@ type ToolInfo struct {
 // its manifest. It calls no capability. The empty name stands for a lone site.
 // An error is [ErrUnknownSite] or a *[toolgen.Failure].
 func (b *Bridge) Inspect(ctx context.Context, site string) (*SiteInfo, error) {
-	r, err := b.runner.Inspect(ctx, site)
+	r, err := b.signIns.Inspect(ctx, site)
 	if err != nil {
 		return nil, err
 	}

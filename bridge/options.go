@@ -102,7 +102,7 @@ type Site struct {
 	// Allow, Deny and Confirm are globs over capability ids. A nil Allow allows
 	// all, and Deny wins. Confirm adds to what needs consent.
 	Allow, Deny, Confirm []string
-	// ReadOnly keeps only GET capabilities, the sign-in and the sign-out.
+	// ReadOnly keeps only reads, the sign-in and the sign-out.
 	ReadOnly bool
 	// Consent overrides [Options.Consent].
 	Consent ConsentMode
@@ -141,7 +141,7 @@ type Basic struct{ User, Password string }
 
 // CSRF says where a site wants its CSRF value. Set Cookie and Header, or else ReplyHeader.
 type CSRF struct {
-	// Cookie is echoed in Header on each write.
+	// Cookie is echoed in Header on each request.
 	Cookie, Header string
 	// ReplyHeader is handed out by a 409 or 403, and sent with each later request.
 	ReplyHeader string

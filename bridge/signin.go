@@ -18,13 +18,13 @@ type Credentials struct {
 // SignIn signs the context's user in to a site, without a model. The empty name
 // stands for a lone site. An error is [ErrUnknownSite] or a *[toolgen.Failure].
 func (b *Bridge) SignIn(ctx context.Context, site string, credentials Credentials) error {
-	return b.runner.SignIn(ctx, site, auth.Credentials{Arguments: credentials.Arguments, Token: credentials.Token})
+	return b.signIns.SignIn(ctx, site, auth.Credentials{Arguments: credentials.Arguments, Token: credentials.Token})
 }
 
 // SignInWithCookies signs the context's user in with the cookies of a browser in which they
 // have signed in to the site. Its errors are those of [Bridge.SignIn].
 func (b *Bridge) SignInWithCookies(ctx context.Context, site string, cookies []*http.Cookie) error {
-	return b.runner.SignIn(ctx, site, auth.Credentials{Cookies: append([]*http.Cookie{}, cookies...)})
+	return b.signIns.SignIn(ctx, site, auth.Credentials{Cookies: append([]*http.Cookie{}, cookies...)})
 }
 
 // Person is someone at this machine who can be asked to sign in. Both functions are needed.
@@ -38,13 +38,13 @@ type Person struct {
 // AskToSignIn signs the context's user in by the site's own way: its form, its sign-in
 // capability, or OAuth. Its errors are those of [Bridge.SignIn], and of person.Fill.
 func (b *Bridge) AskToSignIn(ctx context.Context, site string, person Person) error {
-	return b.runner.AskToSignIn(ctx, site, person.Fill, person.Visit)
+	return b.signIns.AskToSignIn(ctx, site, person.Fill, person.Visit)
 }
 
 // SignOut runs a site's sign-out capability for the context's user, and forgets
 // the session even if that fails. The bridge does not sign in again by itself
 // until the user has. Its errors are those of [Bridge.SignIn].
-func (b *Bridge) SignOut(ctx context.Context, site string) error { return b.runner.SignOut(ctx, site) }
+func (b *Bridge) SignOut(ctx context.Context, site string) error { return b.signIns.SignOut(ctx, site) }
 
 // HasCredentials reports whether the site's settings alone sign someone in. Such a site serves only the owner, unless it is Shared.
 func (s Site) HasCredentials() bool {

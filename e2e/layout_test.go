@@ -19,7 +19,7 @@ import (
 var layers = []string{
 	"cmd/aura-mcp", "internal/app/", "bridge",
 	"bridge/internal/mcpserver/", "bridge/internal/pages", "bridge/internal/builtin",
-	"bridge/internal/call", "bridge/internal/link", "bridge/internal/toollist",
+	"bridge/internal/signin", "bridge/internal/call", "bridge/internal/link", "bridge/internal/toollist",
 	"bridge/internal/account", "bridge/internal/auth", "bridge/internal/site",
 	"internal/source", "internal/openapi", "internal/conversion",
 	"internal/webpage", "internal/oauth", "internal/htmlform", "internal/upstream",

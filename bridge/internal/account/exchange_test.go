@@ -2,11 +2,8 @@ package account_test
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,7 +12,6 @@ import (
 	. "github.com/aura-mcp/aura-mcp/bridge/internal/rig"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
-	"github.com/aura-mcp/aura-mcp/session"
 )
 
 func TestAnEditOfTheConfigForgetsNoLimitAndNoSecret(t *testing.T) {
@@ -68,28 +64,15 @@ func TestACallersOwnDeadlineIsNotTheSitesTimeout(t *testing.T) {
 	Lacks(t, failure, "30s")
 }
 
-// failingStore fails every read while it is down.
-type failingStore struct {
-	session.Store
-	down atomic.Bool
-}
-
-func (s *failingStore) Load(ctx context.Context, key string) (json.RawMessage, error) {
-	if s.down.Load() {
-		return nil, errors.New("no connection")
-	}
-	return s.Store.Load(ctx, key)
-}
-
 func TestAnOutageOfTheStoreIsLoggedOnce(t *testing.T) {
-	store := &failingStore{Store: session.NewMemoryStore()}
+	store := NewBrokenStore()
 	r := ServeWith(t, bridge.Options{Store: store, Sites: []bridge.Site{{URL: NewSite(t, Manifest("", ReadAndWrite...)).URL}}})
-	store.down.Store(true)
+	store.Down.Store(true)
 	for range 50 {
 		Contains(t, r.Call(t.Context(), bridge.Call{Capability: "read"}).Failure, "store is unavailable")
 	}
-	store.down.Store(false)
+	store.Down.Store(false)
 	Equal(t, r.Call(t.Context(), bridge.Call{Capability: "read"}).Failure, nil)
-	Equal(t, strings.Count(r.Log.String(), "no connection"), 1)
+	Equal(t, strings.Count(r.Log.String(), "the store is down"), 1)
 	Contains(t, &r.Log, "can be read again")
 }

@@ -123,3 +123,11 @@ func span(d time.Duration) string {
 	}
 	return fmt.Sprintf("%d hours", (d+time.Hour-1)/time.Hour)
 }
+
+// FailureOf words the error of work that did not finish.
+func FailureOf(err error) *toolgen.Failure {
+	if failure, ok := errors.AsType[*toolgen.Failure](err); ok {
+		return failure
+	}
+	return toolgen.Fail(toolgen.Unreachable, "The call did not finish: %v.", err)
+}

@@ -11,7 +11,10 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/call"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/toollist"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/shape"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -24,9 +27,18 @@ const (
 		`"description":"Keep only these dotted paths, through any arrays, such as [\"title\",\"user.login\"]."}`
 )
 
+// Options connects the tools to the rest of the bridge.
+type Options struct {
+	Sites          *site.Registry
+	Users          *account.Users
+	Lists          *toollist.Lists
+	Runner         *call.Runner
+	MaxResultChars int
+}
+
 // Tools runs the built-in tools.
 type Tools struct {
-	runner *call.Runner
+	Options
 	byName map[string]tool
 }
 
@@ -39,8 +51,8 @@ type tool struct {
 type handler func(ctx context.Context, request call.Request, arguments *jsondoc.Object) *toolgen.Result
 
 // New declares the tools.
-func New(runner *call.Runner) *Tools {
-	b := &Tools{runner: runner, byName: map[string]tool{}}
+func New(opts Options) *Tools {
+	b := &Tools{Options: opts, byName: map[string]tool{}}
 	b.declare("aura_describe", http.MethodGet, b.describe,
 		"With no query: each site's health, sign-in and tool names, available or not. "+
 			"With a query: the best matching tools, with their input schemas.",
@@ -82,21 +94,22 @@ func (b *Tools) Definitions() (tools []mcp.Tool) {
 }
 
 // offers leaves out aura_call while every tool is listed. A reload of the config can change that.
-func (b *Tools) offers(name string) bool { return name != "aura_call" || !b.runner.Lists.ListsAll() }
+func (b *Tools) offers(name string) bool { return name != "aura_call" || !b.Lists.ListsAll() }
 
 // Run runs the built-in tool that a request names, or else passes the request to the runner.
 func (b *Tools) Run(ctx context.Context, request call.Request) *toolgen.Result {
+	request.Window.MaxChars = b.MaxResultChars
 	t, ok := b.byName[request.Name]
 	if !ok || !b.offers(request.Name) {
-		return b.runner.Run(ctx, request)
+		return b.Runner.Run(ctx, request)
 	}
 	var input toolgen.Input
-	err := b.runner.Users.InTurn(ctx, len(request.Arguments), func() (err error) {
+	err := b.Users.InTurn(ctx, len(request.Arguments), func() (err error) {
 		input, err = t.Check(request.Arguments)
 		return err
 	})
 	if err != nil {
-		return b.runner.Refuse(ctx, request, err)
+		return b.Runner.Refuse(ctx, request, err)
 	}
 	request.Note = input.Note
 	return t.run(ctx, request, topLevel(jsondoc.Raw(input.Arguments)))
@@ -124,7 +137,8 @@ func (b *Tools) read(ctx context.Context, request call.Request, arguments *jsond
 	}
 	where, _ := arguments.Get("where").(jsondoc.Raw)
 	request.ReadOnly, request.Pages = true, count("pages")
-	request.Window = toolgen.Window{Pointer: arguments.Text("pointer"), Skip: count("skip")}
+	request.Window.Pointer = arguments.Text("pointer")
+	request.Window.Skip = count("skip")
 	request.View = shape.View{Where: json.RawMessage(where), Markdown: arguments.Get("markdown") == true}
 	return b.forward(ctx, request, arguments)
 }
@@ -133,5 +147,5 @@ func (b *Tools) read(ctx context.Context, request call.Request, arguments *jsond
 func (b *Tools) forward(ctx context.Context, request call.Request, arguments *jsondoc.Object) *toolgen.Result {
 	request.Name, request.Arguments = arguments.Text("tool"), jsondoc.Marshal(arguments.Get("arguments"))
 	request.View.Fields, request.Consent.HostPrompts = arguments.Texts("fields"), false
-	return b.runner.Run(ctx, request)
+	return b.Runner.Run(ctx, request)
 }

@@ -43,8 +43,8 @@ type siteOverview struct {
 
 // describe is the tool aura_describe.
 func (b *Tools) describe(ctx context.Context, request call.Request, arguments *jsondoc.Object) (result *toolgen.Result) {
-	err := b.runner.Users.Do(ctx, func(u *account.User) (err error) {
-		set := b.runner.Sites.Current()
+	err := b.Users.Do(ctx, func(u *account.User) (err error) {
+		set := b.Sites.Current()
 		sites := set.Serving(u.Name)
 		if name := arguments.Text("site"); name != "" {
 			only, err := set.Named(name)
@@ -53,15 +53,18 @@ func (b *Tools) describe(ctx context.Context, request call.Request, arguments *j
 			}
 			sites = slices.DeleteFunc(sites, func(s *site.Site) bool { return s != only })
 		}
-		b.runner.Lists.Warm(ctx, u)
+		b.Lists.Warm(ctx, u)
 		if query := strings.TrimSpace(arguments.Text("query")); query != "" {
-			result, err = describeQuery(ctx, u, sites, query, b.runner.MaxResultChars)
+			result, err = describeQuery(ctx, u, sites, query, b.MaxResultChars)
 		} else {
 			result, err = describeSites(ctx, u, sites)
 		}
 		return err
 	})
-	return b.runner.Fit(request, result, err)
+	if err != nil {
+		return request.Fail(err)
+	}
+	return request.Truncate(result)
 }
 
 func describeSites(ctx context.Context, u *account.User, sites []*site.Site) (*toolgen.Result, error) {

@@ -46,7 +46,7 @@ type argumentMatch struct {
 func describeQuery(ctx context.Context, u *account.User, sites []*site.Site, query string, limit int) (*toolgen.Result, error) {
 	if name, path, dotted := strings.Cut(query, "."); dotted {
 		for _, m := range site.Lookup(sites, name) {
-			if part := schema.Part(parseSchema(m.Tool.Definition().RawInputSchema), path); part != nil {
+			if part := schema.Part(jsondoc.ParseObject(m.Tool.Definition().RawInputSchema), path); part != nil {
 				return describeArgument(argumentMatch{Tool: m.Tool.Name, Argument: path, Schema: jsondoc.Marshal(part)}, limit)
 			}
 		}
@@ -90,17 +90,17 @@ func shareRoom(found []toolMatch, named bool, most int) (note string) {
 		return ""
 	}
 	for i := range others {
-		others[i].fit(share)
+		others[i].abridge(share)
 		room -= others[i].size()
 	}
-	found[0].fit(room)
+	found[0].abridge(room)
 	return "An abridged match lacks some text, nested levels or optional arguments. For more, give the tool's name as the query, " +
 		"or TOOL.ARGUMENT for one argument."
 }
 
 func (m *toolMatch) size() int { return len(m.Description) + len(m.InputSchema) }
 
-func (m *toolMatch) fit(room int) {
+func (m *toolMatch) abridge(room int) {
 	if m.Abridged = m.size() > room; m.Abridged {
 		m.Description = text.Clean(m.Description, max(40, room/5, room-len(m.InputSchema)))
 		m.InputSchema = abridged(m.InputSchema, room-len(m.Description))
@@ -120,11 +120,7 @@ func abridged(document json.RawMessage, room int) json.RawMessage {
 	if len(document) <= room {
 		return document
 	}
-	root := parseSchema(document)
+	root := jsondoc.ParseObject(document)
 	schema.Abridge(root, room)
 	return jsondoc.Marshal(root)
-}
-
-func parseSchema(listed json.RawMessage) *jsondoc.Object {
-	return jsondoc.ParseObject(listed)
 }

@@ -23,7 +23,7 @@ const (
 
 // catalogFor returns the catalog that a resource's address is in, or nil.
 func (b *Tools) catalogFor(ctx context.Context, uri string) *site.Catalog {
-	s := b.runner.Sites.Current().ResourceOwner(uri)
+	s := b.Sites.Current().ResourceOwner(uri)
 	if s == nil || !s.Serves(account.UserOf(ctx)) {
 		return nil
 	}
@@ -42,7 +42,9 @@ func (b *Tools) ResourceReader(ctx context.Context, uri string) func() *toolgen.
 	if r == nil {
 		return nil
 	}
-	return func() *toolgen.Result { return b.runner.Run(ctx, resourceRequest(r, arguments)) }
+	request := resourceRequest(r, arguments)
+	request.Window.MaxChars = b.MaxResultChars
+	return func() *toolgen.Result { return b.Runner.Run(ctx, request) }
 }
 
 func resourceRequest(r *site.Resource, arguments json.RawMessage) call.Request {
@@ -60,9 +62,7 @@ func (b *Tools) Complete(ctx context.Context, template, variable, typed string, 
 	if parent == nil {
 		return nil, 0
 	}
-	uncut := *b.runner // no model reads this list
-	uncut.MaxResultChars = 0
-	result := uncut.Run(ctx, resourceRequest(parent, arguments))
+	result := b.Runner.Run(ctx, resourceRequest(parent, arguments)) // no model reads this list, so it is not cut
 	if result.Failure != nil {
 		return nil, 0
 	}

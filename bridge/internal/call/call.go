@@ -25,11 +25,10 @@ import (
 
 // Runner runs calls. Its fields must be set before use.
 type Runner struct {
-	Sites          *site.Registry
-	Users          *account.Users
-	Lists          *toollist.Lists
-	MaxResultChars int
-	Links          *link.Links // nil if the pages are off
+	Sites *site.Registry
+	Users *account.Users
+	Lists *toollist.Lists
+	Links *link.Links // nil if the pages are off
 }
 
 // Request describes a call by what it may do.
@@ -44,6 +43,7 @@ type Request struct {
 	// ForModel is set if a model reads the result, and so can be pointed to the built-in tools.
 	ForModel bool
 	// Pages is how many pages of a read to follow and join. Then View narrows the part at Window.Pointer.
+	// With no Window.MaxChars the result is not cut, so that a caller can put several together first.
 	Pages  int
 	View   shape.View
 	Window toolgen.Window
@@ -56,7 +56,7 @@ type Request struct {
 // Run returns nil if the call has put a question to the user, and will come again with the answer.
 func (r *Runner) Run(ctx context.Context, request Request) *toolgen.Result {
 	if !r.Users.Tasks.Enter() { // Close waits for the audit line too
-		return r.Fit(request, nil, account.ErrClosed)
+		return request.Fail(account.ErrClosed)
 	}
 	defer r.Users.Tasks.Leave()
 	c := &call{Request: request, began: time.Now()}
@@ -79,7 +79,7 @@ func (r *Runner) Run(ctx context.Context, request Request) *toolgen.Result {
 // Refuse audits and returns the result of a call that failed before it could be run.
 func (r *Runner) Refuse(ctx context.Context, request Request, err error) *toolgen.Result {
 	if !r.Users.Tasks.Enter() {
-		return r.Fit(request, nil, err)
+		return request.Fail(err)
 	}
 	defer r.Users.Tasks.Leave()
 	return r.conclude(ctx, &call{Request: request, began: time.Now()}, err)
@@ -89,7 +89,8 @@ func (r *Runner) Refuse(ctx context.Context, request Request, err error) *toolge
 type call struct {
 	Request
 	began    time.Time
-	tool     *site.Tool
+	entry    site.Entry // what the name stands for
+	tool     *site.Tool // the same, once it is permitted
 	request  *site.Request
 	opened   []files.Upload
 	download *download
@@ -105,12 +106,13 @@ func (c *call) close() {
 }
 
 // plan takes a call as far as it goes without sending or asking anything.
-func (r *Runner) plan(ctx context.Context, u *account.User, c *call) (err error) {
-	var catalog *site.Catalog
-	if c.Site, catalog, c.tool, err = r.find(ctx, u.Name, c.Request); err != nil {
+func (r *Runner) plan(ctx context.Context, u *account.User, c *call) error {
+	catalog, err := r.find(ctx, u.Name, c)
+	if err != nil {
 		return err
 	}
-	if err := r.permit(u.Name, c.Request, c.tool); err != nil {
+	c.tool, err = r.permit(u.Name, c)
+	if err != nil {
 		return err
 	}
 	c.Window.Rereadable = c.ForModel && c.tool.ReadOnly()
@@ -157,8 +159,8 @@ func (r *Runner) conclude(ctx context.Context, c *call, err error) *toolgen.Resu
 	if c.Site != nil {
 		record.Site = c.Site.Name
 	}
-	if c.tool != nil && c.tool.Capability != nil {
-		record.Capability = c.tool.Capability.ID
+	if c.entry != nil {
+		record.Capability = c.entry.ID()
 	}
 	if c.request != nil {
 		record.RequestID = c.request.ID
@@ -170,31 +172,28 @@ func (r *Runner) conclude(ctx context.Context, c *call, err error) *toolgen.Resu
 		result = &toolgen.Result{Failure: c.failure(err)}
 	}
 	r.offerPage(ctx, c, result)
-	result = r.Fit(c.Request, result, nil)
+	result = c.Truncate(result)
 	r.Users.Audit(record, result)
 	return result
 }
 
-// Fit fits a result, or the error in its place, to the model's context.
-func (r *Runner) Fit(request Request, result *toolgen.Result, err error) *toolgen.Result {
-	if err != nil {
-		result = &toolgen.Result{Failure: new(call).failure(err)}
-	}
-	result.AddNote(request.Note)
-	request.Window.MaxChars = r.MaxResultChars
-	result.Show(request.Window)
+// Truncate adds the request's note to a result, and cuts that to the request's window.
+func (r *Request) Truncate(result *toolgen.Result) *toolgen.Result {
+	result.AddNote(r.Note)
+	result.Show(r.Window)
 	return result
+}
+
+// Fail returns the result of a request that failed before it became a call. Unlike [Runner.Refuse], it is not audited.
+func (r *Request) Fail(err error) *toolgen.Result {
+	return r.Truncate(&toolgen.Result{Failure: account.FailureOf(err)})
 }
 
 // failure words the error of a call that has no reply to show, with no secret in it.
 func (c *call) failure(err error) *toolgen.Failure {
-	failure, ok := errors.AsType[*toolgen.Failure](err)
-	switch {
-	case ok:
-	case errors.Is(err, tasks.ErrPanic) && c.request != nil && !c.request.ReadOnly():
+	failure := account.FailureOf(err)
+	if errors.Is(err, tasks.ErrPanic) && c.request != nil && !c.request.ReadOnly() {
 		failure = toolgen.Fail(toolgen.OutcomeUnknown, "The outcome is unknown: %v.", err)
-	default:
-		failure = toolgen.Fail(toolgen.Unreachable, "The call did not finish: %v.", err)
 	}
 	var secrets secret.Set
 	if c.Site != nil {

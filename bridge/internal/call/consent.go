@@ -15,8 +15,8 @@ import (
 type Consent struct {
 	// Ask puts a question to the user, and reports whether they said yes. It is nil if no one can be asked.
 	Ask func(ctx context.Context, q *Question) (bool, error)
-	// Visit is given a page that the result offers, if the client can send the user there. It is nil if it cannot.
-	Visit func(*Visit)
+	// Invite is given a page that the result offers, if the client can send the user there. It is nil if it cannot.
+	Invite func(*Invitation)
 	// Client is the name that the client gave itself, for the pages.
 	Client string
 	// HostPrompts is set if the host has its own prompt for this very tool.
@@ -69,7 +69,7 @@ func (r *Runner) withoutQuestion(ctx context.Context, c *call) error {
 	switch name := c.tool.Name; {
 	case !c.ForModel:
 		return r.unanswered(ctx, name+" needs consent, and there is no one to ask.", "")
-	case c.Consent.Visit != nil && r.Links.Offered(ctx):
+	case c.Consent.Invite != nil && r.Links.Offered(ctx):
 		return r.unanswered(ctx, name+" needs the user's consent.", "")
 	case c.Site.Config.Consent == site.ConsentRequire:
 		return r.unanswered(ctx, name+" needs the user's consent, and this client cannot ask for it.",

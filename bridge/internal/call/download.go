@@ -49,11 +49,11 @@ func (d *download) choose(reply *upstream.Reply, head []byte) io.Writer {
 	return d.to
 }
 
-// finish puts the body in its place, and the file in the result.
+// finish puts the body of a success in its place, and the file in the result.
 func (d *download) finish(ctx context.Context, x *auth.Exchange) (err error) {
 	result, reply := x.Result, x.Reply
 	shown := result.Media == nil && !reply.Saved || result.Media != nil && d.kind == media.Image
-	if result.Failure != nil || d.draft != nil && shown {
+	if d.draft != nil && shown {
 		return nil
 	}
 	file := &toolgen.File{Bytes: reply.Size, Type: x.Secrets.Text(d.mediaType)}
@@ -118,9 +118,11 @@ func (c *call) deliver(ctx context.Context, user string) {
 	}
 	c.narrow()
 	var err error
-	if c.download != nil {
+	switch {
+	case x.Result.Failure != nil:
+	case c.download != nil:
 		err = c.download.finish(ctx, x)
-	} else if c.Output != nil && x.Result.Failure == nil {
+	case c.Output != nil:
 		err = c.writeData()
 	}
 	if err != nil {

@@ -11,26 +11,28 @@ import (
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// find returns the tool that a request names. On an error it still returns the site, if there is one.
-func (r *Runner) find(ctx context.Context, user string, request Request) (*site.Site, *site.Catalog, *site.Tool, error) {
-	s := cmp.Or(request.Site, r.Sites.Current().Owner(request.Name))
-	if s == nil {
-		return nil, nil, nil, r.noSuchTool(user, request)
+// find sets a call's site and entry, and returns the catalog that has the entry.
+func (r *Runner) find(ctx context.Context, user string, c *call) (*site.Catalog, error) {
+	siteNamed := c.Site != nil
+	c.Site = cmp.Or(c.Site, r.Sites.Current().Owner(c.Name))
+	if c.Site == nil {
+		return nil, r.noSuchTool(user, c.Request)
 	}
 	// The last good manifest may be behind the site, so a miss waits for the first fetch.
-	for _, load := range []func(context.Context) (*site.Catalog, error){s.Ready, s.Fetched} {
-		c, err := load(ctx)
+	for _, load := range []func(context.Context) (*site.Catalog, error){c.Site.Ready, c.Site.Fetched} {
+		catalog, err := load(ctx)
 		if err != nil {
-			return s, nil, nil, err
+			return nil, err
 		}
-		if t := cmp.Or(c.ByID[request.Name], c.ByName[request.Name], c.ByName[s.Prefix+request.Name]); t != nil && request.Site != nil {
-			return s, c, t, nil
+		c.entry = catalog.ByName[c.Name]
+		if siteNamed {
+			c.entry = cmp.Or(catalog.ByID[c.Name], c.entry, catalog.ByName[c.Site.Prefix+c.Name])
 		}
-		if t := c.ByName[request.Name]; t != nil {
-			return s, c, t, nil
+		if c.entry != nil {
+			return catalog, nil
 		}
 	}
-	return s, nil, nil, r.noSuchTool(user, request)
+	return nil, r.noSuchTool(user, c.Request)
 }
 
 func (r *Runner) noSuchTool(user string, request Request) error {
@@ -48,18 +50,18 @@ func (r *Runner) noSuchTool(user string, request Request) error {
 	return toolgen.Fail(toolgen.NotAllowed, "%s", message)
 }
 
-func (r *Runner) permit(user string, request Request, t *site.Tool) error {
-	switch {
-	case !request.Site.Serves(user):
-		return request.Site.NotServed()
-	case t.DenyReason != "":
-		return t.Denial()
-	case !request.ReadOnly || t.ReadOnly():
-		return nil
+// permit returns a call's tool, if the user may run it in this way.
+func (r *Runner) permit(user string, c *call) (*site.Tool, error) {
+	if !c.Site.Serves(user) {
+		return nil, c.Site.NotServed()
+	}
+	t, err := c.entry.Usable()
+	if err != nil || !c.ReadOnly || t.ReadOnly() {
+		return t, err
 	}
 	way := "by its own name, or through aura_call"
 	if r.Lists.Mode == site.ToolsAll {
 		way = "by its own name"
 	}
-	return toolgen.Fail(toolgen.NotAllowed, "aura_read runs only reads that need no consent, and %s is not one. Call it %s.", t.Name, way)
+	return nil, toolgen.Fail(toolgen.NotAllowed, "aura_read runs only reads that need no consent, and %s is not one. Call it %s.", t.Name, way)
 }

@@ -23,8 +23,8 @@ const (
 	pageTimeout = 25 * time.Second
 )
 
-// Visit asks a user to open a page. The call that gave it is safe to make again.
-type Visit struct {
+// Invitation asks a user to open a page. The call that gave it is safe to make again.
+type Invitation struct {
 	URL, Text string
 
 	links *link.Links
@@ -32,11 +32,11 @@ type Visit struct {
 }
 
 // Await waits a short while for the user to finish on the page, and reports whether they did.
-func (v *Visit) Await(ctx context.Context) bool {
+func (i *Invitation) Await(ctx context.Context) bool {
 	progress.Report(ctx, progress.Step{Message: "Waiting for the user to finish in their browser"})
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
-	return v.links.Await(ctx, v.id) != ""
+	return i.links.Await(ctx, i.id) != ""
 }
 
 // offerPage adds a page to a failure that the user can mend there.
@@ -71,8 +71,8 @@ func (r *Runner) offerPage(ctx context.Context, c *call, result *toolgen.Result)
 	case err != nil:
 		advice = r.Users.StoreFailure(err, "So there is no page for this now.").Message
 	default:
-		if result.URL = r.Links.URL(ctx, l); repeatable && c.Consent.Visit != nil {
-			c.Consent.Visit(&Visit{URL: result.URL, Text: ask, links: r.Links, id: l.ID})
+		if result.URL = r.Links.URL(ctx, l); repeatable && c.Consent.Invite != nil {
+			c.Consent.Invite(&Invitation{URL: result.URL, Text: ask, links: r.Links, id: l.ID})
 		}
 	}
 	result.Failure = toolgen.Fail(result.Failure.Code, "%s %s", result.Failure.Message, advice)

@@ -16,7 +16,7 @@ import (
 // The names of the two questions.
 const (
 	consentKey = "confirm"
-	visitKey   = "page"
+	pageKey    = "page"
 )
 
 // Some hosts accept a form with no fields by themselves, so a yes is a field.
@@ -29,15 +29,15 @@ type elicitor struct {
 	request *mcp.CallToolRequest
 	// question is what to answer the client with, if run returns nil.
 	question *mcp.CallToolResult
-	// visit is the page that the call has offered, if any.
-	visit *call.Visit
+	// invitation is the page that the call has offered, if any.
+	invitation *call.Invitation
 }
 
 // run makes a call. If that offers a page, it sends the user there, and makes the call again once they have finished.
 func (e *elicitor) run(ctx context.Context, request call.Request) *toolgen.Result {
 	request.Consent = e.consent(ctx)
 	result := e.server.Tools.Run(ctx, request)
-	if e.visit == nil {
+	if e.invitation == nil {
 		return result
 	}
 	if finished := e.sendToPage(ctx); e.question != nil {
@@ -61,7 +61,7 @@ func (e *elicitor) consent(ctx context.Context) call.Consent {
 		consent.Ask = ask
 	}
 	if modes != nil && modes.URL != nil {
-		consent.Visit = func(v *call.Visit) { e.visit = v }
+		consent.Invite = func(i *call.Invitation) { e.invitation = i }
 	}
 	return consent
 }
@@ -116,15 +116,15 @@ func (e *elicitor) askByResult(ctx context.Context, q *call.Question) (bool, err
 func (e *elicitor) sendToPage(ctx context.Context) bool {
 	ctx, cancel := e.waiting(ctx)
 	defer cancel()
-	params := mcp.ElicitationParams{Mode: mcp.ElicitationModeURL, Message: e.visit.Text, URL: e.visit.URL, ElicitationID: rand.Text()}
+	params := mcp.ElicitationParams{Mode: mcp.ElicitationModeURL, Message: e.invitation.Text, URL: e.invitation.URL, ElicitationID: rand.Text()}
 	var answer *mcp.ElicitationResult
 	modern := server.IsModernRequest(ctx)
 	if !modern {
 		answer, _ = e.server.MCP.RequestElicitation(ctx, mcp.ElicitationRequest{Params: params}) // the result has the link anyway
-	} else if answer = server.ElicitationResponse(e.request.Params.InputResponses, visitKey); answer == nil {
-		e.question = server.NewInputRequestBuilder("").Elicit(visitKey, params).ToolResult()
+	} else if answer = server.ElicitationResponse(e.request.Params.InputResponses, pageKey); answer == nil {
+		e.question = server.NewInputRequestBuilder("").Elicit(pageKey, params).ToolResult()
 	}
-	finished := answer != nil && answer.Action == mcp.ElicitationResponseActionAccept && e.visit.Await(ctx)
+	finished := answer != nil && answer.Action == mcp.ElicitationResponseActionAccept && e.invitation.Await(ctx)
 	if finished && !modern {
 		_ = e.server.MCP.SendElicitationComplete(ctx, server.ClientSessionFromContext(ctx), params.ElicitationID) // a result follows
 	}

@@ -11,9 +11,9 @@ import (
 
 const answerField = "answer"
 
-func (v *visit) approvalPage() webpage.Page {
+func (v *pageRequest) approvalPage() webpage.Page {
 	var description string
-	if t := v.catalog.ByName[v.Tool]; t != nil && t.Capability != nil {
+	if t := v.catalog.ToolNamed(v.Tool); t != nil {
 		description = text.Line(t.Capability.Description, 200)
 	}
 	return webpage.Page{
@@ -29,7 +29,7 @@ func (v *visit) approvalPage() webpage.Page {
 }
 
 // answer takes anything but Approve for a no.
-func (h *handler) answer(v *visit, posted url.Values) {
+func (h *handler) answer(v *pageRequest, posted url.Values) {
 	outcome, page := link.Declined, webpage.Page{
 		Title: "Declined", Lead: fmt.Sprintf("Nothing was sent to %s.", v.Site),
 		Next: "You can close this tab. If your assistant tries again, it is told that you said no.",
@@ -41,7 +41,7 @@ func (h *handler) answer(v *visit, posted url.Values) {
 			Next: "Go back to your assistant. If it has not gone on by itself, tell it that you approved. You can close this tab.",
 		}
 	}
-	if l, err := h.links.Change(v.r.Context(), v.ID, func(l *link.Link) error { l.Close(outcome); return nil }); err != nil {
+	if l, err := h.Links.Change(v.r.Context(), v.ID, func(l *link.Link) error { l.Close(outcome); return nil }); err != nil {
 		page = h.closed(l, err)
 	}
 	page.Write(v.w)

@@ -31,15 +31,15 @@ func flowCookie(state string) string {
 
 func (h *handler) beginOAuth(s *signIn) {
 	ctx := s.r.Context()
-	callback := h.links.Base(ctx) + callbackPath
-	address, flow, err := h.runner.BeginOAuth(ctx, s.Site, callback)
+	callback := h.Links.Base(ctx) + callbackPath
+	address, flow, err := h.SignIns.BeginOAuth(ctx, s.Site, callback)
 	if err != nil {
 		status, alert := s.explain(err, nil)
 		h.again(s, status, alert)
 		return
 	}
 	began := browserFlow{rand.Text(), flow}
-	l, err := h.links.Change(ctx, s.ID, func(l *link.Link) error {
+	l, err := h.Links.Change(ctx, s.ID, func(l *link.Link) error {
 		detail, err := json.Marshal(began)
 		l.SetDetail(detail)
 		return err
@@ -74,5 +74,5 @@ func (h *handler) finishOAuth(w http.ResponseWriter, r *http.Request) {
 	if code := query.Get("code"); code != "" {
 		secrets = append(secrets, code)
 	}
-	h.try(&signIn{visit: v, oauth: true}, auth.Credentials{Flow: &began.Flow, Callback: query}, secrets)
+	h.try(&signIn{pageRequest: v, oauth: true}, auth.Credentials{Flow: &began.Flow, Callback: query}, secrets)
 }

@@ -12,8 +12,9 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/aura-mcp/aura-mcp/bridge/internal/call"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/link"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/signin"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
@@ -23,14 +24,19 @@ import (
 // guardField is the hidden field of each form. Its name is unlike any that a site's sign-in has.
 const guardField = "aura-mcp:guard"
 
-type handler struct {
-	runner *call.Runner
-	links  *link.Links
+// Options connects the pages to the rest of the bridge.
+type Options struct {
+	Sites   *site.Registry
+	Users   *account.Users
+	Links   *link.Links
+	SignIns *signin.Service
 }
 
+type handler struct{ Options }
+
 // New returns the handler of the pages.
-func New(runner *call.Runner) http.Handler {
-	h, mux := &handler{runner, runner.Links}, http.NewServeMux()
+func New(opts Options) http.Handler {
+	h, mux := &handler{opts}, http.NewServeMux()
 	mux.HandleFunc("GET "+link.Path+"{id}", h.withLink(h.show))
 	mux.HandleFunc("POST "+link.Path+"{id}", h.withLink(h.submit))
 	mux.HandleFunc("GET "+callbackPath, h.finishOAuth)
@@ -38,15 +44,15 @@ func New(runner *call.Runner) http.Handler {
 	return mux
 }
 
-// visit is one request for an open link.
-type visit struct {
+// pageRequest is one request for an open link.
+type pageRequest struct {
 	w http.ResponseWriter
 	r *http.Request
 	*link.Link
 	catalog *site.Catalog
 }
 
-func (h *handler) withLink(serve func(*visit)) http.HandlerFunc {
+func (h *handler) withLink(serve func(*pageRequest)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if v := h.open(w, r, r.PathValue("id")); v != nil {
 			serve(v)
@@ -55,15 +61,15 @@ func (h *handler) withLink(serve func(*visit)) http.HandlerFunc {
 }
 
 // open finds a link and its site, or else answers the request and returns nil.
-func (h *handler) open(w http.ResponseWriter, r *http.Request, id string) *visit {
-	l, err := h.links.Find(r.Context(), id)
+func (h *handler) open(w http.ResponseWriter, r *http.Request, id string) *pageRequest {
+	l, err := h.Links.Find(r.Context(), id)
 	if err != nil {
 		h.closed(l, err).Write(w)
 		return nil
 	}
 	// The config may have given the name to another site since, which must not get this one's password.
-	v := &visit{w: w, r: r, Link: l}
-	if s, err := h.runner.Sites.Current().Named(l.Site); err == nil {
+	v := &pageRequest{w: w, r: r, Link: l}
+	if s, err := h.Sites.Current().Named(l.Site); err == nil {
 		v.catalog, _ = s.Ready(r.Context())
 	}
 	if v.catalog == nil || weburl.Origin(v.catalog.Base) != l.Origin {
@@ -73,7 +79,7 @@ func (h *handler) open(w http.ResponseWriter, r *http.Request, id string) *visit
 	return v
 }
 
-func (h *handler) show(v *visit) {
+func (h *handler) show(v *pageRequest) {
 	if v.Kind == link.Approval {
 		v.approvalPage().Write(v.w)
 	} else if s := h.prompt(v); s != nil {
@@ -81,8 +87,8 @@ func (h *handler) show(v *visit) {
 	}
 }
 
-func (h *handler) submit(v *visit) {
-	posted, ok := webpage.ReadForm(v.w, v.r, h.links.Base(v.r.Context()))
+func (h *handler) submit(v *pageRequest) {
+	posted, ok := webpage.ReadForm(v.w, v.r, h.Links.Base(v.r.Context()))
 	switch {
 	case !ok:
 	case subtle.ConstantTimeCompare([]byte(posted.Get(guardField)), []byte(v.Guard)) != 1:
@@ -97,7 +103,7 @@ func (h *handler) submit(v *visit) {
 }
 
 // facts says which site the link is for, and who is asking.
-func (v *visit) facts(more ...webpage.Fact) []webpage.Fact {
+func (v *pageRequest) facts(more ...webpage.Fact) []webpage.Fact {
 	address, asker := v.Origin, "Your AI assistant"
 	if u, err := url.Parse(v.Origin); err == nil && u.Scheme == "http" && !weburl.IsLoopback(u.Hostname()) {
 		address += " (not encrypted)"
@@ -112,11 +118,11 @@ func (v *visit) facts(more ...webpage.Fact) []webpage.Fact {
 	}, more...)
 }
 
-func (v *visit) form(buttons ...webpage.Button) *webpage.Form {
+func (v *pageRequest) form(buttons ...webpage.Button) *webpage.Form {
 	return &webpage.Form{Hidden: map[string]string{guardField: v.Guard}, Buttons: buttons}
 }
 
-func (v *visit) timeLeft() string {
+func (v *pageRequest) timeLeft() string {
 	if minutes := time.Until(v.Expires()).Round(time.Minute) / time.Minute; minutes > 1 {
 		return fmt.Sprintf("This link works once, for %d more minutes.", minutes)
 	}
@@ -151,7 +157,7 @@ func (h *handler) closed(l *link.Link, err error) webpage.Page {
 	case errors.Is(err, link.ErrExpired):
 		return expiredLink
 	case !errors.Is(err, link.ErrUsed):
-		_ = h.runner.Users.StoreFailure(err, "") // it logs the cause, which a visitor is not shown
+		_ = h.Users.StoreFailure(err, "") // it logs the cause, which a visitor is not shown
 		return storeDown
 	}
 	page := webpage.Page{

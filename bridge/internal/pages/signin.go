@@ -35,9 +35,9 @@ var tokenField = form.Field{
 	Path: []string{"token"}, Description: "An API key or access token, from your settings on the site", Secret: true, Required: true,
 }
 
-// signIn is a visit to a sign-in page.
+// signIn is a request for a sign-in page.
 type signIn struct {
-	*visit
+	*pageRequest
 	oauth, token bool
 	fields       []form.Field
 	// posted is the last try, if there was one.
@@ -45,8 +45,8 @@ type signIn struct {
 }
 
 // prompt learns what the site asks for, or else answers the request and returns nil.
-func (h *handler) prompt(v *visit) *signIn {
-	prompt, err := h.runner.Prompt(v.r.Context(), v.Site)
+func (h *handler) prompt(v *pageRequest) *signIn {
+	prompt, err := h.SignIns.Prompt(v.r.Context(), v.Site)
 	if err != nil {
 		webpage.Page{
 			Status: http.StatusBadGateway, Title: "The sign-in for " + v.Site + " is not available",
@@ -54,7 +54,7 @@ func (h *handler) prompt(v *visit) *signIn {
 		}.Write(v.w)
 		return nil
 	}
-	s := &signIn{visit: v, oauth: prompt.OAuth, token: !prompt.OAuth && prompt.Schema == nil, fields: form.Fields(prompt.Schema)}
+	s := &signIn{pageRequest: v, oauth: prompt.OAuth, token: !prompt.OAuth && prompt.Schema == nil, fields: form.Fields(prompt.Schema)}
 	if s.token {
 		s.fields = []form.Field{tokenField}
 	}
@@ -108,7 +108,7 @@ func (h *handler) again(s *signIn, status int, alert string) {
 	page := s.page()
 	page.Status, page.Alert = status, alert
 	if s.r.URL.Path == callbackPath {
-		page.Form.Action = h.links.URL(s.r.Context(), s.Link)
+		page.Form.Action = h.Links.URL(s.r.Context(), s.Link)
 	}
 	page.Write(s.w)
 }
@@ -150,8 +150,8 @@ func (h *handler) try(s *signIn, credentials auth.Credentials, secrets []string)
 	lasting := context.WithoutCancel(s.r.Context())
 	ctx, cancel := context.WithTimeout(lasting, tryTimeout)
 	defer cancel()
-	failure := h.runner.SignIn(ctx, s.Site, credentials)
-	l, err := h.links.Change(lasting, s.ID, func(l *link.Link) error {
+	failure := h.SignIns.SignIn(ctx, s.Site, credentials)
+	l, err := h.Links.Change(lasting, s.ID, func(l *link.Link) error {
 		if l.BusyUntil = (time.Time{}); failure == nil {
 			l.Close(link.SignedIn)
 		} else if l.Tries >= maxTries {
@@ -175,7 +175,7 @@ func (h *handler) try(s *signIn, credentials auth.Credentials, secrets []string)
 // claim waits for the link's turn, and counts a try. Tries run one at a time, so only one can succeed.
 func (h *handler) claim(s *signIn) (*link.Link, error) {
 	for {
-		l, err := h.links.Change(s.r.Context(), s.ID, func(l *link.Link) error {
+		l, err := h.Links.Change(s.r.Context(), s.ID, func(l *link.Link) error {
 			if time.Now().Before(l.BusyUntil) {
 				return errBusy
 			}

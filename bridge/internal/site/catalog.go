@@ -3,7 +3,6 @@ package site
 import (
 	"cmp"
 	"fmt"
-	"hash/maphash"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,19 +13,16 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/rank"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/source"
-	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
 const maxLeftOutLogged = 20
-
-var hashSeed = maphash.MakeSeed()
 
 // Catalog is one edition of a manifest as tools, under one site's config. It does not change.
 type Catalog struct {
 	*source.Edition
 	Site            *Site
 	Tools           []*Tool // those that a model may use, sorted by name
-	ByName, ByID    map[string]*Tool
+	ByName, ByID    map[string]Entry
 	SignIn, SignOut *Tool // or nil
 	Resources       []*Resource
 	LeftOut         []aura.LeftOut
@@ -35,38 +31,10 @@ type Catalog struct {
 	index func() *rank.Index
 }
 
-// Tool is a capability with all that the config says about it.
-type Tool struct {
-	*toolgen.Tool
-	Name         string
-	Capability   *aura.Capability // nil if it was left out
-	Role         Role
-	NeedsConsent bool
-	Hash         uint64 // of what is listed for it
-	// Description is the config's, or else the site's.
-	Description string
-	// Pinned is set if the config lists it even in search mode.
-	Pinned bool
-	// Fields and Markdown shape its results, where a call does not say otherwise.
-	Fields   []string
-	Markdown bool
-	// DenyReason says why a model cannot use it, or is empty. With deniedToAll,
-	// the bridge does not sign in or out with it either.
-	DenyReason  string
-	deniedToAll bool
-	fit         Fit
-}
-
-// Denial is the error for a tool that has a DenyReason.
-func (t *Tool) Denial() error {
-	return toolgen.Fail(toolgen.NotAllowed, "%s cannot be used: %s.", t.Name, t.DenyReason)
-}
-
 func newCatalog(s *Site, e *source.Edition) *Catalog {
 	m := e.Manifest
-	c := &Catalog{Edition: e, Site: s, ByName: map[string]*Tool{}, ByID: map[string]*Tool{}}
+	c := &Catalog{Edition: e, Site: s, ByName: map[string]Entry{}, ByID: map[string]Entry{}}
 	c.index = sync.OnceValue(func() *rank.Index { return newSearchIndex(c.Tools) })
-
 	var ids []string
 	for _, capability := range m.Capabilities {
 		ids = append(ids, capability.ID)
@@ -74,51 +42,85 @@ func newCatalog(s *Site, e *source.Edition) *Catalog {
 	for _, out := range m.LeftOut {
 		ids = append(ids, out.ID)
 	}
-	fits := make([]Fit, len(ids))
+	overrides := make([]Override, len(ids))
 	for i, id := range ids {
-		fits[i] = s.Config.fitFor(id)
+		overrides[i] = s.Config.overrideFor(id)
 	}
-	for i, name := range s.toolNames(ids, fits) {
-		t := &Tool{Name: name, fit: fits[i]}
-		if i >= len(m.Capabilities) {
-			c.leaveOut(s, t, ids[i], m.LeftOut[i-len(m.Capabilities)].Reason)
-		}
+	names := s.toolNames(ids, overrides)
+	var broken []Entry
+	for i, out := range m.LeftOut {
+		broken = append(broken, c.leaveOut(out.ID, names[len(m.Capabilities)+i], out.Reason))
+	}
+	for i, entry := range append(c.makeTools(ids, names, overrides), broken...) {
 		// An id may come twice, and the first stands.
-		c.ByName[name], c.ByID[ids[i]] = cmp.Or(c.ByName[name], t), cmp.Or(c.ByID[ids[i]], t)
+		c.ByName[names[i]] = cmp.Or(c.ByName[names[i]], entry)
+		c.ByID[ids[i]] = cmp.Or(c.ByID[ids[i]], entry)
 	}
-
 	c.addSpellings()
-
-	signIn, signOut := findRole(m, s.Config.Login.Capability, signInIDs, http.MethodPost), findSignOut(m, s.Config.Login.Logout)
-	for _, capability := range m.Capabilities {
-		t := c.ByID[capability.ID]
-		if origin := s.foreignOrigin(capability, e.Base); origin != "" {
-			c.leaveOut(s, t, capability.ID, fmt.Sprintf("it calls %s, which is not in this site's api_origins", origin))
-			c.Foreign = append(c.Foreign, origin)
-			continue
-		}
-		switch capability {
-		case signIn:
-			c.SignIn, t.Role = t, SignIn
-		case signOut:
-			c.SignOut, t.Role = t, SignOut
-		}
-		if c.equip(t, capability); t.DenyReason == "" {
-			c.Tools = append(c.Tools, t)
-		}
-	}
-	slices.SortFunc(c.Tools, func(a, b *Tool) int { return cmp.Compare(a.Name, b.Name) })
-	slices.Sort(c.Foreign)
-	c.Foreign = slices.Compact(c.Foreign)
 	c.addResources()
 	c.warnOfUnusedSettings(s, ids)
 	s.Log.Debug("manifest loaded", "version", m.Version, "tools", len(c.Tools), "left_out", len(c.LeftOut), "digest", e.Digest)
 	return c
 }
 
+// makeTools returns an entry for each of the manifest's capabilities. The three lists start with those, in their order.
+func (c *Catalog) makeTools(ids, names []string, overrides []Override) []Entry {
+	s, m := c.Site, c.Manifest
+	roles := map[*aura.Capability]Role{findSignOut(m, s.Config.Login.Logout): SignOut}
+	roles[findRole(m, s.Config.Login.Capability, signInIDs, http.MethodPost)] = SignIn
+	nameOf := map[string]string{}
+	for i, id := range slices.Backward(ids) {
+		nameOf[id] = names[i]
+	}
+	entries := make([]Entry, len(m.Capabilities))
+	for i, capability := range m.Capabilities {
+		if origin := s.foreignOrigin(capability, c.Base); origin != "" {
+			entries[i] = c.leaveOut(capability.ID, names[i], fmt.Sprintf("it calls %s, which is not in this site's api_origins", origin))
+			c.Foreign = append(c.Foreign, origin)
+			continue
+		}
+		var requires []string
+		for _, id := range capability.Requires {
+			if nameOf[id] != "" {
+				requires = append(requires, nameOf[id])
+			}
+		}
+		t := s.newTool(capability, names[i], roles[capability], overrides[i], requires)
+		c.add(t)
+		entries[i] = t
+	}
+	slices.SortFunc(c.Tools, func(a, b *Tool) int { return cmp.Compare(a.Name, b.Name) })
+	slices.Sort(c.Foreign)
+	c.Foreign = slices.Compact(c.Foreign)
+	return entries
+}
+
+func (c *Catalog) add(t *Tool) {
+	switch t.Role {
+	case SignIn:
+		c.SignIn = t
+	case SignOut:
+		c.SignOut = t
+	default:
+	}
+	if t.Allowed() {
+		c.Tools = append(c.Tools, t)
+	}
+}
+
+// ToolNamed returns the tool with this name, if a model may use it, or else nil.
+func (c *Catalog) ToolNamed(name string) *Tool { return usable(c.ByName[name]) }
+
+func usable(entry Entry) *Tool {
+	if t, ok := entry.(*Tool); ok && t.Allowed() {
+		return t
+	}
+	return nil
+}
+
 // addSpellings lets a tool be found with _ for each - in its name, as Codex shows it, unless that could mean two tools.
 func (c *Catalog) addSpellings() {
-	spellings := map[string][]*Tool{}
+	spellings := map[string][]Entry{}
 	for name, t := range c.ByName {
 		if strings.Contains(name, "-") {
 			spelling := strings.ReplaceAll(name, "-", "_")
@@ -132,24 +134,6 @@ func (c *Catalog) addSpellings() {
 	}
 }
 
-// equip makes t the tool for a capability, as the config fits it.
-func (c *Catalog) equip(t *Tool, capability *aura.Capability) {
-	s, fit := c.Site, t.fit
-	t.Capability, t.NeedsConsent = capability, s.needsConsent(capability, fit.Effect)
-	t.Description, t.Fields, t.Markdown = cmp.Or(fit.Description, capability.Description), fit.Fields, fit.Markdown
-	t.Pinned = glob.MatchAny(s.Config.List, capability.ID)
-	reads := fit.Effect == effectRead && t.Role == NoRole || fit.Effect == "" && capability.Method == http.MethodGet
-	opts := toolgen.Options{
-		Name: t.Name, Description: fit.Description, Fixed: s.Config.fixedFor(capability, fit), Requires: c.names(capability.Requires...),
-		NeedsConsent: t.NeedsConsent, SignsOut: t.Role == SignOut, Reads: reads, Writes: !reads,
-	}
-	if t.Role == SignIn && s.Config.Login.Form == "" { // with a form, the arguments are named for its fields
-		opts.Preset = s.Config.Login.Arguments
-	}
-	t.Tool, t.Hash = toolgen.New(capability, opts), hashTool(capability, opts)
-	t.DenyReason, t.deniedToAll = s.forbids(capability, t.Role != NoRole, reads)
-}
-
 // warnOfUnusedSettings points out what is likely a typo, as a deny that matches nothing denies nothing.
 func (c *Catalog) warnOfUnusedSettings(s *Site, ids []string) {
 	config := &s.Config
@@ -159,8 +143,8 @@ func (c *Catalog) warnOfUnusedSettings(s *Site, ids []string) {
 				"glob", pattern)
 		}
 	}
-	for _, fit := range config.Capabilities {
-		s.warnOfUnusedFit(fit, c.Manifest.Capabilities)
+	for _, override := range config.Capabilities {
+		s.warnOfUnusedOverride(override, c.Manifest.Capabilities)
 	}
 	switch {
 	case c.SignIn != nil || config.Login.Form != "":
@@ -171,34 +155,11 @@ func (c *Catalog) warnOfUnusedSettings(s *Site, ids []string) {
 	}
 }
 
-func (c *Catalog) leaveOut(s *Site, t *Tool, id, reason string) {
+func (c *Catalog) leaveOut(id, name, reason string) Entry {
 	out := aura.LeftOut{ID: text.Line(id, 100), Reason: text.Line(reason, 400)}
-	t.DenyReason, t.deniedToAll = "it was left out because "+out.Reason, true
-	if c.LeftOut = append(c.LeftOut, out); len(c.LeftOut) <= maxLeftOutLogged {
-		s.Log.Warn("a capability was left out", "capability", out.ID, "reason", out.Reason)
+	c.LeftOut = append(c.LeftOut, out)
+	if len(c.LeftOut) <= maxLeftOutLogged {
+		c.Site.Log.Warn("a capability was left out", "capability", out.ID, "reason", out.Reason)
 	}
-}
-
-// names gives the tool names of those ids that exist.
-func (c *Catalog) names(ids ...string) []string {
-	var names []string
-	for _, id := range ids {
-		if t := c.ByID[id]; t != nil {
-			names = append(names, t.Name)
-		}
-	}
-	return names
-}
-
-func hashTool(c *aura.Capability, opts toolgen.Options) uint64 {
-	type listed struct {
-		name, description, method, requires string
-		parameters, preset, fixed           uint64
-		consent, signsOut, reads            bool
-	}
-	hash := func(data []byte) uint64 { return maphash.Bytes(hashSeed, data) }
-	return maphash.Comparable(hashSeed, listed{
-		opts.Name, cmp.Or(opts.Description, c.Description, c.Template), c.Method, text.List(opts.Requires, len(opts.Requires)),
-		hash(c.Parameters), hash(opts.Preset), hash(opts.Fixed), opts.NeedsConsent, opts.SignsOut, opts.Reads,
-	})
+	return &leftOut{id, name, out.Reason}
 }

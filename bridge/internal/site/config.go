@@ -30,7 +30,7 @@ type Config struct {
 	RateLimit            aura.RateLimit
 	Tools                ToolMode // empty for the bridge's own
 	List                 []string
-	Capabilities         []Fit
+	Capabilities         []Override
 	Files                string
 	// SignInHelp, if set, says how a person signs in to the site that has this name.
 	SignInHelp func(name string) string
@@ -61,8 +61,8 @@ type Basic struct{ User, Password string }
 // CSRF says where a site wants its CSRF value.
 type CSRF struct{ Cookie, Header, ReplyHeader string }
 
-// Fit changes how some capabilities are shown and run.
-type Fit struct {
+// Override changes how some capabilities are shown and run.
+type Override struct {
 	Match, Name, Description string
 	Fixed                    json.RawMessage
 	Effect                   string
@@ -110,5 +110,5 @@ func (c *Config) check() error {
 	if _, err := weburl.Parse(c.Manifest); err != nil && weburl.IsURL(c.Manifest) {
 		return fmt.Errorf("manifest: %w", err)
 	}
-	return cmp.Or(glob.Check(slices.Concat(c.Allow, c.Deny, c.Confirm)), c.checkFitting())
+	return cmp.Or(glob.Check(slices.Concat(c.Allow, c.Deny, c.Confirm)), c.checkOverrides())
 }

@@ -69,20 +69,20 @@ func (s *Site) needsConsent(c *aura.Capability, effect string) bool {
 	return false
 }
 
-// forbids returns why the config rules a capability out, or "".
-// A role (the sign-in or the sign-out) may be denied to a model and still serve the person or the bridge.
-func (s *Site) forbids(c *aura.Capability, role, reads bool) (reason string, evenForRole bool) {
+// denialOf returns why the config rules a capability out.
+// The sign-in and the sign-out may be denied to a model and still serve the person or the bridge.
+func (s *Site) denialOf(c *aura.Capability, role Role, reads bool) denial {
 	switch config := &s.Config; {
 	case glob.MatchAny(config.Deny, c.ID):
-		return "the config denies it", true
+		return denial{reason: "the config denies it", total: true}
 	case config.Allow != nil && !glob.MatchAny(config.Allow, c.ID):
-		return "it is not in the config's allow list", false
-	case role && config.Shared:
-		return "the site is shared, so no user signs in or out", false
-	case !role && config.ReadOnly && !reads:
-		return "the site is set to read-only", true
+		return denial{reason: "it is not in the config's allow list"}
+	case role != NoRole && config.Shared:
+		return denial{reason: "the site is shared, so no user signs in or out"}
+	case role == NoRole && config.ReadOnly && !reads:
+		return denial{reason: "the site is set to read-only", total: true}
 	}
-	return "", false
+	return denial{}
 }
 
 // foreignOrigin returns the origin that a capability always calls, if it is not an allowed one.

@@ -97,8 +97,8 @@ func (r *Request) refuse(code toolgen.Code, format string, args ...any) error {
 
 // BuildOwn is Build for a sign-in or a sign-out that a person or the bridge makes, which fewer settings deny.
 func (c *Catalog) BuildOwn(t *Tool, arguments json.RawMessage) (*Request, error) {
-	if t.deniedToAll {
-		return nil, t.Denial()
+	if t.denial.total {
+		return nil, unusable(t.Name, t.denial.reason)
 	}
 	return c.Build(t, arguments)
 }

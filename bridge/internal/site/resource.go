@@ -37,7 +37,7 @@ type Resource struct {
 }
 
 // Readable reports whether the config lets a model read the resource.
-func (r *Resource) Readable() bool { return r.Tool.DenyReason == "" && r.Tool.ReadOnly() }
+func (r *Resource) Readable() bool { return r.Tool.Allowed() && r.Tool.ReadOnly() }
 
 func (s *Site) resourceRoot() string {
 	return resourceScheme + strings.TrimSuffix(toolgen.Prefix(s.Name), "_")
@@ -56,7 +56,11 @@ func (set *Set) ResourceOwner(uri string) *Site {
 func (c *Catalog) addResources() {
 	root, taken := c.Site.resourceRoot(), map[string]bool{}
 	for _, declared := range c.Manifest.Resources {
-		if r := newResource(root, declared, c.ByID[declared.Capability.ID]); !taken[r.path] {
+		t, isTool := c.ByID[declared.Capability.ID].(*Tool)
+		if !isTool { // it was left out
+			continue
+		}
+		if r := newResource(root, declared, t); !taken[r.path] {
 			c.Resources, taken[r.path] = append(c.Resources, r), true
 		}
 	}
@@ -64,10 +68,10 @@ func (c *Catalog) addResources() {
 
 func newResource(root string, declared aura.Resource, t *Tool) *Resource {
 	r := &Resource{
-		Name: text.Line(declared.Name, 200), Description: text.Clean(cmp.Or(t.fit.Description, declared.Description), 2000),
+		Name: text.Line(declared.Name, 200), Description: text.Clean(cmp.Or(t.override.Description, declared.Description), 2000),
 		Tool: t, path: declared.Path, arguments: maps.Clone(declared.Arguments),
 	}
-	fixed, needsVariable := t.fit.fixed(), false
+	fixed, needsVariable := t.override.fixed(), false
 	var query []string
 	for _, name := range slices.Sorted(maps.Keys(r.arguments)) {
 		value, isFixed := jsondoc.Find(fixed, r.arguments[name])

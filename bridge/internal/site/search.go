@@ -50,7 +50,7 @@ func Lookup(sites []*Site, name string) []Match {
 	var matches []Match
 	for _, s := range sites {
 		if c := s.Catalog(); c != nil {
-			if t := cmp.Or(c.ByName[name], c.ByID[name]); t != nil && t.DenyReason == "" {
+			if t := usable(cmp.Or(c.ByName[name], c.ByID[name])); t != nil {
 				matches = append(matches, Match{Catalog: c, Tool: t, Named: true})
 			}
 		}
@@ -67,8 +67,8 @@ func newSearchIndex(tools []*Tool) *rank.Index {
 			Name: c.ID, Method: c.Method, Path: c.Template, Reads: t.ReadOnly(), Description: t.Description,
 			Parameters: parameterText(jsondoc.Raw(c.Parameters)),
 		}
-		if t.fit.Name != "" {
-			operations[i].Name += " " + t.fit.Name
+		if t.override.Name != "" {
+			operations[i].Name += " " + t.override.Name
 		}
 	}
 	return rank.New(operations)

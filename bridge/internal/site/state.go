@@ -41,7 +41,7 @@ func (c *Catalog) SignInAdvice() string {
 	if s.Config.SignInHelp != nil {
 		ways = append(ways, "ask the user to "+s.Config.SignInHelp(s.Name))
 	}
-	if c.SignIn != nil && c.SignIn.DenyReason == "" {
+	if c.SignIn != nil && c.SignIn.Allowed() {
 		ways = append(ways, "call "+c.SignIn.Name)
 	}
 	if ways == nil {
@@ -56,7 +56,7 @@ func (c *Catalog) Advise(advice aura.Advice) string {
 	if reason := text.Line(advice.Reason, 200); reason != "" {
 		sentences = append(sentences, fmt.Sprintf("The site's reason: %s.", reason))
 	}
-	if t := c.ByID[advice.Resolve]; t != nil && t.DenyReason == "" {
+	if t := usable(c.ByID[advice.Resolve]); t != nil {
 		sentences = append(sentences, fmt.Sprintf("It advises calling %s first.", t.Name))
 	}
 	return strings.Join(sentences, " ")

@@ -1,4 +1,4 @@
-package call
+package signin
 
 import (
 	"context"
@@ -14,37 +14,37 @@ import (
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// visitTimeout is how long a person may take at an OAuth server.
-const visitTimeout = 10 * time.Minute
+// flowTimeout is how long a person may take at an OAuth server.
+const flowTimeout = 10 * time.Minute
 
 // AskToSignIn signs in a person who is at this machine. fill asks them for fields, and visit sends them to an address.
-func (r *Runner) AskToSignIn(
+func (v *Service) AskToSignIn(
 	ctx context.Context, name string, fill func(schema json.RawMessage) (json.RawMessage, error), visit func(address string),
 ) error {
-	prompt, err := r.Prompt(ctx, name)
+	prompt, err := v.Prompt(ctx, name)
 	var credentials auth.Credentials
 	switch {
 	case err != nil:
 		return err
 	case prompt.OAuth:
-		return r.authorize(ctx, name, visit)
+		return v.authorize(ctx, name, visit)
 	case prompt.Schema != nil:
 		if credentials.Arguments, err = fill(prompt.Schema); err != nil {
 			return err
 		}
 	}
-	return r.SignIn(ctx, name, credentials)
+	return v.SignIn(ctx, name, credentials)
 }
 
 // authorize has the OAuth server send the person back to a port that is open only meanwhile (RFC 8252 section 7.3).
-func (r *Runner) authorize(ctx context.Context, name string, visit func(address string)) error {
+func (v *Service) authorize(ctx context.Context, name string, visit func(address string)) error {
 	const path = "/oauth/callback"
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
-	address, flow, err := r.BeginOAuth(ctx, name, "http://"+listener.Addr().String()+path)
+	address, flow, err := v.BeginOAuth(ctx, name, "http://"+listener.Addr().String()+path)
 	if err != nil {
 		return err
 	}
@@ -57,11 +57,11 @@ func (r *Runner) authorize(ctx context.Context, name string, visit func(address 
 			webpage.StrayReturn.Write(w)
 			return
 		}
-		err := r.SignIn(ctx, name, auth.Credentials{Flow: &flow, Callback: query})
+		err := v.SignIn(ctx, name, auth.Credentials{Flow: &flow, Callback: query})
 		showOutcome(w, err)
 		outcome <- err
 	})}
-	served := tasks.Go(r.Users.Log, func() { _ = web.Serve(listener) })
+	served := tasks.Go(v.Users.Log, func() { _ = web.Serve(listener) })
 	defer func() {
 		brief, cancel := context.WithTimeout(ctx, time.Second) // a browser may hold a spare connection open
 		defer cancel()
@@ -74,8 +74,8 @@ func (r *Runner) authorize(ctx context.Context, name string, visit func(address 
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(visitTimeout):
-		return toolgen.Fail(toolgen.SignedOut, "No one came back from the OAuth server within %v. Start again.", visitTimeout)
+	case <-time.After(flowTimeout):
+		return toolgen.Fail(toolgen.SignedOut, "No one came back from the OAuth server within %v. Start again.", flowTimeout)
 	}
 }
 

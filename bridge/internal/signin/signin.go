@@ -1,23 +1,33 @@
-package call
+// Package signin is what a person does with their account at a site, with no model: they sign in, sign out, and look at it.
+package signin
 
 import (
 	"context"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/toollist"
 	"github.com/aura-mcp/aura-mcp/internal/oauth"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
+// Service serves the user of each call's context. Its fields must be set before use.
+type Service struct {
+	Sites *site.Registry
+	Users *account.Users
+	Lists *toollist.Lists
+}
+
 // SignIn signs the context's user in to a site. An error is [site.ErrUnknown] or a *[toolgen.Failure].
-func (r *Runner) SignIn(ctx context.Context, name string, credentials auth.Credentials) error {
-	return r.withOwnAccount(ctx, name, func(a *account.Account) error { return a.SignIn(ctx, credentials) })
+func (v *Service) SignIn(ctx context.Context, name string, credentials auth.Credentials) error {
+	return v.withOwnAccount(ctx, name, func(a *account.Account) error { return a.SignIn(ctx, credentials) })
 }
 
 // Prompt says what the context's user must give to sign in to a site. Its errors are those of SignIn.
-func (r *Runner) Prompt(ctx context.Context, name string) (prompt auth.Prompt, err error) {
-	err = r.withOwnAccount(ctx, name, func(a *account.Account) (err error) {
+func (v *Service) Prompt(ctx context.Context, name string) (prompt auth.Prompt, err error) {
+	err = v.withOwnAccount(ctx, name, func(a *account.Account) (err error) {
 		prompt, err = a.Prompt(ctx)
 		return err
 	})
@@ -26,8 +36,8 @@ func (r *Runner) Prompt(ctx context.Context, name string) (prompt auth.Prompt, e
 
 // BeginOAuth returns the address at which the context's user lets the bridge use a site. The
 // OAuth server sends them back to redirectURL, whose query goes to SignIn with flow.
-func (r *Runner) BeginOAuth(ctx context.Context, name, redirectURL string) (address string, flow oauth.Flow, err error) {
-	err = r.withOwnAccount(ctx, name, func(a *account.Account) (err error) {
+func (v *Service) BeginOAuth(ctx context.Context, name, redirectURL string) (address string, flow oauth.Flow, err error) {
+	err = v.withOwnAccount(ctx, name, func(a *account.Account) (err error) {
 		address, flow, err = auth.BeginOAuth(ctx, a.Site, redirectURL)
 		return err
 	})
@@ -35,39 +45,39 @@ func (r *Runner) BeginOAuth(ctx context.Context, name, redirectURL string) (addr
 }
 
 // SignOut signs the context's user out of a site. Its errors are those of SignIn.
-func (r *Runner) SignOut(ctx context.Context, name string) error {
-	return r.withOwnAccount(ctx, name, func(a *account.Account) error { return a.SignOut(ctx) })
+func (v *Service) SignOut(ctx context.Context, name string) error {
+	return v.withOwnAccount(ctx, name, func(a *account.Account) error { return a.SignOut(ctx) })
 }
 
 // withOwnAccount changes the user's sign-in at a site, if they may have one of their own there.
-func (r *Runner) withOwnAccount(ctx context.Context, name string, change func(*account.Account) error) error {
-	s, err := r.Sites.Current().Named(name)
+func (v *Service) withOwnAccount(ctx context.Context, name string, change func(*account.Account) error) error {
+	s, err := v.Sites.Current().Named(name)
 	if err != nil {
 		return err
 	}
-	err = r.Users.Do(ctx, func(u *account.User) (err error) {
+	err = v.Users.Do(ctx, func(u *account.User) (err error) {
 		if u.Name != "" && (s.Config.Shared || !s.Serves(u.Name)) {
 			return toolgen.Fail(toolgen.NotAllowed, "%s has one session for all users, so no user signs in or out.", s.Name)
 		}
-		r.Lists.Around(ctx, u, s, func() *session.Snapshot {
+		v.Lists.Around(ctx, u, s, func() *session.Snapshot {
 			err = change(u.At(s))
 			return nil
 		})
 		return err
 	})
 	if err != nil {
-		return new(call).failure(err)
+		return account.FailureOf(err)
 	}
 	return nil
 }
 
 // Inspect reports on a site for the context's user, once it has been asked for its manifest and their state.
-func (r *Runner) Inspect(ctx context.Context, name string) (report account.Report, err error) {
-	s, err := r.Sites.Current().Named(name)
+func (v *Service) Inspect(ctx context.Context, name string) (report account.Report, err error) {
+	s, err := v.Sites.Current().Named(name)
 	if err != nil {
 		return report, err
 	}
-	err = r.Users.Do(ctx, func(u *account.User) error {
+	err = v.Users.Do(ctx, func(u *account.User) error {
 		c, err := s.Fetched(ctx)
 		if err != nil {
 			return err
