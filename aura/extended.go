@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"mime"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/go-openapi/jsonpointer"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 )
 
 // extendedGroup holds the capabilities that AURA 1.0 cannot describe. Other
@@ -86,57 +86,20 @@ func encodingFor(contentType string) string {
 	return encodingRaw
 }
 
-// allowRemovals lets each optional member of a merge patch be null, which removes it (RFC 7396).
-// A site's schema usually describes the resource, and so does not say that.
+// allowRemovals lets each optional member of a merge patch be null. body points to the argument that is the patch, if one is.
 func (d *draft) allowRemovals(parameters, action *jsondoc.Object, body string) {
-	patch := mergePatch{root: parameters, seen: map[*jsondoc.Object]bool{}}
-	if action.Has("body") {
-		for _, token := range strings.Split(body, "/")[1:] {
-			parameters = parameters.Object("properties").Object(jsonpointer.Unescape(token))
-		}
-		patch.markNullable(parameters, nil)
+	if !action.Has("body") {
+		schema.AllowRemovals(parameters, parameters, func(name string) bool {
+			location := action.Object("parameterLocation").Text(name)
+			return location == "body" || location == "" && !d.template.has(name)
+		})
 		return
 	}
-	patch.markNullable(parameters, func(name string) bool {
-		location := action.Object("parameterLocation").Text(name)
-		return location != "body" && (location != "" || d.template.has(name))
-	})
-}
-
-// mergePatch walks the objects of a patch's schema. An array is replaced whole, so its items are left as they are.
-type mergePatch struct {
-	root *jsondoc.Object
-	seen map[*jsondoc.Object]bool
-}
-
-func (m mergePatch) markNullable(node *jsondoc.Object, skip func(name string) bool) {
-	if node == nil || m.seen[node] {
-		return
+	patch := parameters
+	for _, token := range strings.Split(body, "/")[1:] {
+		patch = patch.Object("properties").Object(jsonpointer.Unescape(token))
 	}
-	m.seen[node] = true
-	branches := slices.Concat(node.Array("allOf"), node.Array("anyOf"), node.Array("oneOf"))
-	if pointer, local := strings.CutPrefix(node.Text("$ref"), "#"); local {
-		target, _ := jsondoc.Find(m.root, pointer)
-		branches = append(branches, target)
-	}
-	for _, branch := range branches {
-		m.markNullable(jsondoc.AsObject(branch), skip)
-	}
-	if entry := node.Object("additionalProperties"); entry != nil {
-		m.markNullable(entry, nil)
-		entry.Set("nullable", true)
-	}
-	required := map[string]bool{}
-	for _, name := range node.Texts("required") {
-		required[name] = true
-	}
-	for name, value := range node.Object("properties").All() {
-		if property := jsondoc.AsObject(value); property != nil && (skip == nil || !skip(name)) {
-			if m.markNullable(property, nil); !required[name] {
-				property.Set("nullable", true)
-			}
-		}
-	}
+	schema.AllowRemovals(parameters, patch, func(string) bool { return true })
 }
 
 func (d *draft) readContentType(at, contentType string) string {

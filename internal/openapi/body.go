@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 )
 
 const (
@@ -61,7 +62,7 @@ func (c *converter) readBody(op *operation) error {
 	m, n, err := c.chooseMedia(body.Object("content"))
 	switch {
 	case op.method == http.MethodGet:
-		if err == nil && (len(c.members(n)) > 0 || !n.closed()) {
+		if err == nil && (len(c.schemas.Members(n)) > 0 || !n.Closed()) {
 			op.note("its body is not sent, as a GET has none")
 		}
 		return nil
@@ -76,24 +77,24 @@ func (c *converter) readBody(op *operation) error {
 	if op.encoding != "json" {
 		c.readFieldStyles(op, m, n)
 	}
-	members := c.members(n)
+	members := c.schemas.Members(n)
 	c.items += min(len(members), maxFlatMembers)
 	if !c.isFlat(n) || len(members) > maxFlatMembers ||
-		slices.ContainsFunc(members, func(m member) bool { return op.names[m.name] > 0 || op.wires[m.name] > 0 }) {
+		slices.ContainsFunc(members, func(m schema.Member) bool { return op.names[m.Name] > 0 || op.wires[m.Name] > 0 }) {
 		source := c.described(m.entry.Object("schema"), body)
 		if op.encoding != "json" {
 			source = object("allOf", []any{source}, "type", "object")
 		}
-		op.addBody(source, isRequired(body) || !body.Has("required") && n.required.Len() > 0)
+		op.addBody(source, isRequired(body) || !body.Has("required") && len(n.Required()) > 0)
 		return nil
 	}
 	// Most documents that leave "required" out do need their body, so only a plain false makes it optional.
-	op.bodyOptional = body.Get("required") == false && n.required.Len() > 0
-	if more := n.children.Get("additionalProperties"); more != false {
+	op.bodyOptional = body.Get("required") == false && len(n.Required()) > 0
+	if more := n.Rest(); more != false {
 		op.moreMembers = more
 	}
 	for _, m := range members {
-		op.add(argument{name: m.name, wire: m.name, location: "body", source: m.source, required: m.required && !op.bodyOptional})
+		op.add(argument{name: m.Name, wire: m.Name, location: "body", source: m.Schema, required: m.Required && !op.bodyOptional})
 	}
 	return nil
 }
@@ -141,7 +142,7 @@ func onlyTrue(b bool) any {
 }
 
 // chooseMedia picks JSON where it can. JSON cannot carry a file, so a schema with one goes as multipart if that is offered.
-func (c *converter) chooseMedia(content *jsondoc.Object) (media, *node, error) {
+func (c *converter) chooseMedia(content *jsondoc.Object) (media, *schema.Level, error) {
 	var offered []media
 	c.items += content.Len()
 	for written, entry := range content.All() {
@@ -152,42 +153,42 @@ func (c *converter) chooseMedia(content *jsondoc.Object) (media, *node, error) {
 		offered = append(offered, media{written, kind, jsondoc.AsObject(entry)})
 	}
 	best := slices.MinFunc(offered, func(a, b media) int { return cmp.Compare(a.rank(), b.rank()) })
-	n, err := c.schema(best.entry.Get("schema"))
+	n, err := c.schemas.Fold(best.entry.Get("schema"))
 	if i := slices.IndexFunc(offered, func(m media) bool { return m.kind == multipartType }); i >= 0 && err == nil && c.hasFile(n) {
 		best = offered[i]
-		n, err = c.schema(best.entry.Get("schema"))
+		n, err = c.schemas.Fold(best.entry.Get("schema"))
 	}
 	return best, n, err
 }
 
-func (c *converter) hasFile(n *node) bool {
-	c.items += len(c.members(n))
-	return slices.ContainsFunc(c.members(n), func(m member) bool { return c.takesFiles(m.source) })
+func (c *converter) hasFile(n *schema.Level) bool {
+	c.items += len(c.schemas.Members(n))
+	return slices.ContainsFunc(c.schemas.Members(n), func(m schema.Member) bool { return c.takesFiles(m.Schema) })
 }
 
 // takesFiles reports whether a schema is for a file, or for a list of them.
 func (c *converter) takesFiles(source any) bool {
-	n, err := c.schema(source)
-	if err == nil && n.children.Has("items") {
-		n, err = c.schema(n.children.Get("items"))
+	n, err := c.schemas.Fold(source)
+	if err == nil && n.Items() != nil {
+		n, err = c.schemas.Fold(n.Items())
 	}
-	return err == nil && n.isFile
+	return err == nil && n.IsFile()
 }
 
 // encodingOf returns AURA's encoding for a body, and its content type unless that is the encoding's own.
-func (c *converter) encodingOf(m media, n *node) (encoding, contentType string) {
-	isText := slices.Equal(n.types, []string{"string"})
+func (c *converter) encodingOf(m media, n *schema.Level) (encoding, contentType string) {
+	isText := slices.Equal(n.Types(), []string{"string"})
 	anyType := m.kind == "*/*" || m.kind == "application/*"
 	switch {
 	case m.kind == formType && !isText:
 		return "form", ""
 	case m.kind == multipartType:
 		return "multipart", ""
-	case anyType && n.isFile:
+	case anyType && n.IsFile():
 		return "raw", m.written
-	case isText && !n.isFile && (anyType || m.kind == "text/*"):
+	case isText && !n.IsFile() && (anyType || m.kind == "text/*"):
 		return "raw", "text/plain"
-	case n.isFile || !anyType && !m.isJSON():
+	case n.IsFile() || !anyType && !m.isJSON():
 		return "raw", m.written
 	case strings.Contains(m.kind, "*") || m.kind == jsonType && !strings.Contains(strings.ToLower(m.written), "version"):
 		return "json", ""
@@ -196,30 +197,30 @@ func (c *converter) encodingOf(m media, n *node) (encoding, contentType string) 
 }
 
 // rawSchema is the schema of a body that is sent as it is given: text or a file.
-func (c *converter) rawSchema(m media, n *node, body *jsondoc.Object) *jsondoc.Object {
-	isText := slices.Equal(n.types, []string{"string"})
-	if isText && !n.isFile && (m.isText() || m.kind == formType || strings.HasSuffix(m.kind, "*/*") || m.kind == "application/*") {
+func (c *converter) rawSchema(m media, n *schema.Level, body *jsondoc.Object) *jsondoc.Object {
+	isText := slices.Equal(n.Types(), []string{"string"})
+	if isText && !n.IsFile() && (m.isText() || m.kind == formType || strings.HasSuffix(m.kind, "*/*") || m.kind == "application/*") {
 		return c.described(m.entry.Object("schema"), body)
 	}
 	source := object("type", "string", "description", cmp.Or(prose(body.Get("description")), "The request's body, as "+m.kind+"."))
-	if n.isFile || !m.isText() {
+	if n.IsFile() || !m.isText() {
 		source.Set("format", "binary")
 	}
 	return source
 }
 
 // isFlat reports whether a body has fixed properties. A choice between branches that bring more of them has none.
-func (c *converter) isFlat(n *node) bool {
-	if len(n.types) > 0 && !slices.Contains(n.types, "object") || n.properties.Len() == 0 && !n.closed() {
+func (c *converter) isFlat(n *schema.Level) bool {
+	if len(n.Types()) > 0 && !slices.Contains(n.Types(), "object") || n.Properties().Len() == 0 && !n.Closed() {
 		return false
 	}
-	for _, choice := range slices.Concat(n.choices...) {
-		branch, err := c.schema(choice)
-		if err != nil || branch.choices != nil {
+	for _, choice := range slices.Concat(n.Choices...) {
+		branch, err := c.schemas.Fold(choice)
+		if err != nil || branch.Choices != nil {
 			return false
 		}
-		c.items += 1 + branch.properties.Len()
-		if slices.ContainsFunc(branch.properties.Names(), func(name string) bool { return !n.properties.Has(name) }) {
+		c.items += 1 + branch.Properties().Len()
+		if slices.ContainsFunc(branch.Properties().Names(), func(name string) bool { return !n.Properties().Has(name) }) {
 			return false
 		}
 	}
@@ -227,17 +228,17 @@ func (c *converter) isFlat(n *node) bool {
 }
 
 // readFieldStyles notes how the fields of a form are written.
-func (c *converter) readFieldStyles(op *operation, m media, n *node) {
+func (c *converter) readFieldStyles(op *operation, m media, n *schema.Level) {
 	op.fieldStyles = map[string]*jsondoc.Object{}
 	c.items += m.entry.Object("encoding").Len()
 	for name, value := range m.entry.Object("encoding").All() {
 		encoding := jsondoc.AsObject(value)
-		field, err := c.schema(n.properties.Get(name))
+		field, err := c.schemas.Fold(n.Properties().Get(name))
 		kind, _, _ := mime.ParseMediaType(encoding.Text("contentType")) // a list of types does not parse, and leaves the choice to the file
 		switch {
-		case err != nil || !n.properties.Has(name):
+		case err != nil || !n.Properties().Has(name):
 		case (c.swagger || encoding.Has("style") || encoding.Has("explode")) &&
-			c.isCompound(field) && !c.takesFiles(n.properties.Get(name)):
+			c.isCompound(field) && !c.takesFiles(n.Properties().Get(name)):
 			op.fieldStyles[name] = c.styleOf(encoding, "body", field)
 		case kind == jsonType || op.encoding == "multipart" && strings.Contains(kind, "/") && !strings.Contains(kind, "*"):
 			op.fieldStyles[name] = object("contentType", kind)

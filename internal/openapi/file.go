@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
@@ -136,6 +138,9 @@ func faultAt(at *jsondoc.Object, format string, args ...any) error {
 
 // locate gives an error its file and line.
 func (c *converter) locate(err error) *conversion.Error {
+	if deep, ok := errors.AsType[*schema.IncludeError](err); ok {
+		err = &fault{err, deep.At}
+	}
 	if f, ok := errors.AsType[*fault](err); ok {
 		for _, file := range c.files {
 			if line := file.lineOf(f.at); line > 0 {
@@ -162,11 +167,16 @@ func scalarText(v any) string {
 // object makes a JSON object of names and values in turn, without those whose value is empty.
 func object(pairs ...any) *jsondoc.Object {
 	o := new(jsondoc.Object)
-	for i := 0; i < len(pairs); i += 2 {
-		value := pairs[i+1]
+	setAll(o, pairs...)
+	return o
+}
+
+// setAll sets names and values in turn, but for those whose value is empty.
+func setAll(o *jsondoc.Object, pairs ...any) {
+	for pair := range slices.Chunk(pairs, 2) {
+		value := pair[1]
 		if nested, ok := value.(*jsondoc.Object); value != nil && value != "" && (!ok || nested != nil) {
-			o.Set(pairs[i].(string), value)
+			o.Set(pair[0].(string), value)
 		}
 	}
-	return o
 }

@@ -24,7 +24,6 @@ type action struct {
 	bodyOptional          bool // no arguments mean no body, where usually they mean {}
 	moreMembers           any  // the schema of the body's undeclared members, if it asks for any
 	fieldStyles           map[string]*jsondoc.Object
-	cutAt                 int // the level past which the schema was cut, or 0
 }
 
 type argument struct {
@@ -103,7 +102,7 @@ func (c *converter) manifest(operations []*operation, signIn conversion.SignIn) 
 			group = &extended
 		}
 		group.Set(op.id,
-			object("id", op.id, "v", json.Number("1"), "description", op.description(), "parameters", op.schema, "action", action))
+			object("id", op.id, "v", json.Number("1"), "description", op.description(), "parameters", op.schema.JSON, "action", action))
 		resources.add(op, isExtended)
 	}
 	info := c.root.Object("info")

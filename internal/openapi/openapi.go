@@ -14,6 +14,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
@@ -41,9 +42,8 @@ type converter struct {
 	marks   int     // see [file.marks]
 	items   int     // arguments and properties read so far
 
-	targets      map[string]target         // by $ref
-	schemas      map[*jsondoc.Object]*node // by their source; nil while one is being read
-	nesting      int
+	targets      map[string]target // by $ref
+	schemas      *schema.Folder
 	descriptions map[[2]*jsondoc.Object]*jsondoc.Object // see [converter.described]
 
 	servers     servers
@@ -53,8 +53,8 @@ type converter struct {
 // Convert reads a document in JSON or YAML. An operation that cannot be read goes to
 // [conversion.Result.LeftOut] and costs no other. An error is an *[conversion.Error].
 func Convert(data []byte, opts conversion.Options) (*conversion.Result, error) {
-	c := &converter{opts: opts, targets: map[string]target{}, schemas: map[*jsondoc.Object]*node{},
-		descriptions: map[[2]*jsondoc.Object]*jsondoc.Object{}}
+	c := &converter{opts: opts, targets: map[string]target{}, descriptions: map[[2]*jsondoc.Object]*jsondoc.Object{}}
+	c.schemas = schema.NewFolder(c)
 	format, err := c.open(data)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func Convert(data []byte, opts conversion.Options) (*conversion.Result, error) {
 				"its references expand to too many arguments and properties for a document of its size"))
 		}
 	}
-	if err := c.fitParameters(operations); err != nil {
+	if err := c.writeSchemas(operations); err != nil {
 		return nil, c.locate(err)
 	}
 	usable, err := c.report(operations, result)
@@ -128,8 +128,8 @@ func (c *converter) report(operations []*operation, result *conversion.Result) (
 		switch {
 		case op.err == nil:
 			usable = append(usable, op)
-			if op.cutAt > 0 {
-				op.note("its schema is too large, and was cut below level %d", op.cutAt)
+			if op.schema.CutBelow > 0 {
+				op.note("its schema is too large, and was cut below level %d", op.schema.CutBelow)
 			}
 			for _, note := range op.notes {
 				result.Notes = append(result.Notes, op.id+": "+note)

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
@@ -34,7 +35,7 @@ type operation struct {
 	notes        []string
 
 	action
-	schema jsondoc.Raw // of the arguments
+	schema schema.Inlined // of the arguments
 }
 
 func (op *operation) note(format string, args ...any) {

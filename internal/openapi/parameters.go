@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 )
 
 var (
@@ -180,10 +181,10 @@ func variableIn(part string) (name, slash string, spansSegments bool) {
 }
 
 // addParameter completes an argument with a parameter's schema and style.
-func (c *converter) addParameter(op *operation, parameter *jsondoc.Object, a argument) (*node, error) {
+func (c *converter) addParameter(op *operation, parameter *jsondoc.Object, a argument) (*schema.Level, error) {
 	a.source = parameter // Swagger writes a schema's keywords in the parameter itself
-	if schema := parameter.Object("schema"); schema != nil {
-		a.source = c.described(schema, parameter)
+	if own := parameter.Object("schema"); own != nil {
+		a.source = c.described(own, parameter)
 	}
 	for kind, media := range parameter.Object("content").All() {
 		a.source = c.described(jsondoc.AsObject(media).Object("schema"), parameter)
@@ -192,7 +193,7 @@ func (c *converter) addParameter(op *operation, parameter *jsondoc.Object, a arg
 		}
 		break
 	}
-	n, err := c.schema(a.source)
+	n, err := c.schemas.Fold(a.source)
 	if err != nil {
 		return nil, err
 	}
@@ -218,7 +219,7 @@ func (c *converter) described(schema, owner *jsondoc.Object) *jsondoc.Object {
 
 // styleOf says how a list or an object is written in a query, a header, the path (""), or a form ("body").
 // It is nil where AURA does the same by itself: a list repeats its key in a query or a form, and takes commas elsewhere.
-func (c *converter) styleOf(parameter *jsondoc.Object, location string, n *node) *jsondoc.Object {
+func (c *converter) styleOf(parameter *jsondoc.Object, location string, n *schema.Level) *jsondoc.Object {
 	style, explode := parameter.Text("style"), parameter.Get("explode") == true
 	if format := parameter.Text("collectionFormat"); c.swagger {
 		style, explode = collectionStyles[format], format == "multi"
@@ -226,7 +227,7 @@ func (c *converter) styleOf(parameter *jsondoc.Object, location string, n *node)
 		explode = (style == "" || style == "form") && location != "header"
 	}
 	keyed := location == "query" || location == "body"
-	switch isObject := c.mayBe(n, "object"); {
+	switch isObject := c.schemas.MayBe(n, "object"); {
 	case style == "deepObject" && keyed:
 		return object("style", style, "explode", true)
 	case strings.HasSuffix(style, "Delimited") && slices.Contains([]string{"space", "tab", "pipe"}, strings.TrimSuffix(style, "Delimited")):

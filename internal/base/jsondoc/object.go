@@ -59,6 +59,13 @@ func (o *Object) reindex() {
 	}
 }
 
+// Clone returns a copy that shares its members' values. That of nil is empty.
+func (o *Object) Clone() *Object {
+	clone := &Object{members: slices.Clone(o.list())}
+	clone.reindex()
+	return clone
+}
+
 // Len is the number of members.
 func (o *Object) Len() int { return len(o.list()) }
 

@@ -105,7 +105,7 @@ func (f *flattener) expand(v any) (any, *Error) {
 	if target == false {
 		return false, nil
 	}
-	merge(out, jsondoc.AsObject(target))
+	include(out, jsondoc.AsObject(target))
 	return out, nil
 }
 

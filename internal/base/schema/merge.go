@@ -7,26 +7,62 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
-// merge adds to node what other also demands. Where both have a keyword, node's stands.
-func merge(node, other *jsondoc.Object) {
-	for keyword, value := range other.All() {
+// merge adds to node what part also demands. It is the one rule by which $ref and allOf are folded.
+// Where both have a keyword, part's stands, as the later schema is usually the narrower.
+// Where both have a subschema for the same value, both apply, and both makes one schema of them.
+func merge(node, part *jsondoc.Object, both func(earlier, later *jsondoc.Object) *jsondoc.Object) {
+	for keyword, value := range part.All() {
 		switch {
 		case !node.Has(keyword):
-			node.Set(keyword, value)
 		case keyword == "required":
-			node.Set(keyword, jsondoc.List(distinct(append(node.Texts(keyword), other.Texts(keyword)...))))
+			value = jsondoc.List(distinct(append(node.Texts(keyword), part.Texts(keyword)...)))
 		case keyword == "allOf":
-			node.Set(keyword, append(node.Array(keyword), other.Array(keyword)...))
+			value = slices.Concat(node.Array(keyword), part.Array(keyword))
+		case keyword == "items" || keyword == "additionalProperties":
+			value = mergeSubschemas(node.Get(keyword), value, both)
 		case keyword == "properties":
-			addProperties(node, other, func(own, more any) any {
-				if own := jsondoc.AsObject(own); own != nil {
-					merge(own, jsondoc.AsObject(more))
-					return own
-				}
-				return more
-			})
+			properties := node.Object(keyword).Clone()
+			for name, property := range part.Object(keyword).All() {
+				properties.Set(name, mergeSubschemas(properties.Get(name), property, both))
+			}
+			value = properties
 		}
+		node.Set(keyword, value)
 	}
+}
+
+func mergeSubschemas(earlier, later any, both func(earlier, later *jsondoc.Object) *jsondoc.Object) any {
+	a, b := jsondoc.AsObject(earlier), jsondoc.AsObject(later)
+	switch {
+	case a != nil && later == true: // which demands nothing
+		return a
+	case a == nil || b == nil || a == b:
+		return later
+	}
+	return both(a, b)
+}
+
+// include folds parts into node, in place. Its own keywords come last, and so stand.
+func include(node *jsondoc.Object, parts ...*jsondoc.Object) {
+	folded := new(jsondoc.Object)
+	for _, part := range parts {
+		merge(folded, part, mergeNow)
+	}
+	merge(folded, node, mergeNow)
+	for keyword, value := range folded.All() {
+		node.Set(keyword, value)
+	}
+}
+
+// mergeNow suits a tree that is the caller's own copy.
+func mergeNow(earlier, later *jsondoc.Object) *jsondoc.Object {
+	merge(earlier, later, mergeNow)
+	return earlier
+}
+
+// mergeLater suits a document that must not change, and whose subschemas may never be looked at.
+func mergeLater(earlier, later *jsondoc.Object) *jsondoc.Object {
+	return jsondoc.NewObject("allOf", []any{earlier, later})
 }
 
 // mergeBranches folds a node's allOf, anyOf, oneOf and conditions into its properties.
@@ -39,7 +75,9 @@ func mergeBranches(node *jsondoc.Object) {
 	node.Delete("allOf", "anyOf", "oneOf", "enum", "const")
 	for _, branch := range all {
 		mergeBranches(branch)
-		merge(node, branch)
+	}
+	if all != nil {
+		include(node, all...)
 	}
 	var optional jsondoc.Object
 	for _, branch := range choices {

@@ -74,3 +74,45 @@ func allowNull(node *jsondoc.Object, isRoot bool) {
 }
 
 func isNull(node *jsondoc.Object) bool { return node.Len() == 1 && node.Get("type") == "null" }
+
+// AllowRemovals lets each optional member of a merge patch be null, which removes it (RFC 7396). A site's schema usually
+// describes the resource, and so does not say that. patch is a part of root, which [Normalize] has yet to see.
+// inPatch says which of its top-level properties belong to the patch.
+func AllowRemovals(root, patch *jsondoc.Object, inPatch func(name string) bool) {
+	removals{root, map[*jsondoc.Object]bool{}}.allow(patch, inPatch)
+}
+
+// removals walks the objects of a patch's schema. An array is replaced whole, so its items are left as they are.
+type removals struct {
+	root *jsondoc.Object
+	seen map[*jsondoc.Object]bool
+}
+
+func (r removals) allow(node *jsondoc.Object, inPatch func(name string) bool) {
+	if node == nil || r.seen[node] {
+		return
+	}
+	r.seen[node] = true
+	for _, branch := range append(branchesOf(node), jsondoc.AsObject(follow(r.root, node.Text("$ref")))) {
+		r.allow(branch, inPatch)
+	}
+	everyMember := func(string) bool { return true }
+	if entry := node.Object("additionalProperties"); entry != nil {
+		r.allow(entry, everyMember)
+		entry.Set("nullable", true)
+	}
+	required := map[string]bool{}
+	for _, name := range node.Texts("required") {
+		required[name] = true
+	}
+	for name, value := range node.Object("properties").All() {
+		property := jsondoc.AsObject(value)
+		if property == nil || !inPatch(name) {
+			continue
+		}
+		r.allow(property, everyMember)
+		if !required[name] {
+			property.Set("nullable", true)
+		}
+	}
+}

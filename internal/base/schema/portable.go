@@ -162,8 +162,8 @@ func combine(node *jsondoc.Object) {
 		node.Delete("allOf")
 		for _, branch := range branches {
 			openPatterns(branch)
-			merge(node, branch)
 		}
+		include(node, branches...)
 	}
 	mergeConditions(node)
 	if node.Has("oneOf") && !node.Has("anyOf") {
