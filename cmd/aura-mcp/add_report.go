@@ -4,7 +4,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/app/addsite"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/app/install"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
@@ -13,17 +13,23 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
-func (a *app) printAdded(site addition, entry config.Entry, info *bridge.SiteInfo) {
-	p := a.out
-	source, _, _ := strings.Cut(site.Source, "?")
+func (a *app) printExisting(site addsite.Report) {
+	a.out.printf("%s is already in %s, as %s.\n", site.Base, site.ConfigPath, site.Name)
+	if site.Copy != "" {
+		a.out.printf("Renewed its copy of the document, %s.\n", site.Copy)
+	}
+}
+
+func (a *app) printAdded(site addsite.Report) {
+	p, info := a.out, site.Info
 	if site.Conversion != nil {
-		p.printf("Found %s (%s) at %s.\n", info.Title, site.Conversion.Format, text.Line(source, 500))
+		p.printf("Found %s (%s) at %s.\n", info.Title, site.Conversion.Format, text.Line(weburl.WithoutQuery(site.Source), 500))
 	}
-	if site.Private {
-		p.printf("The document needs the token, so a copy is saved as %s.\n", site.Address)
+	if site.Copy != "" {
+		p.printf("The document needs the token, so a copy is saved as %s.\n", site.Copy)
 	}
-	p.printf("Added %s (%s, %s) to %s.\n", p.paint(bold, site.name), info.URL, plural(len(info.Tools), "tool", "tools"), site.configPath)
-	if entry.Tools == bridge.ToolsSearch {
+	p.printf("Added %s (%s, %s) to %s.\n", p.paint(bold, site.Name), info.URL, plural(len(info.Tools), "tool", "tools"), site.ConfigPath)
+	if site.Searched {
 		p.printf("That is too many to list, so the assistant will search them.\n")
 	}
 	if site.Conversion == nil {
@@ -35,35 +41,36 @@ func (a *app) printAdded(site addition, entry config.Entry, info *bridge.SiteInf
 	}
 }
 
-func (a *app) printNextSteps(site addition, info *bridge.SiteInfo) {
-	p := a.out
-	if site.token != "" {
+func (a *app) printNextSteps(site addsite.Report) {
+	p, info := a.out, site.Info
+	if site.GaveToken {
 		p.printf("Signed in with the token.\n")
 	}
 	if info.Trouble != "" {
 		p.printf("%s %s.\n", p.paint(yellow, "But"), info.Trouble)
 	}
 	p.printf("\nNext:\n")
-	if site.token == "" && !info.SignedIn {
-		a.printWaysToSignIn(site, info)
+	if !site.GaveToken && !info.SignedIn {
+		a.printWaysToSignIn(site)
 	}
 	p.printf("  %s\n      once for each assistant: %s\n", a.commandLine("install", "HOST"), strings.Join(install.Names(), ", "))
 }
 
-func (a *app) printWaysToSignIn(site addition, info *bridge.SiteInfo) {
+func (a *app) printWaysToSignIn(site addsite.Report) {
+	info := site.Info
 	var declared conversion.SignIn
 	if site.Conversion != nil {
 		declared = site.Conversion.SignIn
 	}
 	if info.SignIn != nil {
-		a.out.printf("  %s\n      to sign in, if you have an account there\n", a.commandLine("login", site.name))
+		a.out.printf("  %s\n      to sign in, if you have an account there\n", a.commandLine("login", site.Name))
 	}
 	// Many documents say nothing of the token that their API needs.
 	if info.SignIn == nil && info.AuthHint == "bearer" || site.Conversion != nil && (declared.Token || !declared.Basic) {
-		a.out.printf("  %s\n      to sign in, if you have a token\n", a.commandLine("login", site.name, "--token"))
+		a.out.printf("  %s\n      to sign in, if you have a token\n", a.commandLine("login", site.Name, "--token"))
 	}
 	if declared.Basic && !declared.Token {
-		a.out.printf("  to sign in, put this under %s in the config:\n    basic: {user: YOUR_NAME, password: \"${PASSWORD}\"}\n", site.name)
+		a.out.printf("  to sign in, put this under %s in the config:\n    basic: {user: YOUR_NAME, password: \"${PASSWORD}\"}\n", site.Name)
 	}
 	if oauth := declared.OAuth; oauth != nil {
 		client := "a client"
@@ -71,7 +78,7 @@ func (a *app) printWaysToSignIn(site addition, info *bridge.SiteInfo) {
 			client += " with the redirect URI http://127.0.0.1/oauth/callback"
 		}
 		a.out.printf("  %s\n      to sign in by OAuth. First register %s,\n      and put this under %s in the config:\n\n%s\n",
-			a.commandLine("login", site.name), client, site.name, oauthBlock(oauth))
+			a.commandLine("login", site.Name), client, site.Name, oauthBlock(oauth))
 	}
 }
 

@@ -96,35 +96,24 @@ func (a *app) options(c *config.Config, log *slog.Logger) (bridge.Options, error
 	}, err
 }
 
-// open starts a bridge with the audit log that the config asks for. stop ends both.
-func (a *app) open(c *config.Config, opts bridge.Options) (b *bridge.Bridge, stop func(), err error) {
+// addAuditLog has a bridge write the audit log that the config asks for. closeLog is for after the bridge has closed.
+func (a *app) addAuditLog(c *config.Config, opts *bridge.Options) (closeLog func(), err error) {
 	home, err := a.home()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var log *audit.Log
 	switch c.Audit {
 	case "off":
+		return func() {}, nil
 	case "stderr":
 		log = audit.Stream(os.Stderr, opts.Logger)
 	default:
-		if log, err = audit.Open(cmp.Or(c.Audit, filepath.Join(home, "audit.jsonl")), opts.Logger); err != nil {
-			return nil, nil, fmt.Errorf("the audit log cannot be opened: %w", err)
+		log, err = audit.Open(cmp.Or(c.Audit, filepath.Join(home, "audit.jsonl")), opts.Logger)
+		if err != nil {
+			return nil, fmt.Errorf("the audit log cannot be opened: %w", err)
 		}
 	}
-	if also := opts.OnCall; log != nil {
-		opts.OnCall = func(r bridge.Record) {
-			if log.Write(r); also != nil {
-				also(r)
-			}
-		}
-	}
-	if b, err = bridge.New(opts); err != nil {
-		return nil, nil, usageError{err}
-	}
-	return b, func() {
-		if b.Close(); log != nil {
-			_ = log.Close() // each write has already reported its error
-		}
-	}, nil
+	opts.OnCall = log.Write
+	return func() { _ = log.Close() }, nil // each write has already reported its error
 }

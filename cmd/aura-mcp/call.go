@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"slices"
@@ -13,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/app/callargs"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/progress"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -59,14 +58,15 @@ A repeated NAME makes a list, and a.b=c nests. For JSON, - reads standard input.
 }
 
 func (a *app) call(ctx context.Context, b *bridge.Bridge, capability string, words []string, flags callFlags) error {
-	arguments, err := readArguments(words, func() *jsondoc.Object { return schemaOf(ctx, b, capability) })
+	arguments, err := callargs.Arguments(words, os.Stdin, func() *jsondoc.Object { return schemaOf(ctx, b, capability) })
 	if err != nil {
-		return err
+		return usageError{err}
 	}
 	request := flags.view
 	request.Capability, request.Arguments = capability, arguments
-	if request.Where, err = readWhere(flags.where); err != nil {
-		return err
+	request.Where, err = callargs.Where(flags.where)
+	if err != nil {
+		return usageError{err}
 	}
 	if flags.dryRun {
 		shown, err := b.Preview(ctx, request)
@@ -124,31 +124,6 @@ func (a *app) send(ctx context.Context, b *bridge.Bridge, request bridge.Call, f
 	return result, out.keep()
 }
 
-// readWhere makes one object of the --where flags. A VALUE that reads as JSON is that, and any other is text.
-func readWhere(flags []string) (json.RawMessage, error) {
-	if flags == nil {
-		return nil, nil
-	}
-	where := new(jsondoc.Object)
-	for _, flag := range flags {
-		whole, _ := jsondoc.Parse([]byte(flag))
-		path, text, paired := strings.Cut(flag, "=")
-		switch value, err := jsondoc.Parse([]byte(text)); {
-		case jsondoc.AsObject(whole) != nil:
-			for path, value := range jsondoc.AsObject(whole).All() {
-				where.Set(path, value)
-			}
-		case !paired || path == "" || path[0] == '{':
-			return nil, usagef("--where %q is neither PATH=VALUE nor a JSON object", flag)
-		case err == nil:
-			where.Set(path, value)
-		default:
-			where.Set(path, text)
-		}
-	}
-	return jsondoc.Marshal(where), nil
-}
-
 func (a *app) confirm(ctx context.Context, question string) bool {
 	a.aside.printf("%s\n\n", question)
 	answer, _ := a.prompter().ask(ctx, "Send it? [y/N]", false)
@@ -165,52 +140,4 @@ func schemaOf(ctx context.Context, b *bridge.Bridge, capability string) *jsondoc
 		}
 	}
 	return nil
-}
-
-func readArguments(words []string, schema func() *jsondoc.Object) (json.RawMessage, error) {
-	switch {
-	case len(words) == 0:
-		return nil, nil
-	case len(words) == 1 && words[0] == "-":
-		return io.ReadAll(io.LimitReader(os.Stdin, toolgen.MaxArgumentBytes+1))
-	case len(words) == 1 && strings.HasPrefix(strings.TrimSpace(words[0]), "{"):
-		if _, err := jsondoc.Parse([]byte(words[0])); err != nil {
-			return nil, usagef("the arguments are broken JSON: %w", err)
-		}
-		return json.RawMessage(words[0]), nil
-	}
-	for i, word := range words {
-		if strings.Index(word, "=") < 1 {
-			return nil, usagef("argument %d is neither NAME=VALUE nor a lone JSON object", i+1)
-		}
-	}
-	arguments, root := new(jsondoc.Object), schema()
-	for _, word := range words {
-		name, value, _ := strings.Cut(word, "=")
-		setArgument(arguments, root, name, value)
-	}
-	return jsondoc.Marshal(arguments), nil
-}
-
-func setArgument(object, schema *jsondoc.Object, name, value string) {
-	properties := schema.Object("properties")
-	if head, rest, dotted := strings.Cut(name, "."); dotted && !properties.Has(name) {
-		if object.Object(head) == nil {
-			object.Set(head, new(jsondoc.Object))
-		}
-		setArgument(object.Object(head), properties.Object(head), rest, value)
-		return
-	}
-	switch earlier := object.Get(name).(type) {
-	case []any:
-		object.Set(name, append(earlier, value))
-	case string:
-		object.Set(name, []any{earlier, value})
-	default:
-		if properties.Object(name).Has("items") && !strings.HasPrefix(value, "[") {
-			object.Set(name, []any{value})
-		} else {
-			object.Set(name, value)
-		}
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/demo"
+	"github.com/aura-mcp/aura-mcp/internal/base/webserver"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -34,7 +35,7 @@ func (a *app) demoCommand() *cobra.Command {
 
 func (a *app) tour(ctx context.Context) error {
 	log := a.logger(slog.LevelWarn)
-	url, err := startHTTP(ctx, "127.0.0.1:0", demo.NewSite(), log)
+	url, err := webserver.Start(ctx, "127.0.0.1:0", demo.NewSite(), log)
 	if err != nil {
 		return err
 	}
@@ -53,11 +54,11 @@ func (a *app) tour(ctx context.Context) error {
 }
 
 func (a *app) serveDemo(ctx context.Context, listen string) error {
-	address, _, err := listenAddress(listen)
+	address, err := listenAddress(listen)
 	if err != nil {
 		return err
 	}
-	url, err := startHTTP(ctx, address, demo.NewSite(), a.logger(slog.LevelWarn))
+	url, err := webserver.Start(ctx, address, demo.NewSite(), a.logger(slog.LevelWarn))
 	if err != nil {
 		return err
 	}

@@ -173,3 +173,8 @@ func (a *app) configuredDocument(ctx context.Context, name string) (*source.Docu
 	}
 	return source.Load(ctx, client, place)
 }
+
+func isFile(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && !info.IsDir()
+}

@@ -3,11 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/url"
 	"os"
-	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +13,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/app/install"
 	"github.com/aura-mcp/aura-mcp/internal/app/userfile"
-	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/base/shell"
 )
 
 type installFlags struct {
@@ -63,7 +59,10 @@ func (a *app) install(ctx context.Context, name string, flags installFlags) erro
 	}
 	var entry install.Entry
 	if flags.url != "" || flags.keyVariable != "" {
-		entry, err = hostedEntry(host, flags)
+		entry, err = host.HostedEntry(flags.url, flags.keyVariable)
+		if err != nil {
+			return usageError{err}
+		}
 	} else {
 		entry, err = a.localEntry(host)
 	}
@@ -78,52 +77,19 @@ func (a *app) install(ctx context.Context, name string, flags installFlags) erro
 	return a.installLocal(ctx, host, entry)
 }
 
-// localEntry has absolute paths, since a host starts the bridge anywhere, with few variables.
 func (a *app) localEntry(host install.Host) (install.Entry, error) {
-	self, err := os.Executable()
+	home, err := a.home()
 	if err != nil {
 		return install.Entry{}, err
 	}
-	home, err := a.home()
-	entry := install.Entry{Command: self, Args: []string{"serve", "--home", home}}
 	path, _ := a.configPath()
-	if a.configFlag != "" {
-		entry.Args = append(entry.Args, "--config", absolute(path))
-	}
-	if host.OneCopy {
-		entry.Args = append(entry.Args, "--one-copy")
-	}
-	// The flag would override a config that asks for search, which suits every host.
-	if c, _ := config.LoadSite(path, ""); !host.Follows && (c == nil || c.Tools != bridge.ToolsSearch) {
-		entry.Args = append(entry.Args, "--tools", "all")
-	}
-	return entry, err
-}
-
-// variableName is narrow, so that most keys that are given by mistake do not pass for a name.
-var variableName = regexp.MustCompile(`^([A-Z_][A-Z0-9_]*)?$`)
-
-func hostedEntry(host install.Host, flags installFlags) (entry install.Entry, err error) {
-	u, err := url.Parse(flags.url)
-	switch {
-	case err != nil || !weburl.IsURL(flags.url) || u.Host == "" || u.User != nil:
-		return entry, usagef("--url takes the address of a hosted bridge, such as https://mcp.example/mcp")
-	case !variableName.MatchString(flags.keyVariable):
-		return entry, usagef("--key-env takes the name of a variable in capitals, such as AURA_MCP_KEY, and not the key itself")
-	}
-	if u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/sse"); !strings.HasSuffix(u.Path, "/mcp") {
-		u.Path += "/mcp"
-	}
-	entry = install.Entry{URL: u.String(), KeyVariable: flags.keyVariable}
-	if err := host.Check(entry); err != nil {
-		return entry, usageError{err}
-	}
-	return entry, nil
+	c, _ := config.LoadSite(path, "") // installLocal reports a config that is wrong
+	return host.LocalEntry(install.Local{Home: home, Config: a.configFlag, Searches: c != nil && c.Tools == bridge.ToolsSearch})
 }
 
 func (a *app) printEntry(host install.Host, entry install.Entry) error {
 	if command := host.Command(entry); command != nil {
-		a.out.printf("%s\n", shellLine(command))
+		a.out.printf("%s\n", shell.Line(command))
 		a.aside.printf("Next: run that command. %s\n", host.Next)
 		return nil
 	}
@@ -186,14 +152,7 @@ func (a *app) writeEntry(ctx context.Context, host install.Host, entry *install.
 	if err != nil {
 		return change, err
 	}
-	exists, err := host.HasEntry(path)
-	switch {
-	case err != nil:
-	case !exists && entry != nil && host.Command(*entry) != nil:
-		change.Made, err = true, runCommand(ctx, host.Command(*entry))
-	default:
-		change, err = host.Write(path, entry)
-	}
+	change, err = host.Set(ctx, path, entry)
 	switch {
 	case err != nil:
 		return change, err
@@ -210,18 +169,7 @@ func (a *app) writeEntry(ctx context.Context, host install.Host, entry *install.
 	if change.Replaced != "" {
 		a.out.printf("It was another server's entry. The file as it was is kept as %s.\n", change.Replaced)
 	} else if change.Dropped != nil {
-		a.out.printf("It no longer has these arguments: %s\n", shellLine(change.Dropped))
+		a.out.printf("It no longer has these arguments: %s\n", shell.Line(change.Dropped))
 	}
 	return change, nil
-}
-
-func runCommand(ctx context.Context, command []string) error {
-	output, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput()
-	switch {
-	case errors.Is(err, exec.ErrNotFound):
-		return fmt.Errorf("%s is not on the PATH; where it is, run:\n  %s", command[0], shellLine(command))
-	case err != nil:
-		return fmt.Errorf("`%s` failed: %w\n%s", shellLine(command), err, output)
-	}
-	return nil
 }

@@ -55,3 +55,15 @@ func (p *prompter) readLine() (string, error) {
 	}
 	return "", io.EOF
 }
+
+// askToken reads a token from the terminal, unseen, or from standard input.
+func (a *app) askToken(ctx context.Context, site string) (string, error) {
+	line, err := a.prompter().ask(ctx, "Token for "+site+":", true)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return "", err
+	}
+	if line = strings.TrimSpace(line); line == "" {
+		return "", errors.New("no token was given")
+	}
+	return line, nil
+}

@@ -3,22 +3,23 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
-	"maps"
 	"os"
 	"os/signal"
-	"reflect"
 	"slices"
 	"syscall"
+
+	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/spf13/cobra"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/app/demo"
+	"github.com/aura-mcp/aura-mcp/internal/app/localpages"
 	"github.com/aura-mcp/aura-mcp/internal/app/telemetry"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
+	"github.com/aura-mcp/aura-mcp/internal/base/webserver"
 )
 
 type serveFlags struct {
@@ -34,9 +35,6 @@ type serving struct {
 	path   string        // of the config; empty if none is read
 	config *config.Config
 	log    *slog.Logger
-
-	hasUsers bool     // now, or under an earlier config
-	warned   []string // so that a reload repeats no warning
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -83,27 +81,39 @@ func (s *serving) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	opts.Tools, opts.OneCopy = cmp.Or(bridge.ToolMode(s.tools), opts.Tools), s.oneCopy
-	if opts.Sites, err = s.sites(s.config); err != nil {
-		return err
-	}
+	opts.Tools = cmp.Or(bridge.ToolMode(s.tools), opts.Tools)
+	opts.OneCopy = s.oneCopy
+	opts.Sites = s.sites(s.config)
 	if s.demo && len(opts.Sites) == 1 { // its port and its sign-ins end with this process
-		opts.Home, opts.SignInHelp = "", nil
+		opts.Home = ""
+		opts.SignInHelp = nil
 	}
-	if s.listen != "" {
-		return s.serveHTTP(ctx, opts)
-	}
-	pages := &localPages{lasting: lasting, log: s.log}
-	if !s.config.NoPages {
-		opts.PagesURL = pages.url
-	}
-	b, stop, err := s.openTraced(ctx, opts)
+	closeLog, err := s.addAuditLog(s.config, &opts)
 	if err != nil {
 		return err
 	}
-	defer stop()
-	pages.handler = b.Pages()
-	defer s.follow(b, func(map[string]string) {}).Close()
+	defer closeLog()
+	if s.listen != "" {
+		return s.serveHTTP(ctx, lasting, opts)
+	}
+	return s.serveStdio(ctx, lasting, opts)
+}
+
+// serveStdio is serve without --listen. lasting ends once the last calls have finished.
+func (s *serving) serveStdio(ctx, lasting context.Context, opts bridge.Options) error {
+	pages := localpages.New(lasting, s.log)
+	if !s.config.NoPages {
+		opts.PagesURL = pages.URL
+	}
+	b, err := bridge.New(opts)
+	if err != nil {
+		return usageError{err}
+	}
+	defer s.trace(ctx, b.MCPServer())()
+	defer b.Close()
+	pages.Pages = b.Pages()
+	following := s.follow(func(c *config.Config) error { return b.SetSites(s.sites(c)) })
+	defer following.Close()
 	if isTerminal(os.Stdin) {
 		s.log.Info("waiting for an MCP client on standard input; `aura-mcp install` connects an assistant")
 	}
@@ -111,21 +121,17 @@ func (s *serving) run(ctx context.Context, args []string) error {
 	return b.ServeStdio(ctx, os.Stdin, os.Stdout)
 }
 
-// openTraced opens the bridge, with traces if the environment asks for them. stop ends both.
-func (s *serving) openTraced(ctx context.Context, opts bridge.Options) (b *bridge.Bridge, stop func(), err error) {
-	b, closeBridge, err := s.open(s.config, opts)
-	if err != nil {
-		return nil, nil, err
-	}
-	tracer, err := telemetry.FromEnvironment(ctx, opts.Version, s.log)
+// trace turns on traces if the environment asks for them. stop sends the last ones.
+func (s *serving) trace(ctx context.Context, mcp *server.MCPServer) (stop func()) {
+	tracer, err := telemetry.FromEnvironment(ctx, version(), s.log)
 	if err != nil { // the variables may be the host's own, so they do not stop the start
 		s.log.Warn("traces are off", "error", err)
 	}
 	if tracer == nil {
-		return b, closeBridge, nil
+		return func() {}
 	}
-	tracer.Instrument(b.MCPServer())
-	return b, func() { closeBridge(); tracer.Close() }, nil
+	tracer.Instrument(mcp)
+	return tracer.Close
 }
 
 // gather reads the sites on the command line, and the config if it applies.
@@ -141,7 +147,7 @@ func (s *serving) gather(ctx context.Context, args []string) (err error) {
 		s.given = append(s.given, s.borrowSession(site))
 	}
 	if s.demo {
-		url, err := startHTTP(ctx, "127.0.0.1:0", demo.NewSite(), s.log)
+		url, err := webserver.Start(ctx, "127.0.0.1:0", demo.NewSite(), s.log)
 		if err != nil {
 			return err
 		}
@@ -182,68 +188,29 @@ func (s *serving) borrowSession(site bridge.Site) bridge.Site {
 }
 
 // sites is a config's sites and those given, under the flags.
-func (s *serving) sites(c *config.Config) ([]bridge.Site, error) {
-	s.hasUsers = s.hasUsers || s.listen != "" && c.Server.HasUsers()
+func (s *serving) sites(c *config.Config) []bridge.Site {
 	sites := slices.Concat(c.Sites, s.given)
-	for i, site := range sites {
-		sites[i].ReadOnly = site.ReadOnly || s.readOnly
-		if err := s.checkForUsers(site); err != nil {
-			return nil, err
-		}
+	for i := range sites {
+		sites[i].ReadOnly = sites[i].ReadOnly || s.readOnly
 	}
-	return sites, nil
+	return sites
 }
 
-// checkForUsers looks for what is the owner's own in a site that several users will use.
-func (s *serving) checkForUsers(site bridge.Site) error {
-	switch {
-	case !s.hasUsers:
-		return nil
-	case site.Files != "":
-		return usagef("%s: sites.%s has files, which is one folder for one person; remove it on a server with users", s.path, site.Name)
-	case site.Shared:
-		return nil
-	case site.HasCredentials():
-		return usagef("%s: sites.%s has a token, basic, login.arguments or client_credentials, which every user would act with; "+
-			"say `shared: true` if that is meant, or remove them", s.path, site.Name)
-	}
-	var settings []string
-	for _, name := range slices.Sorted(maps.Keys(site.Headers)) {
-		settings = append(settings, "headers."+name)
-	}
-	if site.TLS.Cert != "" {
-		settings = append(settings, "tls.cert")
-	}
-	if warning := fmt.Sprint(site.Name, settings); settings != nil && !slices.Contains(s.warned, warning) {
-		s.warned = append(s.warned, warning)
-		s.log.Warn("these settings go with every user's calls; if they sign in, everyone acts as that account, so say `shared: true`",
-			"site", site.Name, "settings", settings)
-	}
-	return nil
-}
-
-// follow applies changes to the config's sites and API keys until the group is closed.
-func (s *serving) follow(b *bridge.Bridge, setKeys func(map[string]string)) *tasks.Group {
-	apply := func(c *config.Config, err error) {
-		var sites []bridge.Site
+// follow applies each change to the config until the group is closed.
+func (s *serving) follow(apply func(*config.Config) error) *tasks.Group {
+	loaded := func(c *config.Config, err error) {
 		if err == nil {
-			setKeys(c.Server.APIKeys) // a mistake in a site must not keep a removed key alive
-			sites, err = s.sites(c)
-		}
-		if err == nil {
-			err = b.SetSites(sites)
+			err = apply(c)
 		}
 		if err != nil {
 			s.log.Error("the config has changed, and is wrong; the last good one stays in use", "error", err)
-			return
-		}
-		if c.Sites, c.Server.APIKeys = s.config.Sites, s.config.Server.APIKeys; !reflect.DeepEqual(c, s.config) {
+		} else if c.NeedsRestart(s.config) {
 			s.log.Warn("the config has changed outside sites and api_keys, which takes a restart")
 		}
 	}
 	group := tasks.NewGroup(s.log)
 	if s.path != "" {
-		group.Loop(func(ctx context.Context) { config.Follow(ctx, s.path, apply) })
+		group.Loop(func(ctx context.Context) { config.Follow(ctx, s.path, loaded) })
 	}
 	return group
 }

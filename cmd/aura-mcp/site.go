@@ -13,6 +13,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/base/shell"
 	"github.com/aura-mcp/aura-mcp/internal/source"
 )
 
@@ -34,14 +35,8 @@ func parseSite(arg string) (bridge.Site, error) {
 // mayBeURL is false for a bare word, such as a site's name.
 func mayBeURL(arg string) bool { return strings.ContainsAny(arg, ".:/") || arg == "localhost" }
 
-func sameURL(a, b string) bool {
-	one, err := source.ParseSite(a)
-	other, otherErr := source.ParseSite(b)
-	return err == nil && otherErr == nil && *one == *other
-}
-
 // configuredURLs never fails, as it is only for matching names.
-func (a *app) configuredURLs() map[string]string {
+func (a *app) configuredURLs() config.URLs {
 	path, _ := a.configPath()
 	urls, _ := config.SiteURLs(path)
 	return urls
@@ -50,9 +45,7 @@ func (a *app) configuredURLs() map[string]string {
 // nameAt returns the name of the configured site at a bare URL, if there is just one,
 // so that a person signs in once whichever way they name the site.
 func (a *app) nameAt(site bridge.Site) string {
-	urls := a.configuredURLs()
-	maps.DeleteFunc(urls, func(_, url string) bool { return !sameURL(url, site.URL) })
-	if names := slices.Collect(maps.Keys(urls)); site.Name == "" && len(names) == 1 {
+	if names := a.configuredURLs().NamesAt(site.URL); site.Name == "" && len(names) == 1 {
 		return names[0]
 	}
 	return ""
@@ -89,17 +82,27 @@ func (a *app) withSite(arg string, work func(*bridge.Bridge) error) error {
 }
 
 func (a *app) withBridge(c *config.Config, work func(*bridge.Bridge) error) error {
-	opts, err := a.options(c, slog.New(noticeHandler{a.aside, a.level(slog.LevelWarn)}))
+	opts, err := a.options(c, a.notices())
 	if err != nil {
 		return err
 	}
 	opts.MaxResultChars = cmp.Or(c.MaxResultChars, math.MaxInt32) // there is no model's context to spare
-	b, stop, err := a.open(c, opts)
+	closeLog, err := a.addAuditLog(c, &opts)
 	if err != nil {
 		return err
 	}
-	defer stop()
+	defer closeLog()
+	b, err := bridge.New(opts)
+	if err != nil {
+		return usageError{err}
+	}
+	defer b.Close()
 	return work(b)
+}
+
+// notices is the log of a command that a person runs.
+func (a *app) notices() *slog.Logger {
+	return slog.New(noticeHandler{a.aside, a.level(slog.LevelWarn)})
 }
 
 // commandLine writes a command as a person would have to type it to reach this home and config.
@@ -111,7 +114,7 @@ func (a *app) commandLine(args ...string) string {
 	if a.configFlag != "" {
 		args = append(args, "--config", absolute(a.configFlag))
 	}
-	return "aura-mcp " + shellLine(args)
+	return "aura-mcp " + shell.Line(args)
 }
 
 func (a *app) loginHelp(_ string, site bridge.Site) string {

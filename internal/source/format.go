@@ -18,22 +18,31 @@ import (
 
 // formats are the kinds of document that can describe a site. The first that claims a document reads it.
 var formats = []*Format{
-	{Name: "an OpenAPI document", Key: "openapi", claims: openapi.Claims, convert: openapi.Convert, checkLinked: checkJSONOrYAML},
+	{Name: "an OpenAPI document", key: "openapi", claims: openapi.Claims, convert: openapi.Convert, checkLinked: checkJSONOrYAML},
 	AURA,
 }
 
 // AURA is the format that the others are converted to.
-var AURA = &Format{Name: "an AURA manifest", Key: "aura", claims: isJSONObject, checkLinked: checkJSON}
+var AURA = &Format{Name: "an AURA manifest", key: "aura", claims: isJSONObject, checkLinked: checkJSON}
 
 // Format is one kind of document that describes a site.
 type Format struct {
-	// Name is for messages, and has its article. Key is for the names of files.
-	Name, Key string
+	// Name is for messages, and has its article.
+	Name string
 
+	key     string // for the names of files
 	claims  func(data []byte) bool
 	convert func(data []byte, opts conversion.Options) (*conversion.Result, error) // nil for AURA
 	// checkLinked refuses what a server gave in place of a file that the document links to.
 	checkLinked func(data []byte) error
+}
+
+// Suffix returns how the name of a file with this document should end, such as ".openapi.yaml".
+func (f *Format) Suffix(data []byte) string {
+	if isJSONObject(data) {
+		return "." + f.key + ".json"
+	}
+	return "." + f.key + ".yaml"
 }
 
 // FormatOf returns the format that claims a document, or nil.

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/atomicfile"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -55,14 +57,27 @@ func readLastGood(client *upstream.Client, place Place, path string) (d *Documen
 	return d, true
 }
 
-func writeLastGood(path string, d *Document) error {
-	data, err := json.Marshal(lastGood{lastGoodVersion, d.asked, d.Source, d.Base.String(),
-		d.Header.Get("Etag"), upstream.StateOf(d.Header), d.Data, d.links.files})
+// Keep stores what a search found as its site's last good copy in dir, so that a bridge can start while the site is down.
+func (f *Found) Keep(dir string, log *slog.Logger) {
+	place := Place{Site: f.Base, Manifest: f.Address}
+	path := lastGoodPath(dir, place)
+	if _, writable := readLastGood(nil, place, path); writable && weburl.IsURL(f.Address) && f.links.missing == nil {
+		f.asked = f.Address
+		writeLastGood(path, f.Document, log)
+	}
+}
+
+// writeLastGood only logs a failure, as the site can give the document again.
+func writeLastGood(path string, d *Document, log *slog.Logger) {
+	data, _ := json.Marshal(lastGood{ // it is plain data
+		Version: lastGoodVersion, Asked: d.asked, Source: d.Source, Base: d.Base.String(),
+		ETag: d.Header.Get("Etag"), State: upstream.StateOf(d.Header), Manifest: d.Data, Linked: d.links.files,
+	})
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil {
+		err = atomicfile.Write(path, data)
+	}
 	if err != nil {
-		return err
+		log.Warn("the manifest cannot be kept for the next start", "error", err)
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return atomicfile.Write(path, data)
 }

@@ -234,9 +234,7 @@ func (s *Source) adopt(ctx context.Context, d, last *Document) error {
 		return d.links.missing
 	}
 	if s.path != "" && (!same || !sameState(edition.State, withState(*edition, last).State)) {
-		if err := writeLastGood(s.path, d); err != nil {
-			s.opts.Log.Warn("the manifest cannot be kept for the next start", "error", err)
-		}
+		writeLastGood(s.path, d, s.opts.Log)
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"reflect"
 	"regexp"
 	"slices"
@@ -24,36 +23,6 @@ var (
 	emptyValue = regexp.MustCompile(`:[ \t]*(\{[ \t]*\}|null|~)`)
 	blankLine  = regexp.MustCompile(`^(\s*$|#|\.\.\.)`)
 )
-
-// SiteURLs returns each site's URL by its name, as written. Unlike [Load] it needs
-// no environment variable to be set, and a missing file has no sites.
-func SiteURLs(path string) (map[string]string, error) {
-	data, err := os.ReadFile(path)
-	if err != nil && !os.IsNotExist(err) {
-		return nil, err
-	}
-	root, err := parseYAML(path, data)
-	if err != nil {
-		return nil, err
-	}
-	urls := map[string]string{}
-	return urls, value{file: path, node: root}.each(func(key string, v value) error {
-		if key != "sites" {
-			return nil
-		}
-		return v.each(func(name string, site value) error {
-			if urls[name] = site.node.Value; site.node.Kind != yaml.MappingNode {
-				return nil
-			}
-			return site.each(func(key string, v value) error {
-				if key == "url" {
-					urls[name] = v.node.Value
-				}
-				return nil
-			})
-		})
-	})
-}
 
 // Entry is what [Add] writes for a site. With only a URL, that is one line.
 type Entry struct {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"os"
+	"reflect"
 	"time"
 )
 
@@ -33,4 +34,12 @@ func Follow(ctx context.Context, path string, loaded func(*Config, error)) {
 		}
 		seen = data
 	}
+}
+
+// NeedsRestart reports whether a config differs from the one that is running in more than its sites and API keys.
+func (c *Config) NeedsRestart(running *Config) bool {
+	rest := *c
+	rest.Sites = running.Sites
+	rest.Server.APIKeys = running.Server.APIKeys
+	return !reflect.DeepEqual(&rest, running)
 }

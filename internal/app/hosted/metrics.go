@@ -44,12 +44,9 @@ func (m *Metrics) Handler() http.Handler {
 	return mux
 }
 
-// Count adds a call.
-func (m *Metrics) Count(r bridge.Record) {
-	if m != nil {
-		m.calls.WithLabelValues(r.Site, r.Outcome).Inc()
-		m.seconds.WithLabelValues(r.Site).Observe(r.Duration.Seconds())
-	}
+func (m *Metrics) count(r bridge.Record) {
+	m.calls.WithLabelValues(r.Site, r.Outcome).Inc()
+	m.seconds.WithLabelValues(r.Site).Observe(r.Duration.Seconds())
 }
 
 func (m *Metrics) refused(status int) {

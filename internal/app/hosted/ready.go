@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 )
 
 // serveReady is /readyz. Anyone may ask, so requests share one write, and only the log names the cause.
@@ -21,7 +22,7 @@ func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case err == nil:
 		_, _ = fmt.Fprintln(w, "ready")
-	case s.Shared != nil:
+	case s.redis != nil:
 		http.Error(w, "not ready: redis cannot be written", http.StatusServiceUnavailable)
 	default:
 		http.Error(w, "not ready: the home cannot be written", http.StatusServiceUnavailable)
@@ -30,12 +31,12 @@ func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) probeStore(ctx context.Context) error {
 	switch {
-	case s.Shared != nil:
-		return s.Shared.Probe(ctx)
-	case s.SessionDir == "":
+	case s.redis != nil:
+		return s.redis.Probe(ctx)
+	case s.Bridge.Home == "":
 		return nil
 	}
-	file, err := os.CreateTemp(s.SessionDir, "probe")
+	file, err := os.CreateTemp(filepath.Join(s.Bridge.Home, "sessions"), "probe")
 	if err != nil {
 		return err
 	}

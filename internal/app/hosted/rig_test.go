@@ -1,16 +1,17 @@
 package hosted_test
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/http/httptest"
+	"path/filepath"
 	"sync"
 	"testing"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/app/hosted"
-	"github.com/aura-mcp/aura-mcp/internal/app/redisstore"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 
@@ -41,24 +42,21 @@ func as(user string, headers ...string) []string {
 func host(t *testing.T, site string, settings config.Server) *replica {
 	t.Helper()
 	var log Buffer
-	opts := hosted.Options{Server: settings, Log: log.Logger(), Metrics: hosted.NewMetrics(), SessionDir: t.TempDir()}
-	inner := bridge.Options{Sites: []bridge.Site{{Name: "n", URL: site}},
-		Consent: bridge.ConsentRequire, Logger: opts.Log, OnCall: opts.Metrics.Count, PagesURL: hosted.PagesURL}
-	if settings.Redis != "" {
-		store, err := redisstore.Open(settings.Redis, "a secret for the test", opts.Log)
-		Must(t, err)
-		t.Cleanup(func() { _ = store.Close() })
-		opts.Shared, inner.Store = store, store
-	}
+	settings.Secret = cmp.Or(settings.Secret, "a secret for the test")
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
-	opts.Bridge, err = bridge.New(inner)
+	opts := hosted.Options{
+		Server: settings, Listen: listener.Addr().String(), Log: log.Logger(), Metrics: hosted.NewMetrics(),
+		Bridge: bridge.Options{Sites: []bridge.Site{{Name: "n", URL: site}}, Home: t.TempDir(), Logger: log.Logger()},
+	}
+	server, err := hosted.New(t.Context(), opts)
 	Must(t, err)
+	t.Cleanup(server.Close)
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
-	server := hosted.New(opts)
 	serving.Go(func() { Equal(t, server.Serve(ctx, listener), nil) })
-	r := &replica{t, "http://" + listener.Addr().String(), opts.Metrics, func() { cancel(); serving.Wait() }, server, &log, opts.SessionDir}
+	r := &replica{t, "http://" + listener.Addr().String(), opts.Metrics, func() { cancel(); serving.Wait() }, server, &log,
+		filepath.Join(opts.Bridge.Home, "sessions")}
 	t.Cleanup(func() {
 		r.stop()
 		Lacks(t, &log, "internal error", "panic", TicketPrefix, "c0rrect", "ann-key")

@@ -5,6 +5,7 @@
 package hosted
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,40 +22,39 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/app/redisstore"
 	"github.com/aura-mcp/aura-mcp/internal/base/outage"
 	"github.com/aura-mcp/aura-mcp/internal/base/share"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
+	"github.com/aura-mcp/aura-mcp/internal/base/webserver"
 	"github.com/aura-mcp/aura-mcp/session"
 )
 
 // flushTime lets the results of the last calls reach their SSE streams before those close.
 const flushTime = 200 * time.Millisecond
 
-// SharedStore is a store that other replicas use too.
-type SharedStore interface {
-	session.Store
-	// Probe reports whether the store can be written.
-	Probe(ctx context.Context) error
-}
-
 // Options configures a [Server].
 type Options struct {
 	config.Server
-	Bridge *bridge.Bridge
-	// Listen is the address as it was given, whose host is an allowed Host.
+	// ConfigPath is for messages.
+	ConfigPath string
+	// Listen is the host and port as they were given. That host is an allowed Host.
 	Listen string
-	// Shared is nil on a lone machine.
-	Shared SharedStore
-	// SessionDir is where a lone machine keeps its sessions, if not in memory.
-	SessionDir string
-	Metrics    *Metrics
-	Log        *slog.Logger
+	// Bridge is what to serve. New gives it its store, its pages, and the defaults of a server.
+	Bridge  bridge.Options
+	NoPages bool
+	// Metrics may be nil.
+	Metrics *Metrics
+	Log     *slog.Logger
 }
 
 // Server is the HTTP side of a bridge.
 type Server struct {
 	Options
-	prefix     string // the path of the public URL
+	bridge     *bridge.Bridge
+	redis      *redisstore.Store // nil on a lone machine
+	warned     []string          // so that a reload repeats no warning
+	prefix     string            // the path of the public URL
 	keys       atomic.Pointer[keyring]
 	issuer     *issuer // or nil
 	streamable *server.StreamableHTTPServer
@@ -73,8 +73,9 @@ type Server struct {
 	closeStreams context.CancelFunc
 }
 
-// New returns a server that is not yet listening.
-func New(opts Options) *Server {
+// New returns a server that is not yet listening. It refuses settings under which one user could act as another.
+// The caller must Close it.
+func New(ctx context.Context, opts Options) (*Server, error) {
 	s := &Server{
 		Options: opts, tasks: tasks.NewGroup(opts.Log),
 		storeOutage: outage.New(opts.Log, "not ready: the session store cannot be written", "ready: the session store works again"),
@@ -94,19 +95,34 @@ func New(opts Options) *Server {
 	if opts.OAuth.Issuer != "" {
 		s.issuer = newIssuer(opts.OAuth, s.tasks, opts.Log)
 	}
+	if err := cmp.Or(s.checkSites(opts.Bridge.Sites), s.checkAudience()); err != nil {
+		return nil, err
+	}
+	if err := s.openBridge(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.addTransports()
+	opts.Metrics.watch(s)
+	return s, nil
+}
+
+func (s *Server) addTransports() {
+	var shared session.Store
+	if s.redis != nil {
+		shared = s.redis
+	}
 	s.streaming, s.closeStreams = context.WithCancel(context.Background())
-	s.sessions = newSessionTable(opts.Shared, func(id string) { forgetSession(s.streamable, id) })
-	s.streamable = server.NewStreamableHTTPServer(opts.Bridge.MCPServer(),
-		server.WithSessionIdManagerResolver(s.sessions), server.WithStreamableHTTPLogger(quiet(opts.Log)),
+	s.sessions = newSessionTable(shared, func(id string) { forgetSession(s.streamable, id) })
+	s.streamable = server.NewStreamableHTTPServer(s.MCPServer(),
+		server.WithSessionIdManagerResolver(s.sessions), server.WithStreamableHTTPLogger(quiet(s.Log)),
 		server.WithDisableLocalhostProtection(true), server.WithMaxRequestBodyBytes(maxBodyBytes))
-	s.sse = server.NewSSEServer(opts.Bridge.MCPServer(),
+	s.sse = server.NewSSEServer(s.MCPServer(),
 		server.WithStaticBasePath(s.prefix), server.WithSessionIDGenerator(sseSessionID),
 		server.WithSSEDisableLocalhostProtection(true), server.WithSSEMaxRequestBodyBytes(maxBodyBytes))
-	hooks := opts.Bridge.MCPServer().GetHooks()
+	hooks := s.MCPServer().GetHooks()
 	hooks.AddOnRequestInitialization(keepCounting)
 	hooks.AddAfterCallTool(setAside)
-	opts.Metrics.watch(s)
-	return s
 }
 
 // quiet keeps mcp-go's complaints about clients that hung up out of all but a verbose log.
@@ -152,19 +168,10 @@ func (s *Server) handler() http.Handler {
 	})
 }
 
-// NewHTTPServer returns a server with timeouts for headers and idle connections.
-// Bodies and responses get theirs one by one, as a stream has no end.
-func NewHTTPServer(handler http.Handler, log *slog.Logger) *http.Server {
-	return &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
-}
-
 // Serve answers on a listener until ctx ends. It then finishes the running
 // calls, closes the bridge and the streams, and returns nil.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	web := NewHTTPServer(s.handler(), s.Log)
+	web := webserver.New(s.handler(), s.Log)
 	failed := make(chan error, 1)
 	defer s.tasks.Close()
 	s.tasks.Go(func() { failed <- web.Serve(listener) })
@@ -180,7 +187,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	lingering, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
 	s.tasks.Go(func() {
-		s.Bridge.Close()
+		s.bridge.Close()
 		time.Sleep(flushTime)
 		s.closeStreams()
 		time.AfterFunc(5*time.Second, giveUp) // only a stalled client is left by then

@@ -34,12 +34,12 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 			s.refuse(w, http.StatusBadRequest, `the body must be {"arguments": {…}} or {"token": "…"}`)
 			return
 		}
-		s.conclude(w, s.Bridge.SignIn(r.Context(), r.PathValue("site"), bridge.Credentials(given)))
+		s.conclude(w, s.bridge.SignIn(r.Context(), r.PathValue("site"), bridge.Credentials(given)))
 	})
 }
 
 func (s *Server) signOut(w http.ResponseWriter, r *http.Request) {
-	s.withBody(w, r, func([]byte, *charge) { s.conclude(w, s.Bridge.SignOut(r.Context(), r.PathValue("site"))) })
+	s.withBody(w, r, func([]byte, *charge) { s.conclude(w, s.bridge.SignOut(r.Context(), r.PathValue("site"))) })
 }
 
 func (s *Server) conclude(w http.ResponseWriter, err error) {

@@ -22,8 +22,8 @@ const proofCookie = "aura-mcp-visitor"
 
 type pagesURLKey struct{}
 
-// PagesURL is for [bridge.Options.PagesURL]. It is empty for a user who has no way to prove who they are in a browser.
-func PagesURL(ctx context.Context) string {
+// pagesURL is for [bridge.Options.PagesURL]. It is empty for a user who has no way to prove who they are in a browser.
+func pagesURL(ctx context.Context) string {
 	if find, ok := ctx.Value(pagesURLKey{}).(func() string); ok {
 		return find()
 	}
@@ -61,7 +61,7 @@ func isPage(path string) bool { return strings.HasPrefix(path, pagesPath) || pat
 
 // pagesHandler serves the paths of isPage.
 func (s *Server) pagesHandler() http.Handler {
-	v := &visitors{Server: s, pages: s.Bridge.Pages(), secret: cmp.Or(s.Secret, rand.Text())}
+	v := &visitors{Server: s, pages: s.bridge.Pages(), secret: cmp.Or(s.Secret, rand.Text())}
 	if v.pages == nil {
 		return http.NotFoundHandler()
 	}
