@@ -55,7 +55,8 @@ func (c *Capability) checkSegments(path string) error {
 		return errors.New("must not be only slashes, as it is part of the URL's path")
 	}
 	for _, segment := range segments {
-		if segment, _, _ = strings.Cut(segment, ";"); segment == "." || segment == ".." {
+		segment, _, _ = strings.Cut(segment, ";")
+		if segment == "." || segment == ".." {
 			return fmt.Errorf("must not put a %q segment in the URL's path", segment)
 		}
 	}

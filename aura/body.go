@@ -112,7 +112,8 @@ func (p *placer) finishBody() {
 
 // writeBody sets the body. Its type is an argument's, else the manifest's, else usual.
 func (p *placer) writeBody(body []byte, usual string) {
-	if p.request.Body = body; body == nil {
+	p.request.Body = body
+	if body == nil {
 		p.request.Body = []byte{}
 	}
 	if p.request.Header["Content-Type"] == nil {
@@ -133,11 +134,13 @@ func (p *placer) writeMultipart() {
 	w := multipart.NewWriter(&body)
 	for _, one := range p.form.list {
 		header := textproto.MIMEHeader{}
-		disposition, contentType := `form-data; name="`+quotes.Replace(one.name)+`"`, exactType(one.contentType, "")
+		disposition := `form-data; name="` + quotes.Replace(one.name) + `"`
+		contentType := exactType(one.contentType, "")
 		content := []byte(strings.Join(one.texts, one.separator))
 		if one.file != nil {
 			disposition += `; filename="` + quotes.Replace(cmp.Or(one.file.name, one.name)) + `"`
-			contentType, content = cmp.Or(contentType, one.file.contentType()), one.file.data
+			contentType = cmp.Or(contentType, one.file.contentType())
+			content = one.file.data
 		}
 		header.Set("Content-Disposition", disposition)
 		if contentType != "" {

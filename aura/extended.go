@@ -118,7 +118,8 @@ func (d *draft) readStyles(styles *jsondoc.Object) {
 		d.styles = make(map[string]style, styles.Len())
 	}
 	for name, value := range styles.All() {
-		at, spec := jsondoc.Join("/action/styles", name), jsondoc.AsObject(value)
+		at := jsondoc.Join("/action/styles", name)
+		spec := jsondoc.AsObject(value)
 		s := style{name: spec.Text("style"), contentType: d.readContentType(at+"/contentType", spec.Text("contentType"))}
 		if s.name == "" && spec.Has("explode") {
 			s.name = styleForm
@@ -143,7 +144,8 @@ func (d *draft) checkStyles(styles *jsondoc.Object) {
 	}
 	anyField := d.body.hasFields() && (d.Dictionary || d.whole)
 	for name := range styles.All() {
-		at, s := jsondoc.Join("/action/styles", name), d.styles[name]
+		at := jsondoc.Join("/action/styles", name)
+		s := d.styles[name]
 		switch where, placed := places[name]; {
 		case !placed && !anyField, where == inBody && !d.body.hasFields():
 			d.warn(at, "Name a value of the URL, a header or a form, as it is on the wire.", "the style of %q is never used", name)

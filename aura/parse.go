@@ -146,7 +146,8 @@ type draft struct {
 }
 
 func (d *draft) note(f Finding) {
-	f.File, f.Pointer = d.file, d.at+f.Pointer
+	f.File = d.file
+	f.Pointer = d.at + f.Pointer
 	if d.reader.strict {
 		d.reader.findings = append(d.reader.findings, f)
 	}
@@ -180,14 +181,16 @@ func (d *draft) finish() {
 
 // countNames counts n more parameters or variables. Past the limit it leaves the capability out, and reports false.
 func (d *draft) countNames(pointer string, n int) bool {
-	if d.reader.names += n; d.reader.names > maxNames {
+	d.reader.names += n
+	if d.reader.names > maxNames {
 		d.fail(pointer, "Publish fewer capabilities.", "the manifest passes the limit of %d parameters and variables in all", maxNames)
 	}
 	return d.reader.names <= maxNames
 }
 
 func (d *draft) readMethod(pointer, method string) {
-	switch d.Method = strings.ToUpper(method); d.Method {
+	d.Method = strings.ToUpper(method)
+	switch d.Method {
 	case "GET", "POST", "PUT", "PATCH", "DELETE":
 	default:
 		d.fail(pointer, "Use GET, POST, PUT or DELETE, or PATCH under x-capabilities.", "the method %q is not supported", method)

@@ -43,7 +43,8 @@ var (
 )
 
 func (r *reader) readResources() (resources []Resource) {
-	usable, names := r.usable(), 0
+	usable := r.usable()
+	names := 0
 	for name, value := range r.root.Object("resources").All() {
 		spec := jsondoc.AsObject(value)
 		readBy := func(group string) *Capability {
@@ -76,8 +77,10 @@ func (r *Resource) locate(source string) bool {
 		return false
 	}
 	var path strings.Builder
-	r.Arguments, r.Required = map[string]string{}, nil
-	sources, names := r.Capability.sources(pattern), map[string]string{} // each pointer's variable
+	r.Arguments = map[string]string{}
+	r.Required = nil
+	sources := r.Capability.sources(pattern)
+	names := map[string]string{} // each pointer's variable
 	add := func(variable, pointer string) string {
 		if names[pointer] != "" {
 			return names[pointer]
@@ -86,7 +89,8 @@ func (r *Resource) locate(source string) bool {
 		for r.Arguments[name] != "" {
 			name += "_"
 		}
-		r.Arguments[name], names[pointer] = pointer, name
+		r.Arguments[name] = pointer
+		names[pointer] = name
 		if slices.Contains(r.Capability.required, pointer) {
 			r.Required = append(r.Required, name)
 		}
@@ -133,11 +137,13 @@ func (p *templatePart) simplified(i int, name string) string {
 // sources gives the pointer to the argument for each name that a resource's pattern may use. The pattern
 // may name a value as the wire does, or as the parameters do, or just have it at the same place in the path.
 func (c *Capability) sources(pattern *template) map[string]string {
-	sources, inPath := map[string]string{}, map[string]bool{}
+	sources := map[string]string{}
+	inPath := map[string]bool{}
 	for _, b := range c.bindings {
 		pointer := b.from.String()
 		sources[b.argument()] = cmp.Or(sources[b.argument()], pointer)
-		sources[b.name], inPath[pointer] = pointer, inPath[pointer] || c.template.inPath(b.name)
+		sources[b.name] = pointer
+		inPath[pointer] = inPath[pointer] || c.template.inPath(b.name)
 	}
 	if theirs, own := pattern.pathVariables(), c.template.pathVariables(); len(theirs) == len(own) {
 		for i, name := range theirs {

@@ -63,7 +63,8 @@ func (m *Manifest) Outdated(s State) bool {
 // ReadState decodes the value of a [StateHeader] from this manifest's site.
 // If it returns false, the last state stands.
 func (m *Manifest) ReadState(header string) (State, bool) {
-	switch header = strings.TrimSpace(header); {
+	header = strings.TrimSpace(header)
+	switch {
 	case header == "":
 		return State{}, false
 	case m.revision != "":

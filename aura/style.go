@@ -57,9 +57,11 @@ func (s style) flatten(value any, write bool) (flat templateValue, err error) {
 	items := []any{value}
 	switch value := value.(type) {
 	case []any:
-		flat.T, items = uritemplate.ValueTypeList, value
+		flat.T = uritemplate.ValueTypeList
+		items = value
 	case *jsondoc.Object:
-		flat.T, items = uritemplate.ValueTypeKV, nil
+		flat.T = uritemplate.ValueTypeKV
+		items = nil
 		for name, member := range value.All() {
 			if member != nil || write {
 				items = append(items, name, member)
@@ -237,7 +239,8 @@ func (f *fields) append(one field) error {
 }
 
 func (f *fields) count(name string) error {
-	if f.size += fieldCost + len(name); f.size > maxFieldBytes {
+	f.size += fieldCost + len(name)
+	if f.size > maxFieldBytes {
 		return fmt.Errorf("makes fields that pass the limit of %d MiB; send fewer or shorter ones", maxFieldBytes>>20)
 	}
 	return nil
@@ -253,7 +256,8 @@ func (f *fields) urlEncoded() string {
 		for _, text := range one.texts {
 			b.WriteString(before)
 			b.WriteString(escape(text))
-			if before = one.separator; before != "," { // a plain comma differs from one inside an item
+			before = one.separator
+			if before != "," { // a plain comma differs from one inside an item
 				before = escape(before)
 			}
 		}

@@ -80,7 +80,8 @@ func parseTemplate(source string) (*template, error) {
 	if source == "" {
 		return nil, errors.New("it is empty")
 	}
-	t, inPath := &template{paths: map[string]bool{}}, true
+	t := &template{paths: map[string]bool{}}
+	inPath := true
 	for rest := source; rest != ""; {
 		literal, after, opened := strings.Cut(rest, "{")
 		if strings.Contains(literal, "}") {
@@ -116,7 +117,8 @@ func parseTemplate(source string) (*template, error) {
 			part.variables[i].isLink = inPath && part.escapes == escapesInLink
 			t.paths[v.name] = t.paths[v.name] || inPath
 		}
-		t.parts, rest = append(t.parts, part), after
+		t.parts = append(t.parts, part)
+		rest = after
 	}
 	return t, nil
 }
@@ -141,7 +143,8 @@ func parseExpression(body string, inPath bool) (templatePart, error) {
 		if v.explode {
 			spec += "*"
 		}
-		part.variables, specs = append(part.variables, v), append(specs, spec)
+		part.variables = append(part.variables, v)
+		specs = append(specs, spec)
 	}
 	var err error
 	part.expression, err = uritemplate.New("{" + part.operator + strings.Join(specs, ",") + "}")

@@ -13,15 +13,20 @@ import (
 
 func (r *reader) readV1() error {
 	r.check = r.checkV1
-	plain, extended := r.root.Object("capabilities"), r.root.Object(extendedGroup)
+	plain := r.root.Object("capabilities")
+	extended := r.root.Object(extendedGroup)
 	if plain == nil && extended == nil {
 		return refuse("/capabilities", "Add an object of capabilities by id.", `the manifest has no "capabilities" object`)
 	}
 	if err := checkCount("/capabilities", plain.Len()+extended.Len()); err != nil {
 		return err
 	}
-	m, site, policy := r.manifest, r.root.Object("site"), r.root.Object("policy")
-	m.Name, m.Description, m.AuthHint = site.Text("name"), site.Text("description"), policy.Text("authHint")
+	m := r.manifest
+	site := r.root.Object("site")
+	policy := r.root.Object("policy")
+	m.Name = site.Text("name")
+	m.Description = site.Text("description")
+	m.AuthHint = policy.Text("authHint")
 	number, _ := policy.Object("rateLimit").Get("limit").(json.Number)
 	limit, _ := number.Float64()
 	if window, ok := pace.Windows[policy.Object("rateLimit").Text("window")]; ok && limit >= 1 {
@@ -32,7 +37,9 @@ func (r *reader) readV1() error {
 	for _, group := range []string{"capabilities", extendedGroup} {
 		for id, value := range r.root.Object(group).All() {
 			d := draft{reader: r, at: jsondoc.Join("", group, id)}
-			d.ID, d.Pointer, d.credential = id, d.at, credential
+			d.ID = id
+			d.Pointer = d.at
+			d.credential = credential
 			if m.ids[id] {
 				d.fail("", "Give each capability its own id.", "another capability has the id %q", id)
 			}
@@ -144,7 +151,8 @@ func (d *draft) usualLocation() string {
 func (d *draft) readDictionary() {
 	more := d.flat.Get("additionalProperties")
 	open := more != nil && more != false || d.flat.Object("patternProperties").Len() > 0
-	if d.Dictionary = open && d.writes() && d.usualLocation() == "body" && !d.sendsAll(); d.Dictionary {
+	d.Dictionary = open && d.writes() && d.usualLocation() == "body" && !d.sendsAll()
+	if d.Dictionary {
 		d.declared = map[string]bool{}
 		for name := range d.flat.Object("properties").All() {
 			d.declared[name] = true
@@ -155,7 +163,8 @@ func (d *draft) readDictionary() {
 // placeV1 picks the one place for a value: by parameterLocation, else the
 // template, else by encoding, else by method.
 func (d *draft) placeV1(name string, action *jsondoc.Object) place {
-	location, at := action.Object("parameterLocation").Text(name), "/action/encoding"
+	location := action.Object("parameterLocation").Text(name)
+	at := "/action/encoding"
 	switch {
 	case location != "":
 		at = jsondoc.Join("/action/parameterLocation", name)

@@ -12,13 +12,15 @@ var schemaV1 []byte
 // checkV1 holds the manifest to the 1.0 schema, and its resources to its capabilities.
 func (r *reader) checkV1() {
 	r.checkShape("", r.shapeOr(schemaV1))
-	usable, named := r.usable(), map[string]bool{}
+	usable := r.usable()
+	named := map[string]bool{}
 	for name, value := range r.root.Object("resources").All() {
 		resource := jsondoc.AsObject(value)
 		for _, group := range operationGroups {
 			for method, operation := range resource.Object(group).All() {
 				d := draft{reader: r, at: jsondoc.Join("/resources", name, group, method)}
-				id, pattern := jsondoc.AsObject(operation).Text("capabilityId"), resource.Text("uriPattern")
+				id := jsondoc.AsObject(operation).Text("capabilityId")
+				pattern := resource.Text("uriPattern")
 				named[id] = named[id] || group == "operations"
 				switch c := usable[id]; {
 				case id != "" && !r.manifest.ids[id]:

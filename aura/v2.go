@@ -45,8 +45,12 @@ func (r *reader) readV2() error {
 	default:
 		return refuse("/profile", fix, "the AURA 2.0 profile %q is not supported; %s", text.Line(profile, 40), supported)
 	}
-	m, actions := r.manifest, r.root.Array("actions")
-	m.Version, m.Name, m.Direct, m.revision = profileV2, r.root.Object("publisher").Text("name"), true, r.root.Text("revision")
+	m := r.manifest
+	actions := r.root.Array("actions")
+	m.Version = profileV2
+	m.Name = r.root.Object("publisher").Text("name")
+	m.Direct = true
+	m.revision = r.root.Text("revision")
 	switch {
 	case actions == nil:
 		return refuse("/actions", "Add a list of actions.", `the manifest has no "actions" list`)
@@ -60,7 +64,8 @@ func (r *reader) readV2() error {
 	entries := r.loadActions(actions)
 	for i, entry := range entries {
 		d := draft{reader: r, at: "/actions/" + strconv.Itoa(i)}
-		d.ID, d.Pointer = entry.id, d.at
+		d.ID = entry.id
+		d.Pointer = d.at
 		switch {
 		case entry.id == "":
 			d.fail("", "Give it an id.", "an action has no id")
@@ -73,7 +78,9 @@ func (r *reader) readV2() error {
 				if err := r.checkEnvelope(d.at, entry); err != nil {
 					return err
 				}
-				d.file, d.at, r.files[entry.href] = entry.href, "", entry.data
+				d.file = entry.href
+				d.at = ""
+				r.files[entry.href] = entry.data
 			}
 			d.readActionV2(entry.action)
 		}
@@ -86,13 +93,15 @@ func (r *reader) readV2() error {
 func (r *reader) loadActions(actions []any) []entryV2 {
 	entries := make([]entryV2, len(actions))
 	tasks.Each(slog.Default(), len(actions), parallelLoads, func(i int) {
-		entry, item := &entries[i], jsondoc.AsObject(actions[i])
+		entry := &entries[i]
+		item := jsondoc.AsObject(actions[i])
 		*entry = entryV2{id: item.Text("id"), href: item.Text("href"), action: item}
 		if entry.href == "" {
 			return
 		}
 		var document any
-		if entry.data, entry.err = r.load(entry.href); entry.err == nil {
+		entry.data, entry.err = r.load(entry.href)
+		if entry.err == nil {
 			document, entry.err = jsondoc.Parse(entry.data)
 		}
 		entry.action = jsondoc.AsObject(document)
@@ -116,7 +125,8 @@ func (r *reader) checkEnvelope(at string, entry entryV2) error {
 }
 
 func (d *draft) readActionV2(action *jsondoc.Object) {
-	entrypoint, auth := action.Object("entrypoint"), action.Object("auth")
+	entrypoint := action.Object("entrypoint")
+	auth := action.Object("auth")
 	d.readMethod("/entrypoint/method", entrypoint.Text("method"))
 	d.readTemplate("/entrypoint/url", entrypoint.Text("url"))
 	if !isAbsolute(d.Template) {
@@ -223,7 +233,8 @@ func (d *draft) readAdviceV2(action *jsondoc.Object) {
 func describeV2(action *jsondoc.Object, method, url string) string {
 	var parts []string
 	for _, part := range []string{action.Text("title"), action.Object("origin").Text("summary")} {
-		if part = strings.TrimRight(part, ". "); part != "" && !slices.Contains(parts, part) {
+		part = strings.TrimRight(part, ". ")
+		if part != "" && !slices.Contains(parts, part) {
 			parts = append(parts, part)
 		}
 	}

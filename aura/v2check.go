@@ -14,7 +14,8 @@ var schemaV2 []byte
 
 // checkV2 holds the documents to the profile's shape, and an authored one to its revision.
 func (r *reader) checkV2(entries []entryV2) {
-	shape, ids := r.shapeOr(schemaV2), r.manifest.ids
+	shape := r.shapeOr(schemaV2)
+	ids := r.manifest.ids
 	r.checkShape("", shape)
 	authored := true
 	for i, entry := range entries {
@@ -24,7 +25,8 @@ func (r *reader) checkV2(entries []entryV2) {
 			if entry.err != nil {
 				continue
 			}
-			d.file, d.at = entry.href, ""
+			d.file = entry.href
+			d.at = ""
 			r.checkShape(entry.href, shape)
 		}
 		const fix = "Name an action that exists."

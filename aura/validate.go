@@ -127,7 +127,8 @@ func (r *reader) asWritten(file string) any {
 
 // checkShape reports where a file departs from a schema, unless reading said so already.
 func (r *reader) checkShape(file string, shape *schema.Validator) {
-	d, document := draft{reader: r, file: file}, r.asWritten(file)
+	d := draft{reader: r, file: file}
+	document := r.asWritten(file)
 	reported := map[string]bool{}
 	for _, f := range r.findings {
 		reported[f.Pointer] = reported[f.Pointer] || f.File == file && !f.warning
@@ -146,7 +147,8 @@ func (r *reader) checkShape(file string, shape *schema.Validator) {
 		if reported[v.Pointer] {
 			continue
 		}
-		name, fix := cmp.Or(v.Pointer[strings.LastIndexByte(v.Pointer, '/')+1:], "the document"), "Change it to that."
+		name := cmp.Or(v.Pointer[strings.LastIndexByte(v.Pointer, '/')+1:], "the document")
+		fix := "Change it to that."
 		if v.Keyword == "required" {
 			fix = fmt.Sprintf("Add %q.", name)
 		}

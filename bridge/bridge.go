@@ -59,7 +59,8 @@ func New(opts Options) (*Bridge, error) {
 		return nil, fmt.Errorf("the home cannot be used: %w", err)
 	}
 
-	group, changes := tasks.NewGroup(log), toollist.NewChanges()
+	group := tasks.NewGroup(log)
+	changes := toollist.NewChanges()
 	sites := &site.Registry{Tasks: group, Log: log, Configure: auth.Configure, Changed: func() { changes.Add("") }}
 	if opts.Home != "" {
 		sites.Dir = filepath.Join(opts.Home, "manifests")
@@ -80,7 +81,8 @@ func New(opts Options) (*Bridge, error) {
 		b.pages = pages.New(pages.Options{Sites: sites, Users: users, Links: links, SignIns: b.signIns})
 	}
 	tools := builtin.New(builtin.Options{Sites: sites, Users: users, Lists: lists, Runner: b.runner, MaxResultChars: opts.MaxResultChars})
-	b.server = mcpserver.New(mcpserver.Options{Version: opts.Version, OneCopy: opts.OneCopy, Lists: lists, Tools: tools, Tasks: group, Log: log})
+	b.server = mcpserver.New(mcpserver.Options{Version: opts.Version, OneCopy: opts.OneCopy,
+		Lists: lists, Tools: tools, Tasks: group, Log: log})
 	if err := b.SetSites(opts.Sites); err != nil {
 		group.Close()
 		return nil, err

@@ -31,7 +31,8 @@ func (s Site) config(opts *Options) site.Config {
 		c.Login.OAuth.Scopes = slices.Clone(s.Login.OAuth.Scopes)
 	}
 	for _, fit := range s.Capabilities {
-		fit.Fixed, fit.Fields = slices.Clone(fit.Fixed), slices.Clone(fit.Fields)
+		fit.Fixed = slices.Clone(fit.Fixed)
+		fit.Fields = slices.Clone(fit.Fields)
 		c.Capabilities = append(c.Capabilities, site.Override(fit))
 	}
 	if opts.SignInHelp != nil {

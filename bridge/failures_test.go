@@ -38,11 +38,13 @@ func newCrossing(t *testing.T) *crossing {
 	api := NewSite(t, "")
 	api.Handle("/it/1", Respond(200, `[{"id":1}]`))
 	manifest := Manifest("", Cap{ID: "login", Route: "POST /login", Strings: "user password"},
-		Cap{ID: "read", Route: "GET " + api.URL + "/it/{id}", Strings: "id"}, Cap{ID: "write", Route: "POST " + api.URL + "/it/{id}", Strings: "id"})
+		Cap{ID: "read", Route: "GET " + api.URL + "/it/{id}", Strings: "id"}, Cap{ID: "write",
+			Route: "POST " + api.URL + "/it/{id}", Strings: "id"})
 	home := NewSite(t, strings.Replace(manifest, `"resources":{}`,
 		`"resources":{"it":{"uriPattern":"/it/{id}","description":"It","operations":{"GET":{"capabilityId":"read"}}}}`, 1))
 	home.Handle("/login", Respond(200, "{}", "Set-Cookie", "sid="+TicketPrefix+"0123456789"))
-	home.Handle("/form", Respond(200, "<form action=/login><input name=user><input type=password name=password>", "Content-Type", "text/html"))
+	home.Handle("/form",
+		Respond(200, "<form action=/login><input name=user><input type=password name=password>", "Content-Type", "text/html"))
 	return &crossing{
 		t: t, home: home, api: api, store: NewBrokenStore(),
 		site: bridge.Site{Name: "s", URL: home.URL, APIOrigins: []string{api.URL}},

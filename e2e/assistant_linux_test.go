@@ -128,7 +128,8 @@ func offline(t *testing.T) bool {
 		UidMappings: ids(os.Getuid()), GidMappings: ids(os.Getgid()), GidMappingsEnableSetgroups: os.Getuid() == 0,
 	}
 	output, err := again.CombinedOutput()
-	if t.Logf("%s", output); again.Process == nil {
+	t.Logf("%s", output)
+	if again.Process == nil {
 		t.Skipf("this system allows no network namespace, which keeps the hosts offline: %v", err)
 	}
 	Must(t, err)

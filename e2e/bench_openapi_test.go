@@ -32,7 +32,8 @@ func BenchmarkOpenAPI(b *testing.B) {
 			list := p.Ask("tools/list", "{}")
 			c.start, c.peak = append(c.start, time.Since(began).Seconds()*1e3), append(c.peak, memory(b, p, "VmHWM")/(1<<20))
 			p.kill()
-			if c.tools = strings.Count(list, `"inputSchema":`); c.tools == 0 {
+			c.tools = strings.Count(list, `"inputSchema":`)
+			if c.tools == 0 {
 				b.Fatalf("%s lists no tools: %.1000s", c.name, &p.log)
 			}
 			b.ReportMetric((p.ProcessState.UserTime()+p.ProcessState.SystemTime()).Seconds()*1e3, c.name+"-cpu-ms")

@@ -92,7 +92,8 @@ func BenchmarkLargeReplies(b *testing.B) {
 					Together(calls, func(i int) { agents[i].OK("s_get", "{}") })
 				}
 				peak := memory(b, p, "VmHWM")
-				if b.ReportMetric(peak/(1<<20), "peak-MB"); peak > 1e9 {
+				b.ReportMetric(peak/(1<<20), "peak-MB")
+				if peak > 1e9 {
 					b.Error("the bridge took more than 1 GB")
 				}
 			})

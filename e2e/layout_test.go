@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"fmt"
 	"go/ast"
 	"go/parser"
+	"go/printer"
 	"go/token"
 	"io/fs"
 	"os"
@@ -68,6 +70,28 @@ func TestOnlyTasksStartsGoroutines(t *testing.T) {
 			if _, starts := node.(*ast.GoStmt); starts && pkg != "internal/base/tasks" {
 				t.Errorf("%s has a go statement; use package tasks", name)
 			}
+		}
+	})
+}
+
+// A statement before a condition may declare what the condition tests, or assign the error that it tests, and nothing else.
+func TestNoConditionHidesAnotherAction(t *testing.T) {
+	productFiles(t, func(_, name string, file *ast.File) {
+		for node := range ast.Preorder(file) {
+			var init ast.Stmt
+			switch node := node.(type) {
+			case *ast.IfStmt:
+				init = node.Init
+			case *ast.SwitchStmt:
+				init = node.Init
+			}
+			assignment, assigns := init.(*ast.AssignStmt)
+			if init == nil || assigns && (assignment.Tok == token.DEFINE || fmt.Sprint(assignment.Lhs[len(assignment.Lhs)-1]) == "err") {
+				continue
+			}
+			var code strings.Builder
+			Must(t, printer.Fprint(&code, token.NewFileSet(), init))
+			t.Errorf("%s hides `%s` in a condition", name, &code)
 		}
 	})
 }

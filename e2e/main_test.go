@@ -36,7 +36,8 @@ func buildAndRun(m *testing.M) int {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	if binary = filepath.Join(dir, "aura-mcp"); runtime.GOOS == "windows" {
+	binary = filepath.Join(dir, "aura-mcp")
+	if runtime.GOOS == "windows" {
 		binary += ".exe"
 	}
 	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", raceEnabled), "-o", binary, "../cmd/aura-mcp")

@@ -67,7 +67,8 @@ func newModel(t *testing.T, api modelAPI) *model {
 		w.Header().Set("Content-Type", "text/event-stream")
 		for _, event := range api.events(call) {
 			var typed struct{ Type string }
-			if _ = json.Unmarshal([]byte(event), &typed); typed.Type != "" {
+			_ = json.Unmarshal([]byte(event), &typed)
+			if typed.Type != "" {
 				_, _ = fmt.Fprintf(w, "event: %s\n", typed.Type)
 			}
 			_, _ = fmt.Fprintf(w, "data: %s\n\n", event)

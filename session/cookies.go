@@ -68,7 +68,8 @@ func (c cookie) domain() string { return cmp.Or(c.Domain, (&url.URL{Host: c.host
 func (c cookie) repeats(old cookie) bool {
 	slid := c.Expires.Sub(old.Expires)
 	slight := slid == 0 || slid > 0 && slid < time.Until(old.Expires)/20
-	c.Expires, old.Expires = time.Time{}, time.Time{}
+	c.Expires = time.Time{}
+	old.Expires = time.Time{}
 	return slight && c == old
 }
 
@@ -79,7 +80,9 @@ func withCookies(jar, updates []cookie) (_ []cookie, changed bool) {
 		if i >= 0 && c.repeats(jar[i]) || i < 0 && expired(c.Expires) {
 			continue
 		}
-		if jar, changed = slices.Clone(jar), true; i >= 0 {
+		jar = slices.Clone(jar)
+		changed = true
+		if i >= 0 {
 			jar[i] = c
 		} else {
 			jar = append(jar, c)

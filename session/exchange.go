@@ -87,7 +87,8 @@ type Outcome struct {
 // If the store fails, Finish returns the session with the error. The [Session] then holds
 // the change in memory, where [Session.Load] finds it, until it is stored; see [Session.Save].
 func (e *Exchange) Finish(ctx context.Context, o Outcome) (*Snapshot, error) {
-	s, change := e.from.session, func(r *record) bool { return e.apply(r, o) }
+	s := e.from.session
+	change := func(r *record) bool { return e.apply(r, o) }
 	if o.Event == SignedOut {
 		return s.signOut(ctx, change)
 	}
@@ -119,16 +120,25 @@ func (e *Exchange) apply(r *record, o Outcome) (changed bool) {
 	switch o.Event {
 	case SignedIn, SignedInAgain, SignedOut:
 		e.beginEpoch(r, o.Event)
-		r.RefreshToken, r.RenewAt, changed, timely = o.RefreshToken, o.RenewAt, true, true
+		r.RefreshToken = o.RefreshToken
+		r.RenewAt = o.RenewAt
+		changed = true
+		timely = true
 	case SignedOutBySite:
 		changed = changed || r.SignedIn
 		r.SignedIn = false
 	case Revoked: // this begins no epoch, so that a sign-in which is under way still counts
-		r.SignedIn, r.Token, r.RefreshToken, r.RenewAt, r.StateOf, changed = false, "", "", time.Time{}, "", true
+		r.SignedIn = false
+		r.Token = ""
+		r.RefreshToken = ""
+		r.RenewAt = time.Time{}
+		r.StateOf = ""
+		changed = true
 	case NoEvent:
 	}
 	if o.Token != "" && o.Token != r.Token {
-		r.Token, changed = o.Token, true
+		r.Token = o.Token
+		changed = true
 	}
 	if o.State != nil && timely && r.setState(o, s.stateOf(o.Digest)) {
 		changed = true
@@ -150,10 +160,15 @@ func (e *Exchange) beginEpoch(r *record, event Event) {
 		r.Decided = e.sent
 	}
 	r.Epoch++
-	r.SignedIn, r.Held = event != SignedOut, event == SignedOut
-	r.Token, r.StateOf, r.Attempt, r.Configured = "", "", nil, e.from.session.configured
+	r.SignedIn = event != SignedOut
+	r.Held = event == SignedOut
+	r.Token = ""
+	r.StateOf = ""
+	r.Attempt = nil
+	r.Configured = e.from.session.configured
 	if r.Held { // the next sign-in may need a CSRF cookie
-		r.State, r.Cookies = nil, slices.DeleteFunc(slices.Clone(r.Cookies), func(c cookie) bool { return csrfHeaders[c.Name] == "" })
+		r.State = nil
+		r.Cookies = slices.DeleteFunc(slices.Clone(r.Cookies), func(c cookie) bool { return csrfHeaders[c.Name] == "" })
 	}
 }
 
@@ -163,7 +178,8 @@ func (r *record) setState(o Outcome, of string) (changed bool) {
 	} else if r.State != nil && r.StateOf == of {
 		return false
 	}
-	r.State, r.StateOf = o.State, of
+	r.State = o.State
+	r.StateOf = of
 	return true
 }
 

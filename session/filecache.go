@@ -52,8 +52,10 @@ func (c *fileCache) put(key, path string, info fs.FileInfo, e envelope) {
 	const overhead = 512
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.size += overhead + len(e.Value); c.entries == nil || c.size > maxCachedBytes {
-		c.entries, c.size = map[string]*cachedFile{}, overhead+len(e.Value)
+	c.size += overhead + len(e.Value)
+	if c.entries == nil || c.size > maxCachedBytes {
+		c.entries = map[string]*cachedFile{}
+		c.size = overhead + len(e.Value)
 	}
 	c.entries[key] = &cachedFile{path, info, e}
 }

@@ -217,7 +217,8 @@ const hexDigits = "0123456789abcdef"
 
 // Watch polls the directory's time, which every write changes. It also sweeps.
 func (s *fileStore) Watch(ctx context.Context, changed func(string)) {
-	poll, sweep := time.NewTicker(pollEvery), time.NewTimer(time.Minute)
+	poll := time.NewTicker(pollEvery)
+	sweep := time.NewTimer(time.Minute)
 	defer poll.Stop()
 	defer sweep.Stop()
 	var seen time.Time

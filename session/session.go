@@ -81,7 +81,7 @@ type record struct {
 	Decided time.Time `json:"decided,omitzero"`
 
 	SignedIn bool `json:"signed_in,omitempty"`
-	// Held is set from a sign-out on purpose until a sign-in on purpose.
+	// Held is true after the user signs out, and stops the bridge from signing in again by itself.
 	Held bool `json:"held,omitempty"`
 	// Configured is the Session.configured that the record belongs to.
 	Configured string    `json:"configured,omitempty"`
@@ -155,7 +155,8 @@ func (s *Session) update(ctx context.Context, change func(r *record) bool) (*Sna
 		if errors.Is(err, errDamaged) { // so that Reset repairs it
 			r, err = s.decode(nil)
 		}
-		if data = old; err != nil {
+		data = old
+		if err != nil {
 			return old, err
 		}
 		if u != nil {
@@ -164,7 +165,9 @@ func (s *Session) update(ctx context.Context, change func(r *record) bool) (*Sna
 		if !change(&r) && u == nil {
 			return old, nil
 		}
-		if r.Used, r.Version = time.Now().UTC(), recordVersion; r.RefreshToken != "" || !r.RenewAt.IsZero() {
+		r.Used = time.Now().UTC()
+		r.Version = recordVersion
+		if r.RefreshToken != "" || !r.RenewAt.IsZero() {
 			r.Version = grantVersion
 		}
 		data, err = json.Marshal(r)

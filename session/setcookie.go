@@ -29,9 +29,11 @@ func parseCookie(header string, from *url.URL) (c cookie, ok bool) {
 	c = cookie{Origin: origin(from), Name: name, Value: value, Path: defaultPath(from)}
 	if !utf8.ValidString(pair) {
 		c.Hex = hex.EncodeToString([]byte(name + "=" + value))
-		c.Name, c.Value = strings.ToValidUTF8(name, "\uFFFD"), strings.ToValidUTF8(value, "\uFFFD")
+		c.Name = strings.ToValidUTF8(name, "\uFFFD")
+		c.Value = strings.ToValidUTF8(value, "\uFFFD")
 	}
-	if c.Quoted = len(c.Value) > 1 && c.Value[0] == '"' && c.Value[len(c.Value)-1] == '"'; c.Quoted {
+	c.Quoted = len(c.Value) > 1 && c.Value[0] == '"' && c.Value[len(c.Value)-1] == '"'
+	if c.Quoted {
 		c.Value = c.Value[1 : len(c.Value)-1]
 	}
 	var byAge time.Time
@@ -50,7 +52,8 @@ func parseCookie(header string, from *url.URL) (c cookie, ok bool) {
 				c.Domain = strings.ToLower(strings.TrimPrefix(value, "."))
 			}
 		case "path":
-			if c.Path = value; !strings.HasPrefix(value, "/") {
+			c.Path = value
+			if !strings.HasPrefix(value, "/") {
 				c.Path = defaultPath(from)
 			}
 		case "secure":

@@ -101,7 +101,8 @@ func (s *Snapshot) signIn(ctx context.Context, signIn func(context.Context) erro
 	for {
 		var leased bool
 		now, err := session.update(ctx, func(r *record) bool {
-			if leased = r.Epoch == s.record.Epoch && !r.Held && session.activeAttempt(r) == nil; leased {
+			leased = r.Epoch == s.record.Epoch && !r.Held && session.activeAttempt(r) == nil
+			if leased {
 				r.Attempt = &attempt{Configured: session.configured, Until: expiry(leaseTime)}
 			}
 			return leased

@@ -32,9 +32,11 @@ func (u *unsaved) merge(stored *record) {
 	case overtaken && !decidedLast:
 		return
 	case ours.Epoch != base.Epoch:
-		epoch, states := max(ours.Epoch, stored.Epoch+1), max(ours.States, stored.States)
+		epoch := max(ours.Epoch, stored.Epoch+1)
+		states := max(ours.States, stored.States)
 		*stored = *ours
-		stored.Epoch, stored.States = epoch, states
+		stored.Epoch = epoch
+		stored.States = states
 		return
 	}
 	theirs := cookieChanges(base.Cookies, stored.Cookies)
@@ -44,7 +46,9 @@ func (u *unsaved) merge(stored *record) {
 		stored.Token = ours.Token
 	}
 	if stored.States == base.States {
-		stored.State, stored.StateOf, stored.States = ours.State, ours.StateOf, ours.States
+		stored.State = ours.State
+		stored.StateOf = ours.StateOf
+		stored.States = ours.States
 	}
 	stored.SignedIn = stored.SignedIn && ours.SignedIn
 }
@@ -73,7 +77,8 @@ func (s *Session) keep(change func(r *record) bool) *Snapshot {
 		} else {
 			next.ours.Version = recordVersion
 		}
-		if change(&next.ours); s.unsaved.CompareAndSwap(old, &next) {
+		change(&next.ours)
+		if s.unsaved.CompareAndSwap(old, &next) {
 			return &Snapshot{session: s, record: next.ours}
 		}
 	}
@@ -116,7 +121,8 @@ func (s *Session) Save(ctx context.Context) error {
 			err = s.flush(last)
 			cancel()
 		}
-		if s.saving.Store(false); err != nil {
+		s.saving.Store(false)
+		if err != nil {
 			return err
 		}
 	}

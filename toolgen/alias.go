@@ -58,7 +58,8 @@ func chooseAliases(root *jsondoc.Object) *aliases {
 		for seed := name; taken[alias] || len(alias) > maxPropertyName; seed += "+" {
 			alias = withHash(simplify(name, "_.-"), seed, maxPropertyName)
 		}
-		taken[alias], a.byOriginal[name] = true, alias
+		taken[alias] = true
+		a.byOriginal[name] = alias
 	}
 	return a
 }
@@ -91,7 +92,8 @@ func (a *aliases) renameAt(p *place, node *jsondoc.Object) {
 			p.members = map[string]*place{}
 		}
 		for name, value := range node.Object("properties").All() {
-			alias, property := a.of(name), jsondoc.AsObject(value)
+			alias := a.of(name)
+			property := jsondoc.AsObject(value)
 			// A name in another script leaves the alias meaningless.
 			if alias != name && !property.Has("title") {
 				property.Set("title", text.Line(name, maxDescription))

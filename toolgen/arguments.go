@@ -57,14 +57,16 @@ func (t *Tool) Check(arguments json.RawMessage) (Input, error) {
 	}
 	var notes, problems []string
 	if unknown != nil {
-		given, known := text.List(unknown, maxProblems), cmp.Or(text.List(l.names, 50), "none")
+		given := text.List(unknown, maxProblems)
+		known := cmp.Or(text.List(l.names, 50), "none")
 		if t.reads() {
 			notes = append(notes, fmt.Sprintf("Not sent, as %s has no such argument: %s. Its arguments: %s.", t.opts.Name, given, known))
 		} else {
 			problems = append(problems, fmt.Sprintf("it has no argument %s (its arguments: %s)", given, known))
 		}
 	}
-	if problems = append(problems, t.explain(mended)...); problems != nil {
+	problems = append(problems, t.explain(mended)...)
+	if problems != nil {
 		return Input{}, Fail(InvalidArguments, "Wrong arguments for %s: %s. Nothing was sent; correct them and call again.",
 			t.opts.Name, strings.Join(problems, "; "))
 	}
@@ -145,7 +147,8 @@ func impose(object, fixed *jsondoc.Object, path string) (replaced []string) {
 	for name, value := range fixed.All() {
 		given := unquoted(object.Get(name))
 		if inner, nested := jsondoc.AsObject(given), jsondoc.AsObject(value); inner != nil && nested != nil {
-			replaced, value = append(replaced, impose(inner, nested, path+name+".")...), inner
+			replaced = append(replaced, impose(inner, nested, path+name+".")...)
+			value = inner
 		} else if given != nil {
 			replaced = append(replaced, path+name)
 		}

@@ -56,11 +56,15 @@ func (c *cutter) shrink(value jsondoc.Raw, budget int, pointer string, depth int
 }
 
 func (c *cutter) shrinkText(quoted jsondoc.Raw, budget int, pointer string) jsondoc.Raw {
-	used, end, kept, total := len(`""`), 1, 0, 0
+	used := len(`""`)
+	end := 1
+	kept := 0
+	total := 0
 	for at := 1; at < len(quoted)-1; total++ {
 		size := charLen(quoted[at:])
 		if used <= budget {
-			if used += width(quoted[at : at+size]); used <= budget {
+			used += width(quoted[at : at+size])
+			if used <= budget {
 				end, kept = at+size, kept+1
 			}
 		}
@@ -74,7 +78,8 @@ func (c *cutter) shrinkText(quoted jsondoc.Raw, budget int, pointer string) json
 // keeps a part of that one, so that reading on always makes progress.
 func (c *cutter) keepLeading(value jsondoc.Raw, budget int, pointer string, depth int, unit string) jsondoc.Raw {
 	out := append(make(jsondoc.Raw, 0, max(budget, 2)), value[0])
-	used, kept := len("[]"), 0
+	used := len("[]")
+	kept := 0
 	for name, element := range c.outline.Elements(value) {
 		if used > budget {
 			break
@@ -91,7 +96,8 @@ func (c *cutter) keepLeading(value jsondoc.Raw, budget int, pointer string, dept
 		default:
 			continue
 		}
-		if kept++; kept > 1 {
+		kept++
+		if kept > 1 {
 			out = append(out, ',')
 		}
 		out = append(append(out, name...), element...)
@@ -99,7 +105,8 @@ func (c *cutter) keepLeading(value jsondoc.Raw, budget int, pointer string, dept
 	if total := c.outline.Count(value); kept < total {
 		c.cuts = append(c.cuts, cut{pointer, unit, kept, total})
 	}
-	if out = append(out, value[len(value)-1]); value[0] == '[' {
+	out = append(out, value[len(value)-1])
+	if value[0] == '[' {
 		if names := out.Names(maxFieldsNoted); names != nil {
 			c.fields = names
 		}
@@ -128,7 +135,8 @@ func (c *cutter) shrinkMembers(value jsondoc.Raw, budget int, pointer string, de
 	var members []member
 	room := budget - len("{")
 	for name, value := range c.outline.Elements(value) {
-		if room -= widthUpTo(name, budget) + len(":,"); room < 0 {
+		room -= widthUpTo(name, budget) + len(":,")
+		if room < 0 {
 			return nil
 		}
 		members = append(members, member{name, value, widthUpTo(value, budget)})

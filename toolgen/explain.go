@@ -32,7 +32,8 @@ func (t *Tool) explain(mended schema.Mended) []string {
 		problems = append(problems, strings.Join(options, ", or else "))
 	}
 	slices.Sort(problems)
-	if problems = slices.Compact(problems); len(problems) > maxProblems {
+	problems = slices.Compact(problems)
+	if len(problems) > maxProblems {
 		problems = append(problems[:maxProblems], "and more")
 	}
 	return problems

@@ -33,7 +33,8 @@ func (l *listing) hints(flat *jsondoc.Object) string {
 		}
 		if words := hintsOf(node); words != nil && path != "" {
 			hint := path + ": " + strings.Join(words, ", ")
-			if size += len(hint); size <= maxHints {
+			size += len(hint)
+			if size <= maxHints {
 				all = append(all, hint)
 			}
 		}

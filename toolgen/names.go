@@ -44,7 +44,8 @@ func Names(prefix string, ids, others []string) []string {
 		return slices.Contains(builtins, name) ||
 			slices.ContainsFunc(others, func(other string) bool { return strings.HasPrefix(name, other) })
 	}
-	names, wanted := make([]string, len(ids)), make(map[string]int, len(ids))
+	names := make([]string, len(ids))
+	wanted := make(map[string]int, len(ids))
 	for i, id := range ids {
 		names[i] = lettered(prefix + simplify(id, "_-"))
 		wanted[names[i]]++

@@ -32,7 +32,8 @@ func FromReply(status int, header http.Header, body []byte) *Result {
 		r.Failure = Fail(TooLarge, "The site answered %d with %d bytes of %s, past the limit of %d MiB for what is not text.",
 			status, len(body), mediaType, maxMediaBytes>>20)
 	default:
-		r.Media, r.MediaType = body, mediaType
+		r.Media = body
+		r.MediaType = mediaType
 	}
 	return r
 }
@@ -44,7 +45,9 @@ func (r *Result) readText(contentType, mediaType string, body []byte) bool {
 	trimmed := bytes.Trim(decoded, " \t\r\n")
 	if strings.HasSuffix(mediaType, "json") || bytes.HasPrefix(trimmed, []byte("{")) || bytes.HasPrefix(trimmed, []byte("[")) {
 		if outline, ok := jsondoc.Simple(trimmed); ok {
-			r.Data, r.simple, r.outline = trimmed, trimmed, outline
+			r.Data = trimmed
+			r.simple = trimmed
+			r.outline = outline
 			return true
 		}
 		if compact, ok := jsondoc.Compact(trimmed); ok {
@@ -55,6 +58,7 @@ func (r *Result) readText(contentType, mediaType string, body []byte) bool {
 	if len(body) > smallBytes && jsondoc.QuotedLen(decoded) > maxGrowth*len(body)+len(`""`) {
 		return false
 	}
-	r.Data, r.html = json.RawMessage(jsondoc.Quote(decoded)), media.IsHTML(mediaType)
+	r.Data = json.RawMessage(jsondoc.Quote(decoded))
+	r.html = media.IsHTML(mediaType)
 	return true
 }

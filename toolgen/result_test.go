@@ -93,7 +93,8 @@ func TestStructuredContentIsLeftOutWhereAHostWouldChangeIt(t *testing.T) {
 		strings.Repeat("[", 200) + strings.Repeat("]", 200):            false,
 	} {
 		result, want := reply("application/json", body).MCP(), ""
-		if Contains(t, fmt.Sprint(result.Content[0]), body); kept {
+		Contains(t, fmt.Sprint(result.Content[0]), body)
+		if kept {
 			want = `{"status":200,"data":` + body + "}"
 		}
 		Equal(t, string(result.RawStructuredContent), want)

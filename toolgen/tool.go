@@ -83,7 +83,8 @@ func (t *Tool) extended() bool { return strings.HasPrefix(t.capability.Pointer, 
 
 // Definition returns the tool as it is listed.
 func (t *Tool) Definition() mcp.Tool {
-	c, l := t.capability, t.listing()
+	c := t.capability
+	l := t.listing()
 	description := text.Clean(cmp.Or(t.opts.Description, strings.TrimSpace(c.Description), c.Method+" "+c.Template), maxDescription)
 	if len(t.opts.Requires) > 0 {
 		description += "\nCall first: " + text.List(t.opts.Requires, 10) + "."

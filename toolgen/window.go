@@ -34,12 +34,13 @@ func (r *Result) Show(w Window) {
 		r.AddNote("This is HTML. For its text, tables and links alone, call aura_read with markdown: true.")
 	}
 	if r.Failure != nil {
-		w.Pointer, w.Skip = "", 0
+		w.Pointer = ""
+		w.Skip = 0
 	} else if w.Pointer != "" || w.Skip > 0 && r.Data != nil {
 		r.pick(w)
 	}
 	if w.MaxChars > 0 && r.exceeds(limit(w.MaxChars)) {
-		r.fit(w)
+		r.truncate(w)
 	}
 	if simple {
 		r.simple = r.Data // a part of simple JSON is simple
@@ -90,7 +91,8 @@ func skip(value jsondoc.Raw, n int) jsondoc.Raw {
 		}
 	case value[0] == '[' || value[0] == '{':
 		for name, element := range value.Elements() {
-			if at += elementLen(name, element) + len(","); n == 1 {
+			at += elementLen(name, element) + len(",")
+			if n == 1 {
 				break
 			}
 			n--
@@ -101,26 +103,31 @@ func skip(value jsondoc.Raw, n int) jsondoc.Raw {
 	return slices.Concat(value[:1], value[min(at, len(value)-1):])
 }
 
-func (r *Result) fit(w Window) {
-	l, data := limit(w.MaxChars), jsondoc.Raw(r.Data)
+func (r *Result) truncate(w Window) {
+	l := limit(w.MaxChars)
+	data := jsondoc.Raw(r.Data)
 	r.Data = nil
 	r.shortenTexts(w.MaxChars)
-	note, frame := r.Note, width(r.JSON())
-	if r.Data = json.RawMessage(data); data == nil || !r.exceeds(l) {
+	note := r.Note
+	frame := width(r.JSON())
+	r.Data = json.RawMessage(data)
+	if data == nil || !r.exceeds(l) {
 		return
 	}
 	// The start of the data shows how many bytes its characters take. Each further try reads all of it again.
 	const usualAdvice = 250
 	for budget := l.charsLike(data) - frame - usualAdvice - min(w.MaxChars/8, maxFieldsAdvice); ; {
 		c := cutter{window: w, outline: r.outline}
-		r.Data, r.Note = json.RawMessage(c.shrink(data, budget, w.Pointer, 0)), note
+		r.Data = json.RawMessage(c.shrink(data, budget, w.Pointer, 0))
+		r.Note = note
 		r.AddNote(c.advice())
 		over := l.excess(r.JSON())
 		if over <= 0 {
 			return
 		}
 		if budget <= 0 {
-			r.Data, r.Note = nil, note
+			r.Data = nil
+			r.Note = note
 			r.AddNote("The reply was left out, as none of it fits in max_result_chars.")
 			return
 		}

@@ -63,7 +63,8 @@ func (a *app) call(ctx context.Context, b *bridge.Bridge, capability string, wor
 		return usageError{err}
 	}
 	request := flags.view
-	request.Capability, request.Arguments = capability, arguments
+	request.Capability = capability
+	request.Arguments = arguments
 	request.Where, err = callargs.Where(flags.where)
 	if err != nil {
 		return usageError{err}

@@ -24,7 +24,8 @@ func (a *app) prompter() *prompter { return &prompter{a.aside, bufio.NewScanner(
 
 // ask returns io.EOF if the input has ended.
 func (p *prompter) ask(ctx context.Context, label string, hidden bool) (string, error) {
-	read, fd := p.readLine, int(os.Stdin.Fd())
+	read := p.readLine
+	fd := int(os.Stdin.Fd())
 	if state, err := term.GetState(fd); err == nil { // it is a terminal
 		p.aside.printf("%s ", p.aside.paint(bold, label))
 		if hidden {
@@ -62,7 +63,8 @@ func (a *app) askToken(ctx context.Context, site string) (string, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return "", err
 	}
-	if line = strings.TrimSpace(line); line == "" {
+	line = strings.TrimSpace(line)
+	if line == "" {
 		return "", errors.New("no token was given")
 	}
 	return line, nil

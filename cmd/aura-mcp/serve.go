@@ -183,7 +183,8 @@ func (s *serving) borrowSession(site bridge.Site) bridge.Site {
 		return site
 	}
 	own := c.Sites[0]
-	own.Name, own.Session = site.Name, name
+	own.Name = site.Name
+	own.Session = name
 	return own
 }
 

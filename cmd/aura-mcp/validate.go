@@ -63,7 +63,8 @@ func (a *app) validate(ctx context.Context, target string, flags validateFlags) 
 		if s := &site.Sites[0]; weburl.IsURL(target) && strings.HasSuffix(target, ".json") &&
 			!strings.HasSuffix(target, aura.WellKnownPath) {
 			address, _ := source.ParseSite(s.URL)
-			s.URL, s.Manifest = weburl.Origin(address), target
+			s.URL = weburl.Origin(address)
+			s.Manifest = target
 		}
 	} else if flags.live {
 		return usagef("--live needs a site's URL or name, not a file")
@@ -136,7 +137,8 @@ func readDocument(path string) (*source.Document, error) {
 }
 
 func (a *app) printReport(report aura.Report, about string, flags validateFlags) error {
-	p, valid := a.out, len(report.Errors) == 0
+	p := a.out
+	valid := len(report.Errors) == 0
 	if flags.asJSON {
 		if err := printValue(p, struct {
 			Valid bool `json:"valid"`

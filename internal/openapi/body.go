@@ -104,7 +104,9 @@ func (c *converter) requestBody(op *operation) (*jsondoc.Object, error) {
 	if op.Has("requestBody") {
 		return c.follow(op.Get("requestBody"))
 	}
-	consumes, content, fields := c.inherited(op, "consumes"), new(jsondoc.Object), new(jsondoc.Object)
+	consumes := c.inherited(op, "consumes")
+	content := new(jsondoc.Object)
+	fields := new(jsondoc.Object)
 	c.items += len(consumes)
 	kind := formType
 	if slices.Contains(consumes, multipartType) && !slices.Contains(consumes, formType) {

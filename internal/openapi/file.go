@@ -84,9 +84,11 @@ func (c *converter) parse(name string, data []byte) (f *file, err error) {
 	case first == '<':
 		return nil, &conversion.Error{File: name, Line: 1, Cause: "it is an HTML page"}
 	}
-	if c.marks += f.marks(); c.marks > maxMarks {
-		return nil, &conversion.Error{File: name, Line: 1, Cause: fmt.Sprintf("it has more values than the limit of about %g million in JSON, or %g million in YAML",
-			maxMarks/1e6, maxMarks/yamlCost/1e6)}
+	c.marks += f.marks()
+	if c.marks > maxMarks {
+		return nil, &conversion.Error{File: name, Line: 1,
+			Cause: fmt.Sprintf("it has more values than the limit of about %g million in JSON, or %g million in YAML",
+				maxMarks/1e6, maxMarks/yamlCost/1e6)}
 	}
 	if f.isYAML {
 		err = f.parseYAML()
@@ -96,7 +98,8 @@ func (c *converter) parse(name string, data []byte) (f *file, err error) {
 	if syntax, ok := errors.AsType[*jsondoc.SyntaxError](err); ok {
 		return nil, &conversion.Error{File: name, Line: syntax.Line, Cause: "broken JSON: " + syntax.Cause}
 	} else if err == nil {
-		c.files, c.size = append(c.files, f), c.size+len(data)
+		c.files = append(c.files, f)
+		c.size += len(data)
 	}
 	return f, err
 }

@@ -56,7 +56,8 @@ func (op *operation) entry() (entry *jsondoc.Object, extended bool) {
 		if op.wholeBody && a.location == "body" {
 			continue
 		}
-		if mapping.Set(a.wire, jsondoc.Join("", a.name)); a.location != "" {
+		mapping.Set(a.wire, jsondoc.Join("", a.name))
+		if a.location != "" {
 			locations.Set(a.wire, a.location)
 		}
 		if a.style != nil {

@@ -88,7 +88,8 @@ func Convert(data []byte, opts conversion.Options) (*conversion.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result.Capabilities, result.Manifest = len(usable), c.manifest(usable, result.SignIn)
+	result.Capabilities = len(usable)
+	result.Manifest = c.manifest(usable, result.SignIn)
 	if len(result.Manifest) > aura.MaxExtendedBytes {
 		return nil, c.locate(errTooLarge)
 	}
@@ -112,7 +113,8 @@ func (c *converter) open(data []byte) (format string, err error) {
 	}
 	switch major, _, _ := strings.Cut(version, "."); {
 	case version == "":
-		return "", &conversion.Error{File: main.name, Line: 1, Cause: `it is not an OpenAPI document, or is cut short: it has no "openapi" or "swagger" version`}
+		return "", &conversion.Error{File: main.name, Line: 1,
+			Cause: `it is not an OpenAPI document, or is cut short: it has no "openapi" or "swagger" version`}
 	case c.swagger && major != "2" || !c.swagger && major != "3":
 		return "", &conversion.Error{File: main.name, Line: 1, Cause: format + " is not supported; Swagger 2.0 and OpenAPI 3 are"}
 	}

@@ -61,7 +61,8 @@ func (c *converter) operations() []*operation {
 		}
 		c.items += item.Len()
 		for method, value := range item.All() {
-			if method = strings.ToLower(method); slices.Contains(methods, method) || slices.Contains(otherMethods, method) {
+			method = strings.ToLower(method)
+			if slices.Contains(methods, method) || slices.Contains(otherMethods, method) {
 				found = append(found, c.operation(path, method, item, value))
 			}
 		}
@@ -75,7 +76,8 @@ func (c *converter) operations() []*operation {
 
 func (c *converter) operation(path, method string, item *jsondoc.Object, value any) *operation {
 	op := &operation{item: item, method: strings.ToUpper(method), path: path}
-	switch op.Object, op.err = c.follow(value); {
+	op.Object, op.err = c.follow(value)
+	switch {
 	case !slices.Contains(methods, method):
 		op.err = errMethod
 	case op.err != nil:

@@ -57,7 +57,8 @@ func (c *converter) parameters(op *operation) ([]*jsondoc.Object, error) {
 		case replaces:
 			list[i] = parameter
 		default:
-			index[p], list = len(list), append(list, parameter)
+			index[p] = len(list)
+			list = append(list, parameter)
 		}
 	}
 	return list, nil
@@ -99,10 +100,12 @@ func (c *converter) readParameters(op *operation) error {
 	}
 	err := c.readRoute(op, route, inRoute)
 	for _, parameter := range others {
-		name, location := scalarText(parameter.Get("name")), "query"
+		name := scalarText(parameter.Get("name"))
+		location := "query"
 		wire := name
 		if placeOf(parameter).in == "header" {
-			if location = "header"; op.wires[wire] > 0 { // the mapping has one entry for a name, but a header's case is free
+			location = "header"
+			if op.wires[wire] > 0 { // the mapping has one entry for a name, but a header's case is free
 				wire = cmp.Or(otherCase(name, op.wires), name)
 			}
 			op.wires.claim(wire)
@@ -172,7 +175,8 @@ func variableIn(part string) (name, slash string, spansSegments bool) {
 	if part[0] == '/' {
 		return strings.Trim(part[strings.LastIndexAny(part, ":<"):], ":<>"), "/", strings.HasPrefix(part, "/<path:")
 	}
-	name, pattern := strings.Trim(part, "{}"), ""
+	name = strings.Trim(part, "{}")
+	pattern := ""
 	if i := strings.IndexAny(name, "=:"); i > 0 {
 		name, pattern = name[:i], name[i+1:]
 	}
@@ -220,7 +224,8 @@ func (c *converter) described(schema, owner *jsondoc.Object) *jsondoc.Object {
 // styleOf says how a list or an object is written in a query, a header, the path (""), or a form ("body").
 // It is nil where AURA does the same by itself: a list repeats its key in a query or a form, and takes commas elsewhere.
 func (c *converter) styleOf(parameter *jsondoc.Object, location string, n *schema.Level) *jsondoc.Object {
-	style, explode := parameter.Text("style"), parameter.Get("explode") == true
+	style := parameter.Text("style")
+	explode := parameter.Get("explode") == true
 	if format := parameter.Text("collectionFormat"); c.swagger {
 		style, explode = collectionStyles[format], format == "multi"
 	} else if !parameter.Has("explode") {

@@ -47,8 +47,10 @@ func (c *converter) target(ref string) target {
 	}
 	if href, fragment, within := strings.Cut(ref, "#"); !within {
 		t = c.load(href)
-	} else if t = c.target(href); t.err == nil {
-		t = find(t.value, fragment)
+	} else if file := c.target(href); file.err != nil {
+		t = file
+	} else {
+		t = find(file.value, fragment)
 	}
 	c.targets[ref] = t
 	return t

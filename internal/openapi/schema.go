@@ -28,7 +28,8 @@ var (
 
 // discriminate gives each branch the values that select it. Documents often list those in the mapping alone.
 func (c *converter) discriminate(branches []any, discriminator *jsondoc.Object) []any {
-	property, values := discriminator.Text("propertyName"), map[string][]any{}
+	property := discriminator.Text("propertyName")
+	values := map[string][]any{}
 	c.items += discriminator.Object("mapping").Len()
 	for value, ref := range discriminator.Object("mapping").All() {
 		name := path.Base(scalarText(ref)) // it is a reference or a schema's name

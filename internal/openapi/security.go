@@ -43,7 +43,8 @@ func (c *converter) readSecurity(operations []*operation) conversion.SignIn {
 		case kind == "http" && !slices.Contains([]string{"digest", "negotiate", "ntlm"}, httpScheme):
 			ways = append(ways, way{SendToken: aura.SendToken{Header: "Authorization", Prefix: scheme.Text("scheme")}, uses: uses[name]})
 		case kind == "oauth2" || kind == "openidconnect":
-			ways, signIn.OAuth = append(ways, way{uses: uses[name], rank: fromOAuth}), cmp.Or(signIn.OAuth, c.readOAuth(scheme))
+			ways = append(ways, way{uses: uses[name], rank: fromOAuth})
+			signIn.OAuth = cmp.Or(signIn.OAuth, c.readOAuth(scheme))
 		case kind == "apikey":
 			c.credentials[placeOf(scheme)] = true
 			ways = append(ways, keyWay(scheme, name, uses[name]))
@@ -54,7 +55,8 @@ func (c *converter) readSecurity(operations []*operation) conversion.SignIn {
 		ways = undeclared
 	}
 	ways = slices.DeleteFunc(ways, func(w way) bool { return w.SendToken != aura.SendToken{} && w.Check() != nil })
-	if signIn.Token = len(ways) > 0; signIn.Token {
+	signIn.Token = len(ways) > 0
+	if signIn.Token {
 		signIn.SendToken = slices.MinFunc(ways, func(a, b way) int { return cmp.Or(b.uses-a.uses, a.rank-b.rank) }).SendToken
 	}
 	return signIn
@@ -62,7 +64,8 @@ func (c *converter) readSecurity(operations []*operation) conversion.SignIn {
 
 // countUses counts the operations that accept each scheme.
 func (c *converter) countUses(operations []*operation) map[string]int {
-	uses, inheriting := map[string]int{}, 0
+	uses := map[string]int{}
+	inheriting := 0
 	count := func(requirements []any, n int) {
 		for _, requirement := range requirements {
 			for name := range jsondoc.AsObject(requirement).All() {
@@ -123,12 +126,14 @@ func (c *converter) findCredentials(operations []*operation) (ways []way) {
 				continue
 			}
 			if p == (place{"header", "Token"}) {
-				c.credentials[place{"query", "token"}], c.credentials[place{"formdata", "token"}] = true, true
+				c.credentials[place{"query", "token"}] = true
+				c.credentials[place{"formdata", "token"}] = true
 			} else if !isKey.MatchString(p.name) ||
 				p.in == "query" && !strings.ContainsAny(p.name, "_-") && !strings.EqualFold(p.name, "apikey") {
 				continue
 			}
-			c.credentials[p], ways = true, append(ways, keyWay(parameter, "", 0))
+			c.credentials[p] = true
+			ways = append(ways, keyWay(parameter, "", 0))
 		}
 	}
 	return ways
@@ -148,9 +153,11 @@ func (c *converter) readOAuth(scheme *jsondoc.Object) *conversion.OAuth {
 		return &conversion.OAuth{Issuer: issuer, Grant: "code"}
 	}
 	flows := cmp.Or(scheme.Object("flows"), object(scheme.Text("flow"), scheme))
-	flow, grant := cmp.Or(flows.Object("authorizationCode"), flows.Object("accessCode")), "code"
+	flow := cmp.Or(flows.Object("authorizationCode"), flows.Object("accessCode"))
+	grant := "code"
 	if flow == nil {
-		flow, grant = cmp.Or(flows.Object("clientCredentials"), flows.Object("application")), "client_credentials"
+		flow = cmp.Or(flows.Object("clientCredentials"), flows.Object("application"))
+		grant = "client_credentials"
 	}
 	if flow.Text("tokenUrl") == "" {
 		return nil

@@ -132,7 +132,8 @@ func (s *servers) prefix(op *operation) string {
 	if list := s.parse(op.servers()); list != nil {
 		own = s.choose(list)
 	}
-	shared, sharedWithMain := overlap(s.site.path, own.path), overlap(s.site.path, s.main.path)
+	shared := overlap(s.site.path, own.path)
+	sharedWithMain := overlap(s.site.path, s.main.path)
 	switch {
 	case !slices.Contains(s.hosts, own.host):
 		return own.origin + own.path

@@ -66,7 +66,8 @@ func (f *file) yamlError(err error) error {
 	}
 	number := 0
 	for content := range bytes.Lines(f.data) {
-		if number++; number == line && bytes.HasPrefix(bytes.TrimLeft(content, " "), []byte("\t")) {
+		number++
+		if number == line && bytes.HasPrefix(bytes.TrimLeft(content, " "), []byte("\t")) {
 			match[2] = "the line is indented with a tab; use spaces"
 		}
 	}
@@ -99,12 +100,14 @@ func (r *yamlReader) read(n *yaml.Node) (value any, err error) {
 
 func (r *yamlReader) readAlias(n *yaml.Node) (any, error) {
 	anchor, done := r.anchors[n.Alias]
-	r.size, r.aliased = r.size+anchor.size, r.aliased+anchor.size
+	r.size += anchor.size
+	r.aliased += anchor.size
 	switch {
 	case !done:
 		return nil, &conversion.Error{File: r.name, Line: n.Line, Cause: fmt.Sprintf("the alias *%s is inside its own anchor", n.Value)}
 	case r.aliased > maxAliasBytes:
-		return nil, &conversion.Error{File: r.name, Line: n.Line, Cause: fmt.Sprintf("its YAML aliases expand past the limit of %d MiB", maxAliasBytes>>20)}
+		return nil, &conversion.Error{File: r.name, Line: n.Line,
+			Cause: fmt.Sprintf("its YAML aliases expand past the limit of %d MiB", maxAliasBytes>>20)}
 	}
 	return anchor.value, nil
 }
@@ -139,7 +142,8 @@ func (r *yamlReader) merge(o *jsondoc.Object, value any) {
 	}
 	for _, source := range sources {
 		for name, member := range jsondoc.AsObject(source).All() {
-			if r.aliased += 16 * nodeBytes; !o.Has(name) { // unlike an alias, this is a copy
+			r.aliased += 16 * nodeBytes
+			if !o.Has(name) { // unlike an alias, this is a copy
 				o.Set(name, member)
 			}
 		}
@@ -174,15 +178,18 @@ func (c *converter) signOfCut(operations []*operation) string {
 	if !main.isYAML {
 		return ""
 	}
-	seen, dangling := map[string]bool{}, []string{}
+	seen := map[string]bool{}
+	dangling := []string{}
 	eachRef(main.root, func(_ *jsondoc.Object, ref string) {
 		if ref[0] == '#' && !seen[ref] {
-			if seen[ref] = true; c.target(ref).err != nil {
+			seen[ref] = true
+			if c.target(ref).err != nil {
 				dangling = append(dangling, ref)
 			}
 		}
 	})
-	midLine, keys := !bytes.HasSuffix(main.data, []byte("\n")), c.root.Names()
+	midLine := !bytes.HasSuffix(main.data, []byte("\n"))
+	keys := c.root.Names()
 	unfinished := slices.IndexFunc(operations, func(op *operation) bool {
 		return op.Get("responses") == nil || op.err != nil && !errors.Is(op.err, errMethod)
 	})

@@ -44,7 +44,8 @@ func pathsBelow(pointer string, given []string) (below []string, whole bool) {
 	var names []string
 	for pointer != "" && len(names) < maxNames {
 		var name string
-		if pointer, name = jsondoc.Split(pointer); strings.Trim(name, "0123456789") != "" {
+		pointer, name = jsondoc.Split(pointer)
+		if strings.Trim(name, "0123456789") != "" {
 			names = slices.Insert(names, 0, name)
 		}
 	}
@@ -111,7 +112,8 @@ func (p *projection) copyMember(name jsondoc.Raw, at, depth, first int) (end int
 	} else {
 		end = p.data.End(at)
 	}
-	if step.see(p.data[at:end]); step.wanted {
+	step.see(p.data[at:end])
+	if step.wanted {
 		p.out = append(p.out[:written], p.data[at:end]...)
 	}
 	return end

@@ -12,7 +12,8 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// The HTML-to-Markdown libraries build a tree, of some thirty times a page's size. This reads tokens as they come.
+// This reads tokens as they come. html-to-markdown/v2 builds a tree, which took 4 to 13 times the memory on pages of
+// 32 MiB and ran out of 2 GiB on one cell with a large colspan and rowspan. It also drops what a form's fields hold.
 
 const (
 	// maxToken bounds the memory that one tag's attributes take.
@@ -57,6 +58,9 @@ func markdown(page []byte) ([]byte, error) {
 
 func (c *converter) tag(kind html.TokenType) {
 	name, _ := c.tokens.TagName()
+	if c.skipDepth > 0 && c.skipping == atom.Svg { // there <style/> and <title/> are whole elements
+		c.tokens.NextIsNotRawText()
+	}
 	switch element := atom.Lookup(name); {
 	case c.skipDepth > 0 && element != c.skipping:
 	case isUnseen(element) && kind == html.EndTagToken:
@@ -188,7 +192,8 @@ func (c *converter) input() {
 func (c *converter) hasAttribute(name string) bool {
 	for more := true; more; {
 		var key []byte
-		if key, _, more = c.tokens.TagAttr(); string(key) == name {
+		key, _, more = c.tokens.TagAttr()
+		if string(key) == name {
 			return true
 		}
 	}

@@ -63,3 +63,9 @@ func TestAPagePastALimitIsRefused(t *testing.T) {
 		Contains(t, err, want)
 	}
 }
+
+func TestAnEmptyElementInADrawingLosesNoneOfThePage(t *testing.T) {
+	data, _, err := shape.View{Markdown: true}.Apply(jsondoc.Quote([]byte("<svg><style/><title/></svg><p>after")))
+	Must(t, err)
+	Equal(t, data.Text(), "after")
+}

@@ -68,11 +68,13 @@ func queryOf(url string) string {
 // Join makes one reply of several pages. Their lists are joined, and what is around them,
 // such as a count or the next link, is the last page's. It fails if the pages have no list in the same place.
 func Join(pages []jsondoc.Raw) (_ jsondoc.Raw, ok bool) {
-	if pages = slices.DeleteFunc(slices.Clone(pages), func(page jsondoc.Raw) bool { return len(page) == 0 }); len(pages) == 0 {
+	pages = slices.DeleteFunc(slices.Clone(pages), func(page jsondoc.Raw) bool { return len(page) == 0 })
+	if len(pages) == 0 {
 		return nil, false
 	}
 	at, list := mainList(pages[0], maxWrappers)
-	j, size := joiner{main: at}, 0
+	j := joiner{main: at}
+	size := 0
 	for _, page := range pages {
 		// A last page may leave its empty list out.
 		if part, ok := page.Find(at); page[0] != pages[0][0] || ok && part[0] != '[' && part[0] != 'n' {
@@ -115,7 +117,8 @@ func (j *joiner) concat(lists []jsondoc.Raw) {
 	separator := byte('[')
 	for _, list := range lists {
 		if len(list) > len("[]") {
-			j.out, separator = append(append(j.out, separator), list[1:len(list)-1]...), ','
+			j.out = append(append(j.out, separator), list[1:len(list)-1]...)
+			separator = ','
 		}
 	}
 	if separator == '[' {
@@ -127,18 +130,21 @@ func (j *joiner) concat(lists []jsondoc.Raw) {
 // merge writes the objects around the list as one. It leaves out what the last lacks, such as a next link, but for lists.
 func (j *joiner) merge(objects []jsondoc.Raw, pointer string, wrappers int) (ok bool) {
 	var names []string
-	members, inLast := map[string][]jsondoc.Raw{}, map[string]bool{}
+	members := map[string][]jsondoc.Raw{}
+	inLast := map[string]bool{}
 	for i, object := range objects {
 		read := 0
 		for name, value := range object.Elements() {
-			if read++; read > maxMembers {
+			read++
+			if read > maxMembers {
 				return false
 			}
 			key := name.Text()
 			if members[key] == nil {
 				names = append(names, key)
 			}
-			members[key], inLast[key] = append(members[key], value), i == len(objects)-1
+			members[key] = append(members[key], value)
+			inLast[key] = i == len(objects)-1
 		}
 	}
 	j.out = append(j.out, '{')

@@ -43,7 +43,8 @@ func newPaths(given []string) *paths {
 				p.add(key[:end]).inner = true
 			}
 		}
-		p.add(key).wanted, p.longest = true, max(p.longest, len(key))
+		p.add(key).wanted = true
+		p.longest = max(p.longest, len(key))
 	}
 	return p
 }

@@ -74,7 +74,8 @@ func mainList(value jsondoc.Raw, wrappers int) (pointer string, list jsondoc.Raw
 			continue
 		}
 		if below, found := mainList(member, wrappers-1); len(found) > len(list) {
-			pointer, list = jsondoc.Join("", name.Text())+below, found
+			pointer = jsondoc.Join("", name.Text()) + below
+			list = found
 		}
 	}
 	return pointer, list

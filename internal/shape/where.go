@@ -77,10 +77,12 @@ func newFilter(list, wanted jsondoc.Raw) *filter {
 func (f *filter) run() (out jsondoc.Raw, kept, total int) {
 	out = jsondoc.Raw{'['}
 	f.list.Walk(0, func(_ jsondoc.Raw, at int) int {
-		f.item, f.met = f.item+1, 0
+		f.item++
+		f.met = 0
 		end := f.read(at, 0, nil)
 		if f.met == f.conditions {
-			if kept++; kept > 1 {
+			kept++
+			if kept > 1 {
 				out = append(out, ',')
 			}
 			out = append(out, f.list[at:end]...)

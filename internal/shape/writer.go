@@ -86,7 +86,8 @@ func (w *writer) word(word []byte, startsLine bool) {
 		w.out = append(w.out, word...)
 		return
 	}
-	inLink, literal := w.spanIndex(linkSpan) >= 0, w.spanIndex(codeSpan) >= 0
+	inLink := w.spanIndex(linkSpan) >= 0
+	literal := w.spanIndex(codeSpan) >= 0
 	for i, c := range word {
 		last := i == len(word)-1
 		if c == '|' && w.columns > 0 || !literal && (i == 0 && startsLine && (c == '#' || c == '>' || c == '<' || c == '`') ||
@@ -99,13 +100,16 @@ func (w *writer) word(word []byte, startsLine bool) {
 
 // prepare writes all that waits for text.
 func (w *writer) prepare() (startsLine bool) {
-	if startsLine = w.columns == 0 && (w.breaks > 0 || len(w.out) == 0); startsLine {
+	startsLine = w.columns == 0 && (w.breaks > 0 || len(w.out) == 0)
+	if startsLine {
 		w.startLine()
 		w.startItem()
 	} else if (w.space || w.breaks > 0) && w.out[len(w.out)-1] != ' ' {
 		w.write(" ")
 	}
-	w.breaks, w.space, w.emptyRow = 0, false, -1
+	w.breaks = 0
+	w.space = false
+	w.emptyRow = -1
 	for i := range w.spans {
 		if span := &w.spans[i]; !span.written {
 			w.write(span.before)
@@ -116,7 +120,8 @@ func (w *writer) prepare() (startsLine bool) {
 }
 
 func (w *writer) startLine() {
-	if w.closeSpans(0); len(w.out) > 0 {
+	w.closeSpans(0)
+	if len(w.out) > 0 {
 		w.write("\n\n"[:w.breaks])
 	}
 	w.breaks = 0
@@ -160,7 +165,8 @@ func (w *writer) item() {
 	}
 	switch list := &w.containers[min(w.depth, maxIndents)-1]; list.element {
 	case atom.Ul:
-		list.marker, list.indent = "- ", "  "
+		list.marker = "- "
+		list.indent = "  "
 	case atom.Ol:
 		list.marker = strconv.Itoa(list.number) + ". "
 		list.indent = strings.Repeat(" ", len(list.marker))
@@ -198,7 +204,8 @@ func (w *writer) closeSpans(from int) {
 
 // image writes an image that has a description. One with none is decoration.
 func (w *writer) image(description, source string) {
-	if description = strings.TrimSpace(description); description == "" || source == "" || w.spanIndex(linkSpan) >= 0 {
+	description = strings.TrimSpace(description)
+	if description == "" || source == "" || w.spanIndex(linkSpan) >= 0 {
 		w.text([]byte(description))
 		return
 	}
@@ -214,7 +221,8 @@ func (w *writer) startCode() {
 		w.breaks = blankLine
 		w.startLine()
 		w.write(fence)
-		w.inCode, w.codeStart = true, len(w.out)
+		w.inCode = true
+		w.codeStart = len(w.out)
 	}
 }
 
@@ -225,7 +233,8 @@ func (w *writer) endCode() {
 	code := bytes.Clone(bytes.Trim(w.out[w.codeStart:], "\n"))
 	longest, run := 0, 0
 	for _, c := range code {
-		if run++; c != '`' {
+		run++
+		if c != '`' {
 			run = 0
 		}
 		longest = max(longest, run)
@@ -233,12 +242,14 @@ func (w *writer) endCode() {
 	more := strings.Repeat("`", max(0, longest+1-len(fence))) // so that nothing in the code ends the block
 	w.out = append(append(w.out[:w.codeStart], more+"\n"...), code...)
 	w.write("\n" + fence + more)
-	w.inCode, w.breaks = false, blankLine
+	w.inCode = false
+	w.breaks = blankLine
 }
 
 // cell starts a cell that spans so many columns.
 func (w *writer) cell(columns int) {
-	if w.endCode(); w.columns == 0 {
+	w.endCode()
+	if w.columns == 0 {
 		w.breakLine(newLine)
 		w.closeSpans(0)
 		w.emptyRow = len(w.out)
@@ -248,12 +259,15 @@ func (w *writer) cell(columns int) {
 		w.endCell()
 		w.write(" ")
 	}
-	w.columns, w.spare = w.columns+columns, columns-1
+	w.columns += columns
+	w.spare = columns - 1
 }
 
 func (w *writer) endCell() {
 	w.closeSpans(0)
-	w.spans, w.breaks, w.heading = w.spans[:0], 0, 0
+	w.spans = w.spans[:0]
+	w.breaks = 0
+	w.heading = 0
 	w.out = bytes.TrimSuffix(w.out, []byte(" "))
 	for range w.spare + 1 {
 		w.write(" |")
@@ -265,14 +279,19 @@ func (w *writer) endRow() {
 	if w.columns == 0 {
 		return
 	}
-	if w.endCell(); w.emptyRow >= 0 { // a page that is laid out in tables has many
-		w.out, w.columns, w.breaks = w.out[:w.emptyRow], 0, blankLine-min(w.rows, 1)
+	w.endCell()
+	if w.emptyRow >= 0 { // a page that is laid out in tables has many
+		w.out = w.out[:w.emptyRow]
+		w.columns = 0
+		w.breaks = blankLine - min(w.rows, 1)
 		return
 	}
 	if w.rows == 0 {
 		w.write("\n|" + strings.Repeat("-|", w.columns))
 	}
-	w.rows, w.columns, w.breaks = w.rows+1, 0, newLine
+	w.rows++
+	w.columns = 0
+	w.breaks = newLine
 }
 
 // endTable also comes at the start of a table, as Markdown cannot put one inside another.

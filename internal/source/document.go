@@ -34,7 +34,8 @@ type Document struct {
 	links    *links
 }
 
-// newDocument returns one that was found for a place. Whatever lies at the well-known path is read as AURA, so that serving guesses nothing.
+// newDocument returns one that was found for a place.
+// Whatever lies at the well-known path is read as AURA, so that serving guesses nothing.
 func newDocument(client *upstream.Client, place Place, source string, data []byte) *Document {
 	d := &Document{Data: data, Format: AURA, Source: source, Base: place.Site, client: client, asked: source, links: new(links)}
 	if place.Manifest != "" {

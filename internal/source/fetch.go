@@ -72,7 +72,8 @@ type request struct {
 func get(ctx context.Context, client *upstream.Client, r request) (*upstream.Reply, error) {
 	for hop := 0; ; hop++ {
 		onSite := client.Allows(r.site, r.target) || sameSite(r.site, r.target)
-		reply, err := client.Get(ctx, upstream.DocumentRequest{URL: r.target, ETag: r.etag, OnSite: onSite, MaxBytes: aura.MaxExtendedBytes})
+		reply, err := client.Get(ctx,
+			upstream.DocumentRequest{URL: r.target, ETag: r.etag, OnSite: onSite, MaxBytes: aura.MaxExtendedBytes})
 		if err != nil || reply.Status == http.StatusOK || reply.Status == http.StatusNotModified && r.etag != "" {
 			return reply, err
 		}

@@ -71,7 +71,8 @@ func (e *NotFoundError) Error() string {
 }
 
 func (e *NotFoundError) add(place, cause string) {
-	if cause = text.Line(cause, 400); e.places[cause] == nil {
+	cause = text.Line(cause, 400)
+	if e.places[cause] == nil {
 		e.causes = append(e.causes, cause)
 	}
 	e.places[cause] = append(e.places[cause], text.Line(weburl.WithoutQuery(place), 200))
@@ -189,7 +190,8 @@ func (s *search) open(ctx context.Context, address string, place Place) (*Found,
 	}
 	found, err = s.read(ctx, s.client.WithHeader("Authorization", cmp.Or(scheme, "Bearer")+" "+s.Token), address, place)
 	if err == nil {
-		found.Private, found.Scheme = true, scheme
+		found.Private = true
+		found.Scheme = scheme
 	}
 	return found, err
 }
@@ -204,8 +206,10 @@ func (s *search) read(ctx context.Context, client *upstream.Client, address stri
 	guessed := s.Manifest == "" && place.Manifest != ""
 	if guessed {
 		// The site is at the typed path only if the document lies under that.
-		if d.Base, _ = url.Parse(weburl.Origin(source)); strings.HasPrefix(source.Path, s.Site.Path+"/") && source.Path != s.Site.Path+"/" {
-			d.Base.Path, d.Base.RawPath = s.Site.Path, s.Site.RawPath
+		d.Base, _ = url.Parse(weburl.Origin(source))
+		if strings.HasPrefix(source.Path, s.Site.Path+"/") && source.Path != s.Site.Path+"/" {
+			d.Base.Path = s.Site.Path
+			d.Base.RawPath = s.Site.RawPath
 		}
 		if weburl.Origin(source) != weburl.Origin(s.Site) {
 			found.Address = d.Source
@@ -218,7 +222,8 @@ func (s *search) read(ctx context.Context, client *upstream.Client, address stri
 	case err != nil:
 		return nil, err
 	case guessed && d.Base.Path != "" && allUnder(found.Manifest, d.Base.Path): // the document's paths start from the origin
-		d.Base.Path, d.Base.RawPath = "", ""
+		d.Base.Path = ""
+		d.Base.RawPath = ""
 	}
 	return found, nil
 }

@@ -32,7 +32,8 @@ func (r routes) serve(t *testing.T) string {
 func searchAt(t *testing.T, typed, manifest, token string) (*Found, error) {
 	site, err := ParseSite(typed)
 	Must(t, err)
-	return Search(t.Context(), newClient(t, upstream.Options{}), Query{Place: Place{Site: site, Manifest: manifest}, Typed: typed, Token: token})
+	return Search(t.Context(), newClient(t, upstream.Options{}),
+		Query{Place: Place{Site: site, Manifest: manifest}, Typed: typed, Token: token})
 }
 
 func TestSearchFindsTheDocumentAndTheSite(t *testing.T) {

@@ -30,7 +30,8 @@ func (s *search) linksAt(ctx context.Context, address string, inBody func([]byte
 		hrefs = append(weblink.Find(reply.Header.Values("Link"), serviceDesc), inBody(reply.Body)...)
 	}
 	for _, href := range hrefs[:min(len(hrefs), maxLinks)] {
-		if to, err := reply.URL.Parse(strings.TrimSpace(href)); err == nil && to.User == nil && weburl.Origin(to) == weburl.Origin(reply.URL) {
+		if to, err := reply.URL.Parse(strings.TrimSpace(href)); err == nil && to.User == nil &&
+			weburl.Origin(to) == weburl.Origin(reply.URL) {
 			addresses = append(addresses, weburl.Origin(to)+to.RequestURI())
 		} else {
 			s.notFound.add(href, "a service-desc link to another origin, which is not followed")

@@ -120,7 +120,8 @@ func (s *Source) Run(ctx context.Context) {
 		if err == nil {
 			backoff = firstBackoff
 		} else {
-			wait, backoff = max(wait, backoff), min(2*backoff, longestBackoff)
+			wait = max(wait, backoff)
+			backoff = min(2*backoff, longestBackoff)
 		}
 		hold := retryAfter(err) // not even a request for a refresh shortens it
 		if pace.Sleep(ctx, hold) != nil {
@@ -148,7 +149,8 @@ func (s *Source) start(ctx context.Context) (time.Duration, error) {
 	if s.opts.Dir != "" && (s.opts.Manifest == "" || weburl.IsURL(s.opts.Manifest)) {
 		var writable bool
 		path := lastGoodPath(s.opts.Dir, s.opts.Place)
-		if stored, writable = readLastGood(s.client, s.opts.Place, path); writable {
+		stored, writable = readLastGood(s.client, s.opts.Place, path)
+		if writable {
 			s.path = path
 		}
 	}
@@ -165,7 +167,8 @@ func (s *Source) start(ctx context.Context) (time.Duration, error) {
 			s.publish(stored, edition, false)
 		}
 	})
-	wait, err := time.Duration(0), tasks.ErrPanic
+	wait := time.Duration(0)
+	err := tasks.ErrPanic
 	fetched := tasks.Go(s.opts.Log, func() { wait, err = s.refresh(ctx, stored) })
 	select {
 	case <-fetched:

@@ -134,7 +134,8 @@ func (a *App) write(name string, data []byte) {
 func (a *App) command(line string) *exec.Cmd {
 	words := strings.Fields(line)
 	command := exec.CommandContext(a.t.Context(), words[0], words[1:]...)
-	command.Dir, command.Env = a.Dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + a.Dir, "LANG=C.UTF-8"}
+	command.Dir = a.Dir
+	command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + a.Dir, "LANG=C.UTF-8"}
 	command.SysProcAttr = unprivileged()
 	return command
 }
@@ -153,11 +154,13 @@ func (a *App) start(line string) {
 	log, err := os.Create(filepath.Join(a.Dir, ".log"))
 	Must(a.t, err)
 	server := a.command(line)
-	server.Stdout, server.Stderr = log, log
+	server.Stdout = log
+	server.Stderr = log
 	Must(a.t, server.Start())
 	a.t.Cleanup(func() {
 		_ = server.Wait() // the test's context has killed it
-		if _ = log.Close(); a.t.Failed() {
+		_ = log.Close()
+		if a.t.Failed() {
 			output := ReadText(a.t, log.Name())
 			a.t.Logf("%s:\n%s", line, output[max(0, len(output)-4000):])
 		}

@@ -17,10 +17,12 @@ func Ferry(t testing.TB) string { return ReadText(t, Testdata(t, "manifests/ferr
 
 // Split publishes an authored document under a revision: as an index, and its action files by href.
 func Split(authored, revision string) (index string, files map[string]string) {
-	root, files := jsondoc.ParseObject([]byte(authored)), map[string]string{}
+	root := jsondoc.ParseObject([]byte(authored))
+	files = map[string]string{}
 	root.Set("revision", revision)
 	for i, value := range root.Array("actions") {
-		action, link := jsondoc.AsObject(value), new(jsondoc.Object)
+		action := jsondoc.AsObject(value)
+		link := new(jsondoc.Object)
 		for _, field := range []string{"profile", "revision", "publisher", "source", "target"} {
 			action.Set(field, root.Get(field))
 		}
@@ -29,7 +31,8 @@ func Split(authored, revision string) (index string, files map[string]string) {
 		link.Set("href", "aura/actions/"+action.Text("id")+".json")
 		link.Set("inputs", []any{})
 		link.Set("outputs", []any{})
-		files[link.Text("href")], root.Array("actions")[i] = string(jsondoc.Marshal(action)), link
+		files[link.Text("href")] = string(jsondoc.Marshal(action))
+		root.Array("actions")[i] = link
 	}
 	return string(jsondoc.Marshal(root)), files
 }

@@ -60,7 +60,8 @@ func Open(t testing.TB, method, url, body string, headers ...string) (Response, 
 
 // ModernHeaders adds to headers those that a 2026-07-28 request needs.
 func ModernHeaders(method, tool string, headers ...string) []string {
-	if headers = append(slices.Clip(headers), "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", method); tool != "" {
+	headers = append(slices.Clip(headers), "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", method)
+	if tool != "" {
 		headers = append(headers, "Mcp-Name", tool)
 	}
 	return headers

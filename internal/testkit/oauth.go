@@ -63,11 +63,15 @@ func (s *OAuthServer) token(w http.ResponseWriter, r *http.Request) {
 		"refresh_token":      s.refresh != "" && r.FormValue("refresh_token") == s.refresh,
 		"client_credentials": secret == OAuthSecret+"client",
 	}[r.FormValue("grant_type")]
-	if s.challenge, s.access, s.refresh = "", "", ""; !granted {
+	s.challenge = ""
+	s.access = ""
+	s.refresh = ""
+	if !granted {
 		Respond(http.StatusBadRequest, `{"error":"invalid_grant","error_description":`+Quote(r.PostForm.Encode())+"}")(w, r)
 		return
 	}
-	s.access, s.refresh = OAuthSecret+rand.Text(), OAuthSecret+rand.Text()
+	s.access = OAuthSecret + rand.Text()
+	s.refresh = OAuthSecret + rand.Text()
 	_, _ = fmt.Fprintf(w, `{"token_type":"Bearer","access_token":%q,"refresh_token":%q,"expires_in":%d}`, s.access, s.refresh, s.life)
 }
 
@@ -75,7 +79,8 @@ func (s *OAuthServer) token(w http.ResponseWriter, r *http.Request) {
 func (s *OAuthServer) Expire(grant bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.access = ""; grant {
+	s.access = ""
+	if grant {
 		s.refresh = ""
 	}
 }

@@ -60,14 +60,18 @@ func (p Page) Form(button string, values ...string) (action string, form url.Val
 	t.Helper()
 	document, err := html.Parse(strings.NewReader(p.Body))
 	Must(t, err)
-	form, asked, pressed := url.Values{}, []string{}, false
+	form = url.Values{}
+	asked := []string{}
+	pressed := false
 	for node := range document.Descendants() {
 		attributes := map[string]string{}
 		for _, a := range node.Attr {
 			attributes[a.Key] = a.Val
 		}
 		name, isButton := attributes["name"], node.Data == "button" && node.FirstChild != nil && node.FirstChild.Data == button
-		if pressed, asked = pressed || isButton, append(asked, name); node.Data == "form" {
+		pressed = pressed || isButton
+		asked = append(asked, name)
+		if node.Data == "form" {
 			action = attributes["action"]
 		} else if name != "" && (node.Data == "input" || isButton) {
 			form.Set(name, attributes["value"])

@@ -50,7 +50,8 @@ func decode(response *http.Response) error {
 	for _, encoding := range slices.Backward(encodings) {
 		var plain io.Reader
 		var err error
-		switch encoding = strings.TrimSpace(encoding); encoding {
+		encoding = strings.TrimSpace(encoding)
+		switch encoding {
 		case "", "identity", "none", "binary", "utf-8", "utf8": // some servers put a charset here
 			continue
 		case "gzip", "x-gzip":
@@ -65,7 +66,8 @@ func decode(response *http.Response) error {
 		} else if err != nil {
 			return fmt.Errorf("%w as %s: %w", ErrEncoding, encoding, err)
 		}
-		response.Body, response.ContentLength = readCloser{plain, response.Body}, -1
+		response.Body = readCloser{plain, response.Body}
+		response.ContentLength = -1
 	}
 	return nil
 }
@@ -84,7 +86,8 @@ func readAll(response *http.Response, limit int, reserve func(n int64) error) (b
 	if response.ContentLength > int64(limit) {
 		return nil, errLimit
 	}
-	size, counted := int(response.ContentLength)+1, 0 // the spare byte finds the end
+	size := int(response.ContentLength) + 1 // the spare byte finds the end
+	counted := 0
 	if response.ContentLength < 0 {
 		start := scratch.Get().(*[freeBytes]byte)
 		body = start[:0]
@@ -97,7 +100,8 @@ func readAll(response *http.Response, limit int, reserve func(n int64) error) (b
 	}
 	for {
 		if len(body) == cap(body) {
-			if size = min(max(size, 2*len(body)), limit+1); size > freeBytes {
+			size = min(max(size, 2*len(body)), limit+1)
+			if size > freeBytes {
 				if err := reserve(int64(size-counted) * copies); err != nil {
 					return nil, err
 				}
@@ -106,7 +110,8 @@ func readAll(response *http.Response, limit int, reserve func(n int64) error) (b
 			body = append(make([]byte, 0, size), body...)
 		}
 		n, err := response.Body.Read(body[len(body):cap(body)])
-		switch body = body[:len(body)+n]; {
+		body = body[:len(body)+n]
+		switch {
 		case len(body) > limit:
 			return body, errLimit
 		case err == io.EOF && counted > 0:

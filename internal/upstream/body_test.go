@@ -103,7 +103,8 @@ func TestAStreamThatNeverEndsGivesItsWholeRows(t *testing.T) {
 				w.(http.Flusher).Flush()
 				Stall(w, r)
 			}), "GET", piped)
-			if Equal(t, string(reply.Body), c.want); c.want == "" {
+			Equal(t, string(reply.Body), c.want)
+			if c.want == "" {
 				Contains(t, fault, "its body did not end within the timeout of 30s")
 			} else {
 				Equal(t, []any{reply.Cut, fault == nil}, []any{"the timeout of 30s", true})

@@ -131,7 +131,8 @@ func (c *Client) Transport() http.RoundTripper { return c.transport }
 
 // Allows reports whether a request may go to u, for a site at base.
 func (c *Client) Allows(base, u *url.URL) bool {
-	return u.User == nil && (u.Scheme == base.Scheme && weburl.Host(u) == weburl.Host(base) || slices.Contains(c.apiOrigins, weburl.Origin(u)))
+	return u.User == nil &&
+		(u.Scheme == base.Scheme && weburl.Host(u) == weburl.Host(base) || slices.Contains(c.apiOrigins, weburl.Origin(u)))
 }
 
 // sentKey holds, in a request's context, whether any of it has been written.
@@ -160,7 +161,8 @@ func (c *Client) roundTrip(r *http.Request, abort context.CancelCauseFunc) (resp
 			}
 		},
 	}
-	ctx, transport := httptrace.WithClientTrace(context.WithValue(r.Context(), sentKey{}, wrote), trace), c.Transport()
+	ctx := httptrace.WithClientTrace(context.WithValue(r.Context(), sentKey{}, wrote), trace)
+	transport := c.Transport()
 	if wrap, ok := ctx.Value(middlewareKey{}).(Middleware); ok {
 		transport = wrap(transport)
 	}

@@ -39,7 +39,8 @@ func leadsToSignIn(from, to *url.URL, status int) bool {
 		return false
 	}
 	page := path.Base(to.Path)
-	samePage, permanent := page == path.Base(from.Path), status == http.StatusMovedPermanently || status == http.StatusPermanentRedirect
+	samePage := page == path.Base(from.Path)
+	permanent := status == http.StatusMovedPermanently || status == http.StatusPermanentRedirect
 	moved := permanent || samePage || keepsMethod(status) && weburl.IsSignInPath(from)
 	if weburl.IsSignInSegment(page) { // then only the sign-in endpoint itself can have moved
 		moved = permanent && samePage || keepsMethod(status) && weburl.IsSignInSegment(path.Base(from.Path))

@@ -44,7 +44,8 @@ type Reply struct {
 
 // Release ends the use of the reply's body, and of the other pages of the same read.
 func (r *Reply) Release() {
-	if r.Body = nil; r.memory != nil {
+	r.Body = nil
+	if r.memory != nil {
 		r.memory.Release()
 	}
 }
@@ -67,14 +68,16 @@ func (r *Reply) read(ctx context.Context, call *Call, response *http.Response, t
 		return err
 	}
 	if call.After != nil {
-		r.memory, r.Size = call.After.memory, call.After.Size
+		r.memory = call.After.memory
+		r.Size = call.After.Size
 	} else {
 		r.memory = replyMemory.Lease(call.User)
 	}
 	var w io.Writer
 	limit := maxReplyBytes - int(r.Size)
 	if call.Save != nil {
-		if w = r.startSave(ctx, response, call.Save, t); w != nil {
+		w = r.startSave(ctx, response, call.Save, t)
+		if w != nil {
 			limit = spillBytes
 		}
 	}
@@ -85,7 +88,8 @@ func (r *Reply) read(ctx context.Context, call *Call, response *http.Response, t
 	} else if err != nil {
 		body, err = r.cut(ctx, response, body, err, t.timeout)
 	}
-	r.Body, r.Size = body, r.Size+int64(len(body))
+	r.Body = body
+	r.Size += int64(len(body))
 	return err
 }
 
@@ -95,9 +99,12 @@ func (r *Reply) cut(ctx context.Context, response *http.Response, body []byte, e
 	var why string
 	switch {
 	case errors.Is(err, errLimit):
-		rows, why, err = wholeRows(response, body, false), fmt.Sprintf("the limit of %d MiB", maxReplyBytes>>20), tooLarge(maxReplyBytes)
+		rows = wholeRows(response, body, false)
+		why = fmt.Sprintf("the limit of %d MiB", maxReplyBytes>>20)
+		err = tooLarge(maxReplyBytes)
 	case errors.Is(context.Cause(ctx), ErrTimeout):
-		rows, why = wholeRows(response, body, true), fmt.Sprintf("the timeout of %v", timeout)
+		rows = wholeRows(response, body, true)
+		why = fmt.Sprintf("the timeout of %v", timeout)
 	}
 	if rows == nil {
 		return nil, err

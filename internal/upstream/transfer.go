@@ -57,7 +57,8 @@ func (call *Call) body() io.Reader {
 	data, done := call.Request.Body, 0
 	for i, file := range call.Files {
 		at := call.Request.Files[i].Offset
-		parts, done = append(parts, bytes.NewReader(data[done:at]), io.NewSectionReader(file, 0, file.Size())), at
+		parts = append(parts, bytes.NewReader(data[done:at]), io.NewSectionReader(file, 0, file.Size()))
+		done = at
 	}
 	if parts == nil {
 		return bytes.NewReader(data) // which the transport sends in one packet with the headers
@@ -71,7 +72,8 @@ func (r *Reply) startSave(ctx context.Context, response *http.Response, choose S
 	response.Body = readCloser{buffered, response.Body}
 	head, _ := buffered.Peek(sniffBytes) // the next read fails in the same way
 	w := choose(r, head)
-	if r.transfer = w != nil; r.transfer {
+	r.transfer = w != nil
+	if r.transfer {
 		response.Body = readCloser{moving{buffered, t, progress.NewMeter(ctx, "Downloading", response.ContentLength)}, response.Body}
 	}
 	return w
@@ -79,20 +81,23 @@ func (r *Reply) startSave(ctx context.Context, response *http.Response, choose S
 
 // save streams a body to w, after the start of it that has been read.
 func (r *Reply) save(w io.Writer, start []byte, response *http.Response, t *timer) error {
-	if r.Saved = true; response.ContentLength > MaxTransferBytes {
+	r.Saved = true
+	if response.ContentLength > MaxTransferBytes {
 		return tooLarge(MaxTransferBytes)
 	}
 	body := io.MultiReader(bytes.NewReader(start), response.Body)
 	for buffer := make([]byte, copyBytes); ; {
 		n, err := body.Read(buffer)
-		if r.Size += int64(n); r.Size > MaxTransferBytes {
+		r.Size += int64(n)
+		if r.Size > MaxTransferBytes {
 			return tooLarge(MaxTransferBytes)
 		}
 		t.pause() // a slow disk or pipe is no fault of the site's
 		if _, err := w.Write(buffer[:n]); err != nil {
 			return fmt.Errorf("%w: %w", ErrSave, err)
 		}
-		if t.restart(); err == io.EOF {
+		t.restart()
+		if err == io.EOF {
 			return nil
 		} else if err != nil {
 			return err

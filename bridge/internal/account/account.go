@@ -39,7 +39,7 @@ type Account struct {
 	latest atomic.Pointer[aura.State] // for its Context, which the session does not store
 }
 
-// handle is the session for one base URL. The manifest says what the base is.
+// handle is the account's session and its base URL. A new manifest may move the base, which makes it another session.
 type handle struct {
 	*session.Session
 	base url.URL
@@ -70,7 +70,7 @@ func (a *Account) key() string {
 // Load reads the session from the store. An error is a *[toolgen.Failure].
 func (a *Account) Load(ctx context.Context, c *site.Catalog) (*session.Snapshot, error) {
 	snapshot, err := a.session(c.Base).Load(ctx)
-	if ctx.Err() == nil { // a caller that has left is no outage
+	if ctx.Err() == nil { // a cancelled read says nothing about the store
 		a.reads.Report(err)
 	}
 	if err != nil {

@@ -130,7 +130,8 @@ func (a *Account) saveLater(c *site.Catalog) {
 func (a *Account) awaitTurn(ctx context.Context, r *site.Request) error {
 	declared, configured := r.Catalog.Manifest.RateLimit, a.Site.Config.RateLimit
 	if r.Role == site.Probe {
-		declared.Limit, configured.Limit = 0, 0
+		declared.Limit = 0
+		configured.Limit = 0
 	}
 	err := pace.Wait(ctx,
 		pace.Limit{Gate: a.gate, Calls: declared.Limit, Window: declared.Window},

@@ -62,7 +62,8 @@ func (a *Account) failure(x *auth.Exchange, unmended error) *toolgen.Failure {
 }
 
 func (a *Account) faultFailure(x *auth.Exchange) *toolgen.Failure {
-	name, cause := a.Site.Name, text.Line(x.Fault.Error(), 300)
+	name := a.Site.Name
+	cause := text.Line(x.Fault.Error(), 300)
 	switch {
 	case errors.Is(x.Fault, upstream.ErrTooLarge):
 		return toolgen.Fail(toolgen.TooLarge,
@@ -90,7 +91,8 @@ func bodyFaultCode(fault error) toolgen.Code {
 }
 
 func (a *Account) signedOutFailure(x *auth.Exchange, why error) *toolgen.Failure {
-	name, advice := a.Site.Name, x.Catalog.SignInAdvice()
+	name := a.Site.Name
+	advice := x.Catalog.SignInAdvice()
 	signedOut := func(format string, args ...any) *toolgen.Failure {
 		return toolgen.Fail(toolgen.SignedOut, format, args...)
 	}

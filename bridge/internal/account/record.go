@@ -23,7 +23,10 @@ type Record struct {
 
 // Audit completes a record from a result, and reports it.
 func (e *env) Audit(r Record, result *toolgen.Result) {
-	r.Capability, r.Status, r.Duration, r.Outcome = text.Clean(r.Capability, 200), result.Status, time.Since(r.Time), "ok"
+	r.Capability = text.Clean(r.Capability, 200)
+	r.Status = result.Status
+	r.Duration = time.Since(r.Time)
+	r.Outcome = "ok"
 	if r.RequestID == "" {
 		r.RequestID = upstream.NewRequestID()
 	}

@@ -32,9 +32,12 @@ func (a *Account) Report(ctx context.Context) Report {
 	if c == nil {
 		return r
 	}
-	r.URL, r.Title, r.Description = c.Base.String(), text.Line(c.Manifest.Name, 200), text.Line(c.Manifest.Description, 500)
+	r.URL = c.Base.String()
+	r.Title = text.Line(c.Manifest.Name, 200)
+	r.Description = text.Line(c.Manifest.Description, 500)
 	var troubles []string
-	if r.Stale = r.Trouble != ""; r.Stale {
+	r.Stale = r.Trouble != ""
+	if r.Stale {
 		troubles = append(troubles, "serving the last good manifest, as "+r.Trouble)
 	}
 	if c.Foreign != nil {
@@ -47,7 +50,8 @@ func (a *Account) Report(ctx context.Context) Report {
 		if paused := snapshot.Paused(); paused != nil {
 			troubles = append(troubles, paused.Error())
 		}
-		r.State, r.SignedIn = c.StateOf(snapshot), snapshot.SignedIn() || snapshot.Token() != ""
+		r.State = c.StateOf(snapshot)
+		r.SignedIn = snapshot.SignedIn() || snapshot.Token() != ""
 		if own, _ := snapshot.State(c.Digest); own != nil && own.Authenticated != nil {
 			r.SignedIn = *own.Authenticated
 		}

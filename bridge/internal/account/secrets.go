@@ -29,7 +29,8 @@ func (a *Account) Secrets(snapshot *session.Snapshot) secret.Set {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.setOf != snapshot {
-		s.set, s.setOf = a.Site.Secrets.Clone(), snapshot
+		s.set = a.Site.Secrets.Clone()
+		s.setOf = snapshot
 		s.set.AddCredentials(snapshot.Token(), snapshot.RefreshToken())
 		s.set.AddCredentials(s.remembered...)
 		s.set.AddOthers(snapshot.CookieValues()...)
@@ -43,7 +44,8 @@ func (s *secrets) remember(values []string) {
 	defer s.mu.Unlock()
 	for _, value := range values[max(0, len(values)-maxRemembered):] {
 		if len(value) <= maxRememberedBytes && !slices.Contains(s.remembered, value) {
-			s.remembered, s.setOf = append(s.remembered, value), nil
+			s.remembered = append(s.remembered, value)
+			s.setOf = nil
 		}
 	}
 	s.remembered = s.remembered[max(0, len(s.remembered)-maxRemembered):]

@@ -73,7 +73,7 @@ func (a *Account) try(ctx context.Context, r *site.Request, standing standing) (
 		}
 		discard(x)
 		again, err := a.exchange(ctx, r, opts)
-		if err != nil { // what the site said tells more than why it was not asked again
+		if err != nil { // report the site's last answer, and not why the retry was not sent
 			break
 		}
 		x = replace(x, again)
@@ -83,7 +83,7 @@ func (a *Account) try(ctx context.Context, r *site.Request, standing standing) (
 
 // discard frees a reply that is about to be replaced, as a large one would keep the next waiting for memory.
 func discard(x *auth.Exchange) {
-	if x.Request.After == nil { // or else it holds the earlier pages too
+	if x.Request.After == nil { // a later page shares its memory with the earlier ones, which are still needed
 		x.Release()
 	}
 }

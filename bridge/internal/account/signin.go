@@ -73,7 +73,8 @@ func (a *Account) SignOut(ctx context.Context) (err error) {
 	} else {
 		defer func(began time.Time) { a.record(began, c, nil, "logout", nil, err) }(time.Now())
 	}
-	ctx, base := context.WithoutCancel(ctx), a.Site.URL
+	ctx = context.WithoutCancel(ctx)
+	base := a.Site.URL
 	if c != nil {
 		base = c.Base
 	} else if at, err := a.session(base).Load(ctx); err == nil && at.Anonymous() {

@@ -177,7 +177,8 @@ func (u *User) At(s *site.Site) *Account {
 		old := a
 		a = &Account{Site: s, env: u.table.env, user: u.Name, gate: new(pace.Gate), secrets: new(secrets)}
 		if old != nil && *old.Site.URL == *s.URL { // an edit of the config forgets no rate count, Retry-After or secret
-			a.gate, a.secrets = old.gate, old.secrets
+			a.gate = old.gate
+			a.secrets = old.secrets
 			a.secrets.remember(append([]string{old.Site.Config.Token}, old.Site.Passwords...))
 		}
 		u.accounts[s.Name] = a

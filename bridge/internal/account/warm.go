@@ -47,7 +47,8 @@ func (a *Account) Warm(c *site.Catalog, snapshot *session.Snapshot) *Warmup {
 	if w.current != nil || !signIn && (probeURL(c, snapshot) == nil || w.probed == probeKey(c, snapshot)) {
 		return w.current
 	}
-	warmup, ctx := &Warmup{time.Now(), make(chan struct{})}, a.Tasks.Context()
+	warmup := &Warmup{time.Now(), make(chan struct{})}
+	ctx := a.Tasks.Context()
 	if a.Tasks.Go(func() {
 		defer close(warmup.Done)
 		defer w.set(func() { w.current = nil })
@@ -72,7 +73,8 @@ func (w *warming) set(change func()) {
 // warmLater has the account warmed again, if anyone is listening by then. Without
 // it, a site that was down at the start would come back with a visitor's tools.
 func (a *Account) warmLater() {
-	w, wait := &a.warming, time.Duration(0)
+	w := &a.warming
+	wait := time.Duration(0)
 	w.set(func() {
 		w.backoff = min(max(2*w.backoff, firstBackoff), longestBackoff)
 		wait = w.backoff
@@ -113,7 +115,8 @@ func (a *Account) Probe(ctx context.Context, c *site.Catalog, snapshot *session.
 		return snapshot
 	}
 	header := http.Header{"Accept": {"application/json"}, "Cache-Control": {"no-cache"}}
-	x, err := a.exchange(ctx, c.NewRequest(site.Probe, &aura.Request{Method: http.MethodGet, URL: target, Header: header}), exchangeOptions{})
+	x, err := a.exchange(ctx, c.NewRequest(site.Probe, &aura.Request{Method: http.MethodGet, URL: target, Header: header}),
+		exchangeOptions{})
 	defer x.Release()
 	if err != nil || x.Fault != nil || x.Reply.Status >= http.StatusInternalServerError || x.Reply.Status == http.StatusTooManyRequests {
 		a.warmLater()

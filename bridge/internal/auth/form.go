@@ -96,7 +96,8 @@ func checkLanding(x *Exchange, posted *htmlform.Form) error {
 	// Wherever a redirect has led, even to a page that is missing, the site has taken the form.
 	redirected := x.Method == http.MethodGet
 	taken := redirected || x.Verdict == Succeeded
-	forms, status := readForms(x.Reply), x.Reply.Status
+	forms := readForms(x.Reply)
+	status := x.Reply.Status
 	refused := showsAgain(forms, posted) || redirected && reportsError(x.URL) ||
 		!taken && (x.Verdict == SignedOut || status == http.StatusBadRequest || status == http.StatusUnprocessableEntity)
 	switch {

@@ -58,14 +58,19 @@ func (client *formClient) follow(ctx context.Context, r *site.Request) (*Exchang
 		x.Release()
 		next := pageRequest(client.Catalog, site.SignIn, x.Reply.Redirect)
 		if status := x.Reply.Status; status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect {
-			next.Method, next.Header, next.Body = r.Method, r.Header, r.Body
+			next.Method = r.Method
+			next.Header = r.Header
+			next.Body = r.Body
 		}
-		next.ID, next.Passwords, r = r.ID, r.Passwords, next
+		next.ID = r.ID
+		next.Passwords = r.Passwords
+		r = next
 	}
 }
 
 func (client *formClient) fetchForm(ctx context.Context) (*htmlform.Form, error) {
-	name, at := client.Catalog.Site.Name, formURL(client.Catalog)
+	name := client.Catalog.Site.Name
+	at := formURL(client.Catalog)
 	if !client.onSite(at) {
 		return nil, toolgen.Fail(toolgen.NotAllowed, "login.form is not on %s's own origin. Nothing was sent.", name)
 	}
@@ -104,12 +109,14 @@ func (client *formClient) fill(f *htmlform.Form) (*site.Request, error) {
 		}
 	}
 	r := pageRequest(client.Catalog, site.SignIn, f.Target())
-	if r.Passwords = passwords(f); r.Passwords == nil {
+	r.Passwords = passwords(f)
+	if r.Passwords == nil {
 		return nil, toolgen.Fail(toolgen.InvalidArguments, "No password was given; the form's fields are %s. Nothing was sent.",
 			text.Line(strings.Join(typedNames(f), ", "), 500))
 	}
 	body, contentType := f.Body()
-	r.Method, r.Body = http.MethodPost, body
+	r.Method = http.MethodPost
+	r.Body = body
 	r.Header.Set("Content-Type", contentType)
 	r.Header.Set("Origin", weburl.Origin(f.Page))
 	r.Header.Set("Referer", f.Page.String())

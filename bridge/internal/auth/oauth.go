@@ -121,7 +121,8 @@ func requestToken(ctx context.Context, server *oauth.Server, a Attempt, refreshT
 	case refreshToken != "" && a.Event == session.SignedInAgain:
 		return server.Refresh(ctx, refreshToken)
 	}
-	return nil, toolgen.Fail(toolgen.InvalidArguments, "%s signs in through its OAuth server, or with a token, and takes no arguments.", s.Name)
+	return nil, toolgen.Fail(toolgen.InvalidArguments,
+		"%s signs in through its OAuth server, or with a token, and takes no arguments.", s.Name)
 }
 
 var oauthCodes = map[oauth.Kind]toolgen.Code{

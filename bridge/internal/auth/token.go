@@ -58,7 +58,8 @@ func (token) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 }
 
 func (token) Attach(o *Outgoing) {
-	config, value := o.config(), o.Before.Token()
+	config := o.config()
+	value := o.Before.Token()
 	if o.Role == site.SignIn { // some sites refuse a sign-in that carries an expired token
 		value = config.Token
 	}

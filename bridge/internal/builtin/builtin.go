@@ -136,7 +136,8 @@ func (b *Tools) read(ctx context.Context, request call.Request, arguments *jsond
 		return int(min(n, math.MaxInt32))
 	}
 	where, _ := arguments.Get("where").(jsondoc.Raw)
-	request.ReadOnly, request.Pages = true, count("pages")
+	request.ReadOnly = true
+	request.Pages = count("pages")
 	request.Window.Pointer = arguments.Text("pointer")
 	request.Window.Skip = count("skip")
 	request.View = shape.View{Where: json.RawMessage(where), Markdown: arguments.Get("markdown") == true}
@@ -145,7 +146,9 @@ func (b *Tools) read(ctx context.Context, request call.Request, arguments *jsond
 
 // forward is the tool aura_call. The host's prompt was for that tool, and not for the one that it names.
 func (b *Tools) forward(ctx context.Context, request call.Request, arguments *jsondoc.Object) *toolgen.Result {
-	request.Name, request.Arguments = arguments.Text("tool"), jsondoc.Marshal(arguments.Get("arguments"))
-	request.View.Fields, request.Consent.HostPrompts = arguments.Texts("fields"), false
+	request.Name = arguments.Text("tool")
+	request.Arguments = jsondoc.Marshal(arguments.Get("arguments"))
+	request.View.Fields = arguments.Texts("fields")
+	request.Consent.HostPrompts = false
 	return b.Runner.Run(ctx, request)
 }

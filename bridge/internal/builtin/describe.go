@@ -68,7 +68,8 @@ func (b *Tools) describe(ctx context.Context, request call.Request, arguments *j
 }
 
 func describeSites(ctx context.Context, u *account.User, sites []*site.Site) (*toolgen.Result, error) {
-	overviews, note := make([]siteOverview, len(sites)), ""
+	overviews := make([]siteOverview, len(sites))
+	note := ""
 	for i, s := range sites {
 		overviews[i] = overview(s.Name, u.At(s).Report(ctx), maxNamesDescribed/len(sites))
 		if overviews[i].MoreTools > 0 {
@@ -98,7 +99,8 @@ func overview(name string, r account.Report, mostNames int) siteOverview {
 		}
 	}
 	o.LeftOut = c.LeftOut[:min(len(c.LeftOut), maxLeftOutDescribed)]
-	o.MoreTools, o.MoreLeftOut = max(0, len(c.Tools)-mostNames), len(c.LeftOut)-len(o.LeftOut)
+	o.MoreTools = max(0, len(c.Tools)-mostNames)
+	o.MoreLeftOut = len(c.LeftOut) - len(o.LeftOut)
 	return o
 }
 

@@ -58,7 +58,8 @@ func describeQuery(ctx context.Context, u *account.User, sites []*site.Site, que
 		if err != nil {
 			return nil, err
 		}
-		definition, state := m.Tool.Definition(), m.Catalog.StateOf(snapshot)
+		definition := m.Tool.Definition()
+		state := m.Catalog.StateOf(snapshot)
 		found[i] = toolMatch{
 			Tool: m.Tool.Name, Description: definition.Description, Supplies: text.Line(m.Supplies, 64),
 			Available: m.Catalog.Allows(state, m.Tool), ReadOnly: m.Tool.ReadOnly(), NeedsConsent: m.Tool.NeedsConsent,
@@ -77,7 +78,8 @@ func describeQuery(ctx context.Context, u *account.User, sites []*site.Site, que
 
 // shareRoom abridges the matches until they fit, the best one least. It returns a note on how to see more.
 func shareRoom(found []toolMatch, named bool, most int) (note string) {
-	room, others := min(most, searchRoom), found[1:]
+	room := min(most, searchRoom)
+	others := found[1:]
 	share := max(room/8, (room-found[0].size())/max(1, len(others)))
 	if named {
 		room = min(most, namedRoom)
@@ -101,15 +103,18 @@ func shareRoom(found []toolMatch, named bool, most int) (note string) {
 func (m *toolMatch) size() int { return len(m.Description) + len(m.InputSchema) }
 
 func (m *toolMatch) abridge(room int) {
-	if m.Abridged = m.size() > room; m.Abridged {
+	m.Abridged = m.size() > room
+	if m.Abridged {
 		m.Description = text.Clean(m.Description, max(40, room/5, room-len(m.InputSchema)))
 		m.InputSchema = abridged(m.InputSchema, room-len(m.Description))
 	}
 }
 
 func describeArgument(m argumentMatch, limit int) (*toolgen.Result, error) {
-	room, note := min(limit-noteRoom-matchFrame, namedRoom), ""
-	if m.Abridged = len(m.Schema) > room; m.Abridged {
+	room := min(limit-noteRoom-matchFrame, namedRoom)
+	note := ""
+	m.Abridged = len(m.Schema) > room
+	if m.Abridged {
 		m.Schema = abridged(m.Schema, room)
 		note = fmt.Sprintf("The schema is abridged. For more of one part, give %s.%s.NAME as the query.", m.Tool, m.Argument)
 	}

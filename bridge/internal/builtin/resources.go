@@ -66,14 +66,17 @@ func (b *Tools) Complete(ctx context.Context, template, variable, typed string, 
 	if result.Failure != nil {
 		return nil, 0
 	}
-	offered, typed := map[string]bool{}, strings.ToLower(typed)
+	offered := map[string]bool{}
+	typed = strings.ToLower(typed)
 	for _, item := range longestList(jsondoc.Raw(result.Data), maxListDepth).Elements() {
 		value := identifier(item, variable)
 		if value == "" || offered[value] || !strings.HasPrefix(strings.ToLower(value), typed) {
 			continue
 		}
-		if total++; total <= maxCompletions {
-			values, offered[value] = append(values, value), true
+		total++
+		if total <= maxCompletions {
+			values = append(values, value)
+			offered[value] = true
 		}
 	}
 	return values, total

@@ -133,7 +133,8 @@ func (r *Runner) send(ctx context.Context, u *account.User, c *call) (err error)
 	if slices.ContainsFunc(c.opened, files.Upload.Changed) { // as it may have while the user was asked
 		return toolgen.Fail(toolgen.InvalidArguments, "A file changed after it was checked. Nothing was sent. Try again.")
 	}
-	if c.download = c.newDownload(c.folder(u.Name)); c.download != nil {
+	c.download = c.newDownload(c.folder(u.Name))
+	if c.download != nil {
 		c.request.Save = c.download.choose
 	}
 	r.Lists.Around(ctx, u, c.Site, func() *session.Snapshot {

@@ -64,7 +64,9 @@ func (d *download) finish(ctx context.Context, x *auth.Exchange) (err error) {
 		file.Path, err = d.keep(ctx, x)
 	}
 	if err == nil {
-		result.File, result.Media, result.MediaType = file, nil, ""
+		result.File = file
+		result.Media = nil
+		result.MediaType = ""
 	}
 	return err
 }
@@ -94,13 +96,17 @@ func (c *call) writeData() error {
 	result := c.answer.Result
 	body, mediaType := result.Media, result.MediaType
 	if part, ok := jsondoc.Raw(result.Data).Find(c.Window.Pointer); result.Data != nil && ok {
-		if body, mediaType = []byte(part.Text()), "application/json"; part[0] == '"' {
+		body = []byte(part.Text())
+		mediaType = "application/json"
+		if part[0] == '"' {
 			mediaType = "text/plain"
 		}
 	}
 	_, err := c.Output.Write(body)
 	if err == nil {
-		result.File, result.Media, result.MediaType = &toolgen.File{Bytes: int64(len(body)), Type: mediaType}, nil, ""
+		result.File = &toolgen.File{Bytes: int64(len(body)), Type: mediaType}
+		result.Media = nil
+		result.MediaType = ""
 	}
 	return err
 }
@@ -111,7 +117,8 @@ func (c *call) deliver(ctx context.Context, user string) {
 	if x.Reply != nil && x.Reply.Cut != "" {
 		x.Result.AddNote("The reply is a stream that had not ended at " + x.Reply.Cut + ", so it was cut. These are the rows that came.")
 	}
-	if failure := x.Result.Failure; failure != nil && failure.Code == toolgen.TooLarge && x.Result.Status/100 == 2 && user == "" && c.download == nil {
+	if failure := x.Result.Failure; failure != nil && failure.Code == toolgen.TooLarge &&
+		x.Result.Status/100 == 2 && user == "" && c.download == nil {
 		if _, kind := media.Of(x.Reply.Header.Get("Content-Type"), x.Reply.Body); kind != media.Text {
 			x.Result.AddNote("With a files folder in the site's config, such a reply is saved there.")
 		}

@@ -63,5 +63,6 @@ func (r *Runner) permit(user string, c *call) (*site.Tool, error) {
 	if r.Lists.Mode == site.ToolsAll {
 		way = "by its own name"
 	}
-	return nil, toolgen.Fail(toolgen.NotAllowed, "aura_read runs only reads that need no consent, and %s is not one. Call it %s.", t.Name, way)
+	return nil, toolgen.Fail(toolgen.NotAllowed,
+		"aura_read runs only reads that need no consent, and %s is not one. Call it %s.", t.Name, way)
 }

@@ -71,7 +71,8 @@ func (r *Runner) offerPage(ctx context.Context, c *call, result *toolgen.Result)
 	case err != nil:
 		advice = r.Users.StoreFailure(err, "So there is no page for this now.").Message
 	default:
-		if result.URL = r.Links.URL(ctx, l); repeatable && c.Consent.Invite != nil {
+		result.URL = r.Links.URL(ctx, l)
+		if repeatable && c.Consent.Invite != nil {
 			c.Consent.Invite(&Invitation{URL: result.URL, Text: ask, links: r.Links, id: l.ID})
 		}
 	}
@@ -86,7 +87,8 @@ func (c *call) maySignIn(user string) bool {
 func (c *call) subject(kind link.Kind) link.Subject {
 	subject := link.Subject{Kind: kind, Site: c.Site.Name, Origin: weburl.Origin(c.request.Catalog.Base)}
 	if kind == link.Approval {
-		subject.Tool, subject.Request = c.tool.Name, c.request.Fingerprint()
+		subject.Tool = c.tool.Name
+		subject.Request = c.request.Fingerprint()
 	}
 	return subject
 }

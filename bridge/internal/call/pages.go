@@ -36,7 +36,9 @@ func checkPages(pages int, t *site.Tool) error {
 // readPages follows the next links from the first page, up to limit pages in all. It returns the
 // last page's exchange, whose result has the joined data. Whatever ends the read early goes in the note.
 func readPages(ctx context.Context, a *account.Account, first account.Answer, limit int) account.Answer {
-	last, pages, notes := first, []jsondoc.Raw{jsondoc.Raw(first.Result.Data)}, first.Result.Note
+	last := first
+	pages := []jsondoc.Raw{jsondoc.Raw(first.Result.Data)}
+	notes := first.Result.Note
 	if _, ok := shape.Join(pages); !ok {
 		first.Result.AddNote("pages changed nothing, as the reply holds no list.")
 		return first
@@ -45,7 +47,8 @@ func readPages(ctx context.Context, a *account.Account, first account.Answer, li
 	var ending string
 	for {
 		next, found := nextPage(last.Exchange)
-		if ending = whyStop(next, found, seen, limit); ending != "" {
+		ending = whyStop(next, found, seen, limit)
+		if ending != "" {
 			break
 		}
 		number := len(pages) + 1
@@ -59,13 +62,18 @@ func readPages(ctx context.Context, a *account.Account, first account.Answer, li
 			break
 		}
 		page := jsondoc.Raw(x.Result.Data)
-		if ending = whyNotJoin(pages, page); ending != "" {
+		ending = whyNotJoin(pages, page)
+		if ending != "" {
 			break
 		}
-		last, pages, seen, notes = x, append(pages, page), append(seen, next.Query().Encode()), notes+" "+x.Result.Note
+		last = x
+		pages = append(pages, page)
+		seen = append(seen, next.Query().Encode())
+		notes = notes + " " + x.Result.Note
 	}
 	if joined, ok := shape.Join(pages); ok {
-		last.Result.Status, last.Result.Data = first.Result.Status, []byte(joined) // the last page may be a 204
+		last.Result.Status = first.Result.Status // the last page may be a 204
+		last.Result.Data = []byte(joined)
 	}
 	last.Result.Note = strings.TrimSpace(notes)
 	last.Result.AddNote(last.Secrets.Text(fmt.Sprintf("Pages read: %d. %s", len(pages), ending)))
@@ -78,13 +86,15 @@ func nextPage(x *auth.Exchange) (next *url.URL, found bool) {
 	body, _ := jsondoc.Compact(jsondoc.TrimBOM(x.Reply.Body)) // not the result's data, in which a cursor may be masked
 	query, found := shape.NextPage(x.Reply.Header.Values("Link"), body)
 	// A link may repeat a token that was sent in the query. The next exchange adds the current one.
-	own, sent := x.URL.Query(), x.Out.URL.Query()
+	own := x.URL.Query()
+	sent := x.Out.URL.Query()
 	pairs := slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
 		escaped, _, _ := strings.Cut(pair, "=")
 		name, _ := url.QueryUnescape(escaped)
 		return sent.Has(name) && !own.Has(name)
 	})
-	if query = strings.Join(pairs, "&"); query != "" {
+	query = strings.Join(pairs, "&")
+	if query != "" {
 		next, _ = weburl.ResolveLink(x.URL, "?"+query)
 	}
 	return next, found
@@ -123,7 +133,9 @@ func whyNotJoin(pages []jsondoc.Raw, page jsondoc.Raw) string {
 
 func pageRequest(first *site.Request, next *url.URL, after *upstream.Reply) *site.Request {
 	r := *first
-	r.Request, r.Note, r.After = new(*first.Request), "", after
+	r.Request = new(*first.Request)
+	r.Note = ""
+	r.After = after
 	r.URL = next
 	return &r
 }

@@ -24,7 +24,8 @@ func paged(t *testing.T, odd http.HandlerFunc) *Site {
 	site := NewSite(t, Manifest("", rig.ReadAndWrite...))
 	site.Handle("/it", func(w http.ResponseWriter, r *http.Request) {
 		page, _ := strconv.Atoi(r.URL.Query().Get("page"))
-		if page = max(page, 1); page == 3 && odd != nil {
+		page = max(page, 1)
+		if page == 3 && odd != nil {
 			odd(w, r)
 			return
 		} else if page < 5 {

@@ -75,7 +75,8 @@ func show(ctx context.Context, a *account.Account, r *site.Request, brief bool) 
 	if body != "" {
 		shown += "\n\n" + body
 	}
-	if shown = text.Reveal(strings.ReplaceAll(shown, secret.InReply, secret.Mask)); brief {
+	shown = text.Reveal(strings.ReplaceAll(shown, secret.InReply, secret.Mask))
+	if brief {
 		shown = cutSaying(shown, maxQuestionChars)
 	}
 	return shown, nil

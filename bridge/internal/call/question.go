@@ -58,7 +58,8 @@ func (q *Question) Spend(ctx context.Context, nonce string) (spent bool, err err
 // seal binds a nonce to the exact request. The nonce is not stored, so the
 // store tells nothing about the request.
 func (q *Question) seal(nonce string) string {
-	mac, r := hmac.New(sha256.New, []byte(nonce)), q.request
+	mac := hmac.New(sha256.New, []byte(nonce))
+	r := q.request
 	_, _ = fmt.Fprintf(mac, "%q %q %s", q.user, r.Catalog.Site.Name, r.Fingerprint())
 	return hex.EncodeToString(mac.Sum(nil))
 }

@@ -34,8 +34,10 @@ func (c *call) openUploads(ctx context.Context, folder files.Folder) error {
 		}
 		upload, err := folder.Open(file.Path)
 		if err == nil {
-			c.opened, c.request.Uploads = append(c.opened, upload), append(c.request.Uploads, upload.SectionReader)
-			if total += upload.Size(); total > upstream.MaxTransferBytes {
+			c.opened = append(c.opened, upload)
+			c.request.Uploads = append(c.request.Uploads, upload.SectionReader)
+			total += upload.Size()
+			if total > upstream.MaxTransferBytes {
 				return toolgen.Fail(toolgen.TooLarge, "%q takes the call's files past the limit of %d GiB. Nothing was sent.",
 					name, upstream.MaxTransferBytes>>30)
 			}
@@ -50,7 +52,8 @@ func (c *call) openUploads(ctx context.Context, folder files.Folder) error {
 
 // checkUpload reads a file once, for a mask that a model may have written into it and for its digest.
 func (c *call) checkUpload(ctx context.Context, upload files.Upload) error {
-	content, digest := io.Reader(io.NewSectionReader(upload, 0, upload.Size())), sha256.New()
+	content := io.Reader(io.NewSectionReader(upload, 0, upload.Size()))
+	digest := sha256.New()
 	if c.tool.NeedsConsent {
 		content = io.TeeReader(content, digest)
 	}

@@ -13,8 +13,10 @@ func (r *Request) narrows() bool {
 
 // narrow applies the caller's view to the result, which is masked, and then what the config sets and the caller has not.
 func (c *call) narrow() {
-	asked, configured := c.View, shape.View{Markdown: c.tool.Markdown && !c.View.Markdown}
-	if asked.Pointer = c.Window.Pointer; len(asked.Fields) == 0 {
+	asked := c.View
+	configured := shape.View{Markdown: c.tool.Markdown && !c.View.Markdown}
+	asked.Pointer = c.Window.Pointer
+	if len(asked.Fields) == 0 {
 		configured.Fields = c.tool.Fields
 	}
 	result := c.answer.Result
@@ -24,7 +26,8 @@ func (c *call) narrow() {
 		}
 		data, note, err := view.Apply(jsondoc.Raw(result.Data))
 		if err != nil {
-			result.Data, result.Failure = nil, toolgen.Fail(toolgen.TooLarge, "%v", err)
+			result.Data = nil
+			result.Failure = toolgen.Fail(toolgen.TooLarge, "%v", err)
 			return
 		}
 		if _, kept := data.Find(asked.Pointer); i > 0 && !kept { // the caller points at what the config leaves out

@@ -116,7 +116,9 @@ func (l *Link) stale() bool {
 
 // Close uses the link up, and forgets its detail.
 func (l *Link) Close(outcome Outcome) {
-	l.Outcome, l.Used, l.Sealed = outcome, time.Now().UTC(), nil
+	l.Outcome = outcome
+	l.Used = time.Now().UTC()
+	l.Sealed = nil
 }
 
 // SetDetail keeps something that only a holder of the link can read: a request's text, or the state of an OAuth sign-in.

@@ -68,7 +68,8 @@ func (s *Links) Issue(ctx context.Context, subject Subject, client string, detai
 			oldest := max(0, slices.IndexFunc(links, func(l *Link) bool { return l.Delivered || l.Outcome == SignedIn }))
 			links = slices.Delete(links, oldest, oldest+1)
 		}
-		if issued = newLink(subject, client); detail != nil {
+		issued = newLink(subject, client)
+		if detail != nil {
 			issued.SetDetail(detail)
 		}
 		return append(links, issued), s.open.set(account.UserOf(ctx), len(links)+1)
@@ -82,7 +83,8 @@ func (s *Links) TakeAnswer(ctx context.Context, subject Subject) (answer Outcome
 		answer = ""
 		for _, l := range links {
 			if l.Outcome != "" && !l.Delivered && l.is(l.idFor(subject)) {
-				if l.Delivered = true; answer != Declined { // of two pages about one request, a no wins
+				l.Delivered = true
+				if answer != Declined { // of two pages about one request, a no wins
 					answer = l.Outcome
 				}
 			}

@@ -50,8 +50,10 @@ func (e *elicitor) run(ctx context.Context, request call.Request) *toolgen.Resul
 
 // consent has only the ways to ask that the client declared. mcp-go does not check that.
 func (e *elicitor) consent(ctx context.Context) call.Consent {
-	client, ask := declared(ctx), e.askByRequest
-	consent, modes := call.Consent{HostPrompts: true, Client: client.name}, client.capabilities.Elicitation
+	client := declared(ctx)
+	ask := e.askByRequest
+	consent := call.Consent{HostPrompts: true, Client: client.name}
+	modes := client.capabilities.Elicitation
 	if server.IsModernRequest(ctx) {
 		ask = e.askByResult
 	} else if _, elicits := server.ClientSessionFromContext(ctx).(server.SessionWithElicitation); !elicits {
@@ -116,12 +118,16 @@ func (e *elicitor) askByResult(ctx context.Context, q *call.Question) (bool, err
 func (e *elicitor) sendToPage(ctx context.Context) bool {
 	ctx, cancel := e.waiting(ctx)
 	defer cancel()
-	params := mcp.ElicitationParams{Mode: mcp.ElicitationModeURL, Message: e.invitation.Text, URL: e.invitation.URL, ElicitationID: rand.Text()}
+	params := mcp.ElicitationParams{Mode: mcp.ElicitationModeURL, Message: e.invitation.Text,
+		URL: e.invitation.URL, ElicitationID: rand.Text()}
 	var answer *mcp.ElicitationResult
 	modern := server.IsModernRequest(ctx)
 	if !modern {
 		answer, _ = e.server.MCP.RequestElicitation(ctx, mcp.ElicitationRequest{Params: params}) // the result has the link anyway
-	} else if answer = server.ElicitationResponse(e.request.Params.InputResponses, pageKey); answer == nil {
+	} else {
+		answer = server.ElicitationResponse(e.request.Params.InputResponses, pageKey)
+	}
+	if modern && answer == nil {
 		e.question = server.NewInputRequestBuilder("").Elicit(pageKey, params).ToolResult()
 	}
 	finished := answer != nil && answer.Action == mcp.ElicitationResponseActionAccept && e.invitation.Await(ctx)

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxHold is all that a client loses if it never lists again.
+	// maxHold is the longest that a result waits for a client that may never list again.
 	maxHold = 300 * time.Millisecond
 	// listSettles is for the list to be written, and for the host to take it in.
 	// Gemini CLI reads its memory files again first, which on a busy machine takes more than 50 ms.
@@ -48,7 +48,7 @@ type notice struct {
 	listed  chan struct{}
 }
 
-// told records a notice. Those that no list has followed yet are answered by the same list.
+// told records a notice. One list answers all the notices that came before it was asked for.
 func (h *holds) told(c client) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -28,7 +28,8 @@ const (
 // instructions explains the modes that the user's sites are listed in.
 // How to search comes first, as some hosts show a model only the start.
 func (s *Server) instructions(ctx context.Context) string {
-	sites, names := s.Lists.Sites.Current().Serving(account.UserOf(ctx)), map[site.ToolMode][]string{}
+	sites := s.Lists.Sites.Current().Serving(account.UserOf(ctx))
+	names := map[site.ToolMode][]string{}
 	for _, one := range sites {
 		mode := s.Lists.ModeOf(one)
 		names[mode] = append(names[mode], text.Line(one.Name, 40))

@@ -31,7 +31,8 @@ func (s *Server) addResourceHooks(hooks *server.Hooks) {
 	hooks.AddBeforeReadResource(func(ctx context.Context, _ any, request *mcp.ReadResourceRequest) {
 		// An unknown address is left to mcp-go, which knows each era's code for that.
 		if s.Tools.ResourceReader(ctx, request.Params.URI) != nil {
-			request.Method, request.Params.URI = request.Params.URI, resourceDispatcher
+			request.Method = request.Params.URI
+			request.Params.URI = resourceDispatcher
 		}
 	})
 }

@@ -43,7 +43,8 @@ type Server struct {
 
 // New returns a server that any of mcp-go's transports can carry.
 func New(opts Options) *Server {
-	s, hooks := &Server{Options: opts}, new(server.Hooks)
+	s := &Server{Options: opts}
+	hooks := new(server.Hooks)
 	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
 		defer s.holds.beginList(clientOf(ctx))()
 		result.Tools = append(s.Lists.Tools(ctx), s.Tools.Definitions()...)
@@ -51,7 +52,8 @@ func New(opts Options) *Server {
 	})
 	hooks.AddBeforeCallTool(func(_ context.Context, _ any, request *mcp.CallToolRequest) {
 		// The method has done its job by now, so it can carry the name to the dispatcher.
-		request.Method, request.Params.Name = request.Params.Name, dispatcher
+		request.Method = request.Params.Name
+		request.Params.Name = dispatcher
 	})
 	s.addListenHooks(hooks)
 	s.addResourceHooks(hooks)
@@ -69,7 +71,8 @@ func New(opts Options) *Server {
 	s.MCP.Use(func(next server.ToolHandlerFunc) server.ToolHandlerFunc {
 		return func(ctx context.Context, request mcp.CallToolRequest) (_ *mcp.CallToolResult, err error) {
 			defer tasks.Recover(s.Log, &err)
-			request.Method, request.Params.Name = string(mcp.MethodToolsCall), request.Method
+			request.Params.Name = request.Method
+			request.Method = string(mcp.MethodToolsCall)
 			defer s.holds.wait(ctx, s.holds.count.Load())
 			return next(ctx, request)
 		}

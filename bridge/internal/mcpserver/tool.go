@@ -13,7 +13,8 @@ import (
 )
 
 func (s *Server) callTool(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	arguments, e := request.Params.RawArguments, &elicitor{server: s, request: &request}
+	arguments := request.Params.RawArguments
+	e := &elicitor{server: s, request: &request}
 	if quoted, ok := request.Params.Arguments.(string); ok { // by a host, or by package rpc
 		arguments = json.RawMessage(quoted)
 	}

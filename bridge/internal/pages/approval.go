@@ -30,12 +30,14 @@ func (v *pageRequest) approvalPage() webpage.Page {
 
 // answer takes anything but Approve for a no.
 func (h *handler) answer(v *pageRequest, posted url.Values) {
-	outcome, page := link.Declined, webpage.Page{
+	outcome := link.Declined
+	page := webpage.Page{
 		Title: "Declined", Lead: fmt.Sprintf("Nothing was sent to %s.", v.Site),
 		Next: "You can close this tab. If your assistant tries again, it is told that you said no.",
 	}
 	if posted.Get(answerField) == string(link.Approved) {
-		outcome, page = link.Approved, webpage.Page{
+		outcome = link.Approved
+		page = webpage.Page{
 			Done: true, Title: "Approved",
 			Lead: fmt.Sprintf("Your assistant can now run %s on %s, one time, in the next ten minutes.", v.Tool, v.Site),
 			Next: "Go back to your assistant. If it has not gone on by itself, tell it that you approved. You can close this tab.",

@@ -36,7 +36,8 @@ type handler struct{ Options }
 
 // New returns the handler of the pages.
 func New(opts Options) http.Handler {
-	h, mux := &handler{opts}, http.NewServeMux()
+	h := &handler{opts}
+	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+link.Path+"{id}", h.withLink(h.show))
 	mux.HandleFunc("POST "+link.Path+"{id}", h.withLink(h.submit))
 	mux.HandleFunc("GET "+callbackPath, h.finishOAuth)
@@ -170,7 +171,8 @@ func (h *handler) closed(l *link.Link, err error) webpage.Page {
 	case link.SignedIn:
 		page.Lead = fmt.Sprintf("It was used to sign in to %s.", l.Site)
 	case link.OutOfTries:
-		page.Title, page.Next = "Too many tries", askAgain
+		page.Title = "Too many tries"
+		page.Next = askAgain
 		page.Lead = fmt.Sprintf("Signing in to %s failed %d times, so this link is closed.", l.Site, maxTries)
 	}
 	return page

@@ -68,7 +68,8 @@ func (s *signIn) page() webpage.Page {
 	}
 	switch {
 	case s.oauth:
-		page.Form.Leaves, page.Next = true, "You will go to the site's own sign-in, and then come back here. "
+		page.Form.Leaves = true
+		page.Next = "You will go to the site's own sign-in, and then come back here. "
 	case s.token:
 		page.Next = "Your assistant never sees the token. aura-mcp keeps it, and sends it to this site. "
 	case s.fields != nil:
@@ -106,7 +107,8 @@ func label(f form.Field) string {
 // again shows the form once more, with what went wrong.
 func (h *handler) again(s *signIn, status int, alert string) {
 	page := s.page()
-	page.Status, page.Alert = status, alert
+	page.Status = status
+	page.Alert = alert
 	if s.r.URL.Path == callbackPath {
 		page.Form.Action = h.Links.URL(s.r.Context(), s.Link)
 	}
@@ -114,7 +116,8 @@ func (h *handler) again(s *signIn, status int, alert string) {
 }
 
 func (h *handler) submitSignIn(s *signIn, posted url.Values) {
-	if s.posted = posted; s.oauth {
+	s.posted = posted
+	if s.oauth {
 		h.beginOAuth(s)
 		return
 	}
@@ -152,7 +155,8 @@ func (h *handler) try(s *signIn, credentials auth.Credentials, secrets []string)
 	defer cancel()
 	failure := h.SignIns.SignIn(ctx, s.Site, credentials)
 	l, err := h.Links.Change(lasting, s.ID, func(l *link.Link) error {
-		if l.BusyUntil = (time.Time{}); failure == nil {
+		l.BusyUntil = (time.Time{})
+		if failure == nil {
 			l.Close(link.SignedIn)
 		} else if l.Tries >= maxTries {
 			l.Close(link.OutOfTries)
@@ -180,7 +184,9 @@ func (h *handler) claim(s *signIn) (*link.Link, error) {
 				return errBusy
 			}
 			// An OAuth state serves one try.
-			l.Tries, l.BusyUntil, l.Sealed = l.Tries+1, time.Now().Add(tryTimeout).UTC(), nil
+			l.Tries++
+			l.BusyUntil = time.Now().Add(tryTimeout).UTC()
+			l.Sealed = nil
 			return nil
 		})
 		if !errors.Is(err, errBusy) {

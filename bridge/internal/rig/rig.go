@@ -69,7 +69,10 @@ func (r *Rig) Pipe(user string) (io.Reader, io.WriteCloser) {
 	go func() {
 		toClient.CloseWithError(r.ServeStdio(bridge.WithUser(r.t.Context(), user), fromClient, toClient))
 	}()
-	r.t.Cleanup(func() { _, _ = toBridge.Close(), toClient.Close() })
+	r.t.Cleanup(func() {
+		_ = toBridge.Close()
+		_ = toClient.Close()
+	})
 	return fromBridge, toBridge
 }
 

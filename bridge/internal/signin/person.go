@@ -65,7 +65,8 @@ func (v *Service) authorize(ctx context.Context, name string, visit func(address
 	defer func() {
 		brief, cancel := context.WithTimeout(ctx, time.Second) // a browser may hold a spare connection open
 		defer cancel()
-		_, _ = web.Shutdown(brief), web.Close()
+		_ = web.Shutdown(brief)
+		_ = web.Close()
 		<-served
 	}()
 	visit(address)

@@ -31,7 +31,8 @@ func (c *Config) checkOverrides() error {
 		fixed, _ := jsondoc.Parse(override.Fixed)
 		switch {
 		case !slices.Contains([]string{"", effectRead, effectWrite, effectDestructive}, override.Effect):
-			return fmt.Errorf("capabilities: the effect of %s is %q, and must be read, write or destructive", override.Match, override.Effect)
+			return fmt.Errorf("capabilities: the effect of %s is %q, and must be read, write or destructive",
+				override.Match, override.Effect)
 		case len(override.Fixed) > 0 && jsondoc.AsObject(fixed) == nil:
 			return fmt.Errorf("capabilities: fixed for %s must be a JSON object", override.Match)
 		case override.Name != "" && named[override.Name] != "":
@@ -63,7 +64,9 @@ func (o *Override) matches(id string) bool {
 }
 
 func (o *Override) merge(more Override) {
-	o.Name, o.Description, o.Effect = cmp.Or(more.Name, o.Name), cmp.Or(more.Description, o.Description), cmp.Or(more.Effect, o.Effect)
+	o.Name = cmp.Or(more.Name, o.Name)
+	o.Description = cmp.Or(more.Description, o.Description)
+	o.Effect = cmp.Or(more.Effect, o.Effect)
 	o.Markdown = o.Markdown || more.Markdown
 	if more.Fields != nil {
 		o.Fields = more.Fields
@@ -107,13 +110,15 @@ func overlay(base, top *jsondoc.Object) *jsondoc.Object {
 // toolNames names the tools for these ids. A name from the config goes to the first
 // capability that asks for it, and no id that the site publishes can take it.
 func (s *Site) toolNames(ids []string, overrides []Override) []string {
-	labels, owners := slices.Clone(ids), map[string]int{}
+	labels := slices.Clone(ids)
+	owners := map[string]int{}
 	for i, override := range overrides {
 		if first, taken := owners[override.Name]; taken {
 			s.Log.Warn("a name in capabilities matches several capabilities, and only the first has it",
 				"name", override.Name, "first", ids[first])
 		} else if override.Name != "" {
-			labels[i], owners[override.Name] = override.Name, i
+			labels[i] = override.Name
+			owners[override.Name] = i
 		}
 	}
 	for i, label := range labels {

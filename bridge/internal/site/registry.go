@@ -47,7 +47,8 @@ func (r *Registry) Replace(configs []Config) error {
 	if err != nil {
 		return err
 	}
-	old, next := r.Current(), &Set{byName: map[string]*Site{}, byPrefix: map[string]*Site{}}
+	old := r.Current()
+	next := &Set{byName: map[string]*Site{}, byPrefix: map[string]*Site{}}
 	for _, id := range identities {
 		s := old.byName[id.Name]
 		if s == nil || !s.equal(id) {
@@ -55,7 +56,9 @@ func (r *Registry) Replace(configs []Config) error {
 				return fmt.Errorf("site %s: %w", id.Name, err)
 			}
 		}
-		next.All, next.byName[s.Name], next.byPrefix[s.Prefix] = append(next.All, s), s, s
+		next.All = append(next.All, s)
+		next.byName[s.Name] = s
+		next.byPrefix[s.Prefix] = s
 	}
 	for _, s := range next.All {
 		if before := old.byName[s.Name]; before != s {
@@ -76,7 +79,8 @@ func (r *Registry) Replace(configs []Config) error {
 // start begins to follow a site's manifest. before is the site that it replaces, or nil.
 func (r *Registry) start(s, before *Site) {
 	if before != nil && *before.URL == *s.URL {
-		s.Gate, s.Probes = before.Gate, before.Probes
+		s.Gate = before.Gate
+		s.Probes = before.Probes
 	}
 	// A change of, say, deny must not make the tools vanish for a moment.
 	if before != nil && *before.URL == *s.URL && before.Config.Manifest == s.Config.Manifest && before.Config.Pin == s.Config.Pin {
@@ -92,13 +96,15 @@ func (r *Registry) start(s, before *Site) {
 		},
 	})
 	ctx, stop := context.WithCancel(r.Tasks.Context())
-	s.Started, s.stop = time.Now(), stop
+	s.Started = time.Now()
+	s.stop = stop
 	r.Tasks.Loop(func(context.Context) { s.Source.Run(ctx) })
 }
 
 // identify gives each site its name, and the prefix of its tools' names.
 func identify(sites []Config) ([]identity, error) {
-	identities, taken := make([]identity, len(sites)), map[string]bool{}
+	identities := make([]identity, len(sites))
+	taken := map[string]bool{}
 	for _, s := range sites {
 		if s.Name != "" && taken[s.Name] {
 			return nil, fmt.Errorf("two sites are named %s", s.Name)
@@ -112,11 +118,13 @@ func identify(sites []Config) ([]identity, error) {
 		}
 		name := s.Name
 		for n := 1; name == "" || s.Name == "" && taken[name]; n++ {
-			if name = source.SiteName(u); n > 1 {
+			name = source.SiteName(u)
+			if n > 1 {
 				name = fmt.Sprintf("%s-%d", name, n)
 			}
 		}
-		taken[name], identities[i] = true, identity{Config: s, Name: name}
+		taken[name] = true
+		identities[i] = identity{Config: s, Name: name}
 		if s.Name != "" || len(sites) > 1 {
 			identities[i].Prefix = toolgen.Prefix(name)
 		}

@@ -54,14 +54,16 @@ func (set *Set) ResourceOwner(uri string) *Site {
 }
 
 func (c *Catalog) addResources() {
-	root, taken := c.Site.resourceRoot(), map[string]bool{}
+	root := c.Site.resourceRoot()
+	taken := map[string]bool{}
 	for _, declared := range c.Manifest.Resources {
 		t, isTool := c.ByID[declared.Capability.ID].(*Tool)
 		if !isTool { // it was left out
 			continue
 		}
 		if r := newResource(root, declared, t); !taken[r.path] {
-			c.Resources, taken[r.path] = append(c.Resources, r), true
+			c.Resources = append(c.Resources, r)
+			taken[r.path] = true
 		}
 	}
 }
@@ -71,7 +73,8 @@ func newResource(root string, declared aura.Resource, t *Tool) *Resource {
 		Name: text.Line(declared.Name, 200), Description: text.Clean(cmp.Or(t.override.Description, declared.Description), 2000),
 		Tool: t, path: declared.Path, arguments: maps.Clone(declared.Arguments),
 	}
-	fixed, needsVariable := t.override.fixed(), false
+	fixed := t.override.fixed()
+	needsVariable := false
 	var query []string
 	for _, name := range slices.Sorted(maps.Keys(r.arguments)) {
 		value, isFixed := jsondoc.Find(fixed, r.arguments[name])
@@ -83,7 +86,8 @@ func newResource(root string, declared aura.Resource, t *Tool) *Resource {
 		case slices.Contains(variablesOf(r.path), name):
 			needsVariable = true
 		default:
-			query, needsVariable = append(query, name), needsVariable || slices.Contains(declared.Required, name)
+			query = append(query, name)
+			needsVariable = needsVariable || slices.Contains(declared.Required, name)
 		}
 	}
 	if !needsVariable {
@@ -108,11 +112,17 @@ func variablesOf(path string) (names []string) {
 
 // compileMatcher returns nil for a path that package regexp refuses.
 func compileMatcher(path string) *regexp.Regexp {
-	literals, pattern := expression.Split(path, -1), "^"
+	literals := expression.Split(path, -1)
+	var pattern strings.Builder
 	for i, match := range expression.FindAllStringSubmatch(path, -1) {
-		pattern += regexp.QuoteMeta(literals[i]) + map[string]string{"": "([^/]+)", "+": "(.+)"}[match[1]]
+		pattern.WriteString(regexp.QuoteMeta(literals[i]))
+		if match[1] == "+" {
+			pattern.WriteString("(.+)")
+		} else {
+			pattern.WriteString("([^/]+)")
+		}
 	}
-	matcher, _ := regexp.Compile(pattern + regexp.QuoteMeta(literals[len(literals)-1]) + "$")
+	matcher, _ := regexp.Compile("^" + pattern.String() + regexp.QuoteMeta(literals[len(literals)-1]) + "$")
 	return matcher
 }
 
@@ -182,10 +192,12 @@ func (c *Catalog) ParentOf(template, variable string, known map[string]string) (
 	shape := func(path string) string { return strings.TrimRight(expression.ReplaceAllString(path, "{}"), "/") }
 	above := path[:strings.LastIndexByte(path[:at], '/')]
 	wanted := shape(above)
-	if i = slices.IndexFunc(c.Resources, func(r *Resource) bool { return shape(r.path) == wanted && r.Readable() }); i < 0 {
+	i = slices.IndexFunc(c.Resources, func(r *Resource) bool { return shape(r.path) == wanted && r.Readable() })
+	if i < 0 {
 		return nil, nil
 	}
-	parent, values := c.Resources[i], url.Values{}
+	parent := c.Resources[i]
+	values := url.Values{}
 	for j, name := range variablesOf(above) {
 		if known[name] == "" {
 			return nil, nil

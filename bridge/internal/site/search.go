@@ -32,7 +32,8 @@ func Search(sites []*Site, query string) []Match {
 	var indexes []*rank.Index
 	for _, s := range sites {
 		if c := s.Catalog(); c != nil {
-			catalogs, indexes = append(catalogs, c), append(indexes, c.index())
+			catalogs = append(catalogs, c)
+			indexes = append(indexes, c.index())
 		}
 	}
 	matches := Lookup(sites, query)

@@ -48,7 +48,9 @@ type identity struct {
 }
 
 func (id identity) equal(other identity) bool {
-	id.Config.SignInHelp, other.Config.SignInHelp = nil, nil // functions are never equal
+	// Functions are never equal.
+	id.Config.SignInHelp = nil
+	other.Config.SignInHelp = nil
 	return reflect.DeepEqual(id, other)
 }
 

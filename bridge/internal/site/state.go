@@ -67,7 +67,8 @@ func (c *Catalog) ChangeNote(from, to *session.Snapshot) string {
 	if from == to {
 		return ""
 	}
-	before, after := c.StateOf(from), c.StateOf(to)
+	before := c.StateOf(from)
+	after := c.StateOf(to)
 	if before.Equal(after) {
 		return ""
 	}

@@ -39,11 +39,12 @@ func (l *Lists) Listen(name string, notify func(Change)) (stop func()) {
 	defer l.mu.Unlock()
 	a := l.audiences[name]
 	if a == nil {
-		if a = (&audience{user: u, listeners: map[*func(Change)]bool{}}); l.audiences == nil {
+		a = (&audience{user: u, listeners: map[*func(Change)]bool{}})
+		if l.audiences == nil {
 			l.audiences = map[string]*audience{}
 		}
 		l.audiences[name] = a
-		l.Tasks.Go(func() { // a change needs a first list to differ from
+		l.Tasks.Go(func() { // make a first list, to compare later ones with
 			l.Warm(l.Tasks.Context(), u)
 			l.announce(l.Tasks.Context(), u, nil)
 		})
@@ -53,7 +54,8 @@ func (l *Lists) Listen(name string, notify func(Change)) (stop func()) {
 		defer u.Release()
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if delete(a.listeners, &notify); len(a.listeners) == 0 {
+		delete(a.listeners, &notify)
+		if len(a.listeners) == 0 {
 			delete(l.audiences, name)
 		}
 	})
@@ -81,7 +83,8 @@ func (l *Lists) announce(ctx context.Context, u *account.User, only *site.Site) 
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 
-	set, views := l.Sites.Current(), map[string]view{}
+	set := l.Sites.Current()
+	views := map[string]view{}
 	var old map[string]view
 	if last := a.views.Load(); last != nil {
 		old = *last
@@ -93,10 +96,12 @@ func (l *Lists) announce(ctx context.Context, u *account.User, only *site.Site) 
 			views[s.Name] = l.view(ctx, u.At(s), c, v)
 		}
 	}
-	defer a.views.Store(&views) // after the clients are told, as Around takes that for done once it sees these
+	defer a.views.Store(&views) // last, since Around assumes that the clients have been told of the stored views
 	u.Forget(set)
-	change, listsAll := compare(old, views), l.ListsAll()
-	change.Tools, a.listsAll = change.Tools || listsAll != a.listsAll, listsAll
+	change := compare(old, views)
+	listsAll := l.ListsAll()
+	change.Tools = change.Tools || listsAll != a.listsAll
+	a.listsAll = listsAll
 	if old != nil && change != (Change{}) {
 		l.mu.RLock()
 		defer l.mu.RUnlock()

@@ -35,14 +35,17 @@ func (q *Changes) Add(key string) {
 func (q *Changes) take() (keys map[string]bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	keys, q.keys = q.keys, map[string]bool{}
+	keys = q.keys
+	q.keys = map[string]bool{}
 	return keys
 }
 
 // Follow announces the changes that no caller announces, until ctx ends.
 func (l *Lists) Follow(ctx context.Context) {
 	for tasks.Await(ctx, l.Changes.wake) {
-		began, keys, sites := time.Now(), l.Changes.take(), l.Sites.Current().All
+		began := time.Now()
+		keys := l.Changes.take()
+		sites := l.Sites.Current().All
 		l.mu.RLock()
 		audiences := slices.Collect(maps.Values(l.audiences))
 		l.mu.RUnlock()
@@ -51,7 +54,7 @@ func (l *Lists) Follow(ctx context.Context) {
 				l.announce(ctx, a.user, nil)
 			}
 		}
-		// Resting as long again keeps this to a part of one core, however busy the store is.
+		// Sleep for as long as the pass took, so that it uses at most half a core.
 		_ = pace.Sleep(ctx, time.Since(began))
 	}
 }

@@ -43,18 +43,21 @@ func (v view) outdatedBy(s *session.Snapshot) bool { return !v.blank && (s == ni
 // view reads an account's part of the lists. old spares hashing the same tools again.
 func (l *Lists) view(ctx context.Context, a *account.Account, c *site.Catalog, old view) view {
 	v := view{catalog: c, mode: l.ModeOf(c.Site)}
-	if v.blank = !l.listsTools(c.Site) && len(c.Resources) == 0; v.blank {
+	v.blank = !l.listsTools(c.Site) && len(c.Resources) == 0
+	if v.blank {
 		return v
 	}
 	snapshot, err := a.Load(ctx, c)
 	v.session = cmp.Or(snapshot, a.Last()) // an outage of the store is no change to the list
 	if v.mode != site.ToolsAll && v.session != nil {
-		if v.state = c.StateOf(v.session); err == nil {
+		v.state = c.StateOf(v.session)
+		if err == nil {
 			a.Warm(c, snapshot)
 		}
 	}
 	if old.catalog == c && old.state.Equal(v.state) {
-		v.toolHash, v.resourceHash = old.toolHash, old.resourceHash
+		v.toolHash = old.toolHash
+		v.resourceHash = old.resourceHash
 		return v
 	}
 	for t := range v.tools {

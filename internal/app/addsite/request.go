@@ -23,7 +23,8 @@ type Request struct {
 // NewRequest checks what was typed. name and manifest may be empty.
 func NewRequest(address, name, manifest string) (Request, error) {
 	if isDocumentFile(address) {
-		return Request{}, fmt.Errorf("that is a file; give the site's address too: aura-mcp add URL --manifest %s", shell.Line([]string{address}))
+		return Request{}, fmt.Errorf("that is a file; give the site's address too: aura-mcp add URL --manifest %s",
+			shell.Line([]string{address}))
 	}
 	site, err := source.ParseSite(address)
 	if err != nil {

@@ -83,11 +83,13 @@ func (l *Log) Write(r bridge.Record) {
 
 // appendLocked writes a line in one call. If a full disk cut the last line short, that one is ended first.
 func (l *Log) appendLocked(data []byte) error {
-	if data = append(data, '\n'); l.midLine {
+	data = append(data, '\n')
+	if l.midLine {
 		data = slices.Insert(data, 0, '\n')
 	}
 	n, err := l.out.Write(data)
-	if l.size += int64(n); n > 0 {
+	l.size += int64(n)
+	if n > 0 {
 		l.midLine = data[n-1] != '\n'
 	}
 	return err
@@ -95,7 +97,8 @@ func (l *Log) appendLocked(data []byte) error {
 
 // lookLocked rotates the file if it is full, and opens whatever is then at its path.
 func (l *Log) lookLocked() error {
-	l.looked, l.size = time.Now(), 0
+	l.looked = time.Now()
+	l.size = 0
 	rotateErr := rotateIfFull(l.path)
 	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
@@ -104,9 +107,11 @@ func (l *Log) lookLocked() error {
 	if l.file != nil {
 		_ = l.file.Close() // each write to it has already reported its error
 	}
-	l.file, l.out = file, file
+	l.file = file
+	l.out = file
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		if l.midLine = endsMidLine(l.path, info.Size()); rotateErr == nil {
+		l.midLine = endsMidLine(l.path, info.Size())
+		if rotateErr == nil {
 			l.size = info.Size()
 		}
 	}

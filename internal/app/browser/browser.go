@@ -96,7 +96,8 @@ func (b *Browser) launch(program string, opts Options) (err error) {
 	}
 	defer func() { _ = out.Close() }()
 	process := exec.Command(program, args...)
-	process.Stderr, b.replies = b.stderr, bufio.NewReader(b.from)
+	process.Stderr = b.stderr
+	b.replies = bufio.NewReader(b.from)
 	if err := passPipes(process, in, out); err != nil {
 		return err
 	}

@@ -26,7 +26,8 @@ func (b *Browser) Cookies(ctx context.Context, host string, done <-chan struct{}
 		case err != nil || finished:
 			return now, err
 		}
-		cookies, opened = now, len(pages) > 0
+		cookies = now
+		opened = len(pages) > 0
 		select {
 		case <-done:
 			finished = true

@@ -29,7 +29,8 @@ func Arguments(words []string, stdin io.Reader, schema func() *jsondoc.Object) (
 			return nil, fmt.Errorf("argument %d is neither NAME=VALUE nor a lone JSON object", i+1)
 		}
 	}
-	arguments, root := new(jsondoc.Object), schema()
+	arguments := new(jsondoc.Object)
+	root := schema()
 	for _, word := range words {
 		name, value, _ := strings.Cut(word, "=")
 		setArgument(arguments, root, name, value)

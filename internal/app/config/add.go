@@ -93,11 +93,14 @@ func insertSite(text string, root *yaml.Node, blockEntry, flowEntry string) stri
 	if at%2 != 0 {
 		return text + "sites:\n" + indented(blockEntry, 2)
 	}
-	key, sites, lines := root.Content[at], root.Content[at+1], slices.Collect(strings.Lines(text))
+	key := root.Content[at]
+	sites := root.Content[at+1]
+	lines := slices.Collect(strings.Lines(text))
 	if root.Style&yaml.FlowStyle != 0 || sites.Style&yaml.FlowStyle != 0 && len(sites.Content) > 0 {
 		return insertInFlow(text, sites, flowEntry)
 	}
-	indent, end := key.Column+1, len(lines)
+	indent := key.Column + 1
+	end := len(lines)
 	if len(sites.Content) > 0 {
 		indent = sites.Content[0].Column - 1
 	} else {

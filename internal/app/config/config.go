@@ -34,7 +34,8 @@ func everything(string) bool { return true }
 func LoadSite(path, name string) (*Config, error) {
 	c, err := load(path, func(site string) bool { return site == name && name != "" })
 	if err == nil {
-		c.Sites, c.Server = slices.DeleteFunc(c.Sites, func(s bridge.Site) bool { return s.Name != name }), Server{}
+		c.Sites = slices.DeleteFunc(c.Sites, func(s bridge.Site) bool { return s.Name != name })
+		c.Server = Server{}
 	}
 	return c, err
 }
@@ -74,7 +75,8 @@ func parse(path string, data []byte, needed func(site string) bool) (*Config, er
 	if err != nil {
 		return nil, err
 	}
-	c, top := new(Config), value{file: path, dir: dir, node: root}
+	c := new(Config)
+	top := value{file: path, dir: dir, node: root}
 	return c, top.fields(fields{
 		"$schema":          func(value) error { return nil }, // how a JSON file tells an editor
 		"tools":            toolMode(&c.Tools),

@@ -62,7 +62,8 @@ func (v value) each(visit func(key string, v value) error) error {
 		}
 		var bases []*yaml.Node
 		for pair := range slices.Chunk(from.node.Content, 2) {
-			key, entry := pair[0].Value, from.child(pair[0].Value, pair[0].Line, pair[1])
+			key := pair[0].Value
+			entry := from.child(pair[0].Value, pair[0].Line, pair[1])
 			switch {
 			case pair[0].ShortTag() == "!!merge" && entry.node.Kind == yaml.SequenceNode:
 				bases = append(bases, entry.node.Content...)

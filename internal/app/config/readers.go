@@ -93,7 +93,8 @@ func table(to *map[string]string, check func(key, value string) error) reader {
 				return v.fail(errors.New("needs a value"))
 			}
 			s, err := v.text()
-			if (*to)[key] = s; err != nil {
+			(*to)[key] = s
+			if err != nil {
 				return err
 			}
 			return v.fail(check(key, s))

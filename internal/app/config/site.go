@@ -45,7 +45,7 @@ func readSite(name string, v value) (bridge.Site, error) {
 		"tools":        toolMode(&s.Tools),
 		"list":         list(&s.List, checkGlob),
 		"files":        file(&s.Files),
-		"capabilities": fits(&s.Capabilities),
+		"capabilities": capabilities(&s.Capabilities),
 		"shared":       parsed(&s.Shared, parseBool),
 		"allow":        list(&s.Allow, checkGlob),
 		"deny":         list(&s.Deny, checkGlob),
@@ -65,7 +65,7 @@ func readSite(name string, v value) (bridge.Site, error) {
 	return s, err
 }
 
-func fits(to *[]bridge.Fit) reader {
+func capabilities(to *[]bridge.Fit) reader {
 	return func(v value) error {
 		return v.each(func(match string, v value) error {
 			fit := bridge.Fit{Match: match}

@@ -44,7 +44,8 @@ func SiteURLs(path string) (URLs, error) {
 			return nil
 		}
 		return v.each(func(name string, site value) error {
-			if urls[name] = site.node.Value; site.node.Kind != yaml.MappingNode {
+			urls[name] = site.node.Value
+			if site.node.Kind != yaml.MappingNode {
 				return nil
 			}
 			return site.each(func(key string, v value) error {

@@ -106,14 +106,16 @@ func NewSite() http.Handler {
 func (b *blog) serve(w http.ResponseWriter, r *http.Request, authorOnly bool, handle func(*visit) (int, any)) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	v := &visit{Request: r, body: body, reply: w.Header()}
-	status, reply := http.StatusUnauthorized, any(problem{"Sign in first."})
+	status := http.StatusUnauthorized
+	reply := any(problem{"Sign in first."})
 
 	b.mu.Lock()
 	if cookie, err := r.Cookie(cookieName); err == nil && slices.Contains(b.sessions, cookie.Value) {
 		v.session = cookie.Value
 	}
 	if err != nil {
-		status, reply = http.StatusRequestEntityTooLarge, problem{"The demo takes bodies of up to 64 KiB."}
+		status = http.StatusRequestEntityTooLarge
+		reply = problem{"The demo takes bodies of up to 64 KiB."}
 	} else if v.session != "" || !authorOnly {
 		status, reply = handle(v)
 	}
@@ -161,7 +163,8 @@ func (b *blog) logout(v *visit) (int, any) {
 }
 
 func (b *blog) list(v *visit) (int, any) {
-	query, found := v.URL.Query(), []post{}
+	query := v.URL.Query()
+	found := []post{}
 	for _, p := range slices.Backward(b.posts) {
 		if !query.Has("tags") || slices.ContainsFunc(p.Tags, func(tag string) bool { return slices.Contains(query["tags"], tag) }) {
 			found = append(found, p)

@@ -77,7 +77,8 @@ func (t *tour) list() {
 		return
 	}
 	var result *mcp.ListToolsResult
-	if result, t.err = t.client.ListTools(t.ctx, mcp.ListToolsRequest{}); t.err != nil {
+	result, t.err = t.client.ListTools(t.ctx, mcp.ListToolsRequest{})
+	if t.err != nil {
 		return
 	}
 	var names []string
@@ -96,13 +97,15 @@ func (t *tour) call(name, arguments string) (id string) {
 		return ""
 	}
 	var result *mcp.CallToolResult
-	if result, t.err = t.client.CallTool(t.ctx,
-		mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, Arguments: json.RawMessage(arguments)}}); t.err != nil {
+	result, t.err = t.client.CallTool(t.ctx,
+		mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, Arguments: json.RawMessage(arguments)}})
+	if t.err != nil {
 		return ""
 	}
 	text := mcp.GetTextFromContent(result.Content[0])
 	var reply struct{ Data struct{ ID string } }
-	if t.printf("   ← %s\n", text); result.IsError || json.Unmarshal([]byte(text), &reply) != nil {
+	t.printf("   ← %s\n", text)
+	if result.IsError || json.Unmarshal([]byte(text), &reply) != nil {
 		t.err = fmt.Errorf("%s failed", name)
 	}
 	return reply.Data.ID

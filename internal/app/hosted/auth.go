@@ -38,7 +38,8 @@ func (s *Server) authenticate(w http.ResponseWriter, r *http.Request) *identity 
 		return &keys.owner.identity
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
+	token = strings.TrimSpace(token)
+	if token == "" || !strings.EqualFold(scheme, "Bearer") {
 		s.challenge(w, r, "")
 		s.refuse(w, http.StatusUnauthorized, "send an API key or an access token as Authorization: Bearer")
 		return nil

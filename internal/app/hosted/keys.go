@@ -34,13 +34,15 @@ func (k *keyring) find(key string) (*identity, error) {
 // A server that has had users never lets everyone in again: with no keys left, it accepts none.
 // Only one goroutine may call it at a time.
 func (s *Server) SetAPIKeys(keys map[string]string) {
-	old, next := s.keys.Load(), &keyring{byHash: map[[sha256.Size]byte]*apiKey{}}
+	old := s.keys.Load()
+	next := &keyring{byHash: map[[sha256.Size]byte]*apiKey{}}
 	if old.owner != nil && len(keys) == 0 {
 		return
 	}
 	for user, key := range keys {
 		hash := sha256.Sum256([]byte(key))
-		if next.byHash[hash] = old.byHash[hash]; next.byHash[hash] == nil || next.byHash[hash].user != user {
+		next.byHash[hash] = old.byHash[hash]
+		if next.byHash[hash] == nil || next.byHash[hash].user != user {
 			next.byHash[hash] = newAPIKey(user)
 		}
 	}

@@ -60,7 +60,8 @@ func (i *issuer) verify(ctx context.Context, raw string) (*identity, error) {
 			case <-ctx.Done():
 			}
 		}
-		if set = i.keys.Load(); set.err != nil && len(set.Keys) == 0 {
+		set = i.keys.Load()
+		if set.err != nil && len(set.Keys) == 0 {
 			return nil, errIssuerDown
 		} else if !signedBy(set) {
 			return nil, errors.New("the access token is not signed by the issuer")

@@ -40,7 +40,10 @@ func (s *Server) probeStore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
+	defer func() {
+		_ = file.Close()
+		_ = os.Remove(file.Name())
+	}()
 	_, err = file.Write(make([]byte, 4096)) // an empty file fits on a full disk
 	return err
 }

@@ -146,7 +146,8 @@ func (s *Server) handler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A proxy may or may not strip the prefix.
 		if rest, ok := strings.CutPrefix(r.URL.Path, s.prefix+"/"); ok && s.prefix != "" && rest != "" {
-			r.URL.Path, r.URL.RawPath = "/"+rest, ""
+			r.URL.Path = "/" + rest
+			r.URL.RawPath = ""
 		}
 		switch path := r.URL.Path; {
 		case path == "/healthz":

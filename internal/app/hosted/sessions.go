@@ -129,7 +129,8 @@ func (t *sessionTable) remove(user, id string) {
 	defer t.mu.Unlock()
 	if s := t.byUser[user][id]; s != nil {
 		s.place.Release()
-		if delete(t.byUser[user], id); len(t.byUser[user]) == 0 {
+		delete(t.byUser[user], id)
+		if len(t.byUser[user]) == 0 {
 			delete(t.byUser, user)
 		}
 	}

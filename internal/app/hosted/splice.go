@@ -35,7 +35,8 @@ func setAside(ctx context.Context, _ any, _ *mcp.CallToolRequest, response any) 
 		return
 	}
 	text.Text = placeholder
-	result.Content[0], result.RawStructuredContent = text, quotedPlaceholder
+	result.Content[0] = text
+	result.RawStructuredContent = quotedPlaceholder
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.object = jsondoc.Raw(object)

@@ -40,7 +40,7 @@ func (s *Server) asUser(r *http.Request, id *identity) *http.Request {
 	}))
 }
 
-// visitors stands before the bridge's pages. A link has been through a chat, so whoever opens it first proves who they are.
+// visitors guards the bridge's pages. A link has been through a chat, so whoever opens it first proves who they are.
 //
 // A proof is a sealed cookie, which any replica can open. So a visitor who has proved nothing can make the server store nothing.
 type visitors struct {
@@ -83,7 +83,8 @@ func (s *Server) pagesHandler() http.Handler {
 func (v *visitors) serve(w http.ResponseWriter, r *http.Request) {
 	id := v.proven(r)
 	if scheme, _, _ := strings.Cut(r.Header.Get("Authorization"), " "); id == nil && strings.EqualFold(scheme, "Bearer") {
-		if id = v.authenticate(w, r); id == nil { // a platform may open the page for its user
+		id = v.authenticate(w, r)
+		if id == nil { // a platform may open the page for its user
 			return
 		}
 	}

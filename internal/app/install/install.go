@@ -129,7 +129,8 @@ func (h Host) edit(path string, text []byte, entry *Entry, change *Change) ([]by
 		base, replacing = without, true
 	default:
 		change.Variables = append(slices.Sorted(maps.Keys(old.Env)), old.EnvVars...)
-		if replacing = len(old.Args) == 0 || old.Args[0] != "serve"; !replacing {
+		replacing = len(old.Args) == 0 || old.Args[0] != "serve"
+		if !replacing {
 			entry, change.Dropped = h.keepFlags(*entry, old.Args[1:])
 		}
 	}

@@ -127,7 +127,8 @@ func (e editor) set(object *hujson.Object, name string, depth int, value hujson.
 	if n := len(object.Members); n > 0 && object.Members[n-1].Value.AfterExtra != nil {
 		member.Value.AfterExtra = hujson.Extra{} // the file has trailing commas
 	}
-	object.Members, object.AfterExtra = append(object.Members, member), hujson.Extra("\n"+strings.Repeat(e.unit, depth-1))
+	object.Members = append(object.Members, member)
+	object.AfterExtra = hujson.Extra("\n" + strings.Repeat(e.unit, depth-1))
 }
 
 func remove(object *hujson.Object, name string) bool {
@@ -142,8 +143,10 @@ func remove(object *hujson.Object, name string) bool {
 		next = &object.Members[i].Name.BeforeExtra
 	} else if i > 0 { // the new last member has a trailing comma only if the old one had
 		last := &object.Members[i-1].Value
-		if last.AfterExtra = append(hujson.Extra{}, last.AfterExtra...); gone.Value.AfterExtra == nil {
-			*next, last.AfterExtra = slices.Concat(last.AfterExtra, *next), nil
+		last.AfterExtra = append(hujson.Extra{}, last.AfterExtra...)
+		if gone.Value.AfterExtra == nil {
+			*next = slices.Concat(last.AfterExtra, *next)
+			last.AfterExtra = nil
 		}
 	}
 	if comments := bytes.TrimRight(gone.Name.BeforeExtra, " \t\r\n"); len(comments) > 0 {

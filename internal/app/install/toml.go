@@ -47,7 +47,8 @@ func editTOML(text []byte, fields []field) (edited []byte, old *oldEntry, err er
 		case !inOwn || trimmed == "" || trimmed[0] == '#':
 			kept = append(kept, lines[:n]...)
 		case fields != nil && (inSubtable || !setsOneOf(fields, line)):
-			if kept = append(kept, lines[:n]...); at < 0 && !inSubtable {
+			kept = append(kept, lines[:n]...)
+			if at < 0 && !inSubtable {
 				at = len(kept)
 			}
 		case fields == nil && anyHeader.MatchString(line) && len(kept) > 0 && strings.TrimSpace(kept[len(kept)-1]) == "":
@@ -126,7 +127,8 @@ func splitTOML(text []byte) (rest, own map[string]any, err error) {
 	}
 	if servers, ok := rest[tomlTable].(map[string]any); ok {
 		own, _ = servers[EntryName].(map[string]any)
-		if delete(servers, EntryName); len(servers) == 0 {
+		delete(servers, EntryName)
+		if len(servers) == 0 {
 			delete(rest, tomlTable)
 		}
 	}

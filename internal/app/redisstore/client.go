@@ -30,7 +30,9 @@ func newClient(address string) (client redis.UniversalClient, replicated bool, e
 		if err != nil {
 			return nil, false, err
 		}
-		opts.MaxRetries, opts.DialerRetries, opts.ContextTimeoutEnabled = -1, 1, true
+		opts.MaxRetries = -1
+		opts.DialerRetries = 1
+		opts.ContextTimeoutEnabled = true
 		return redis.NewFailoverClient(opts), true, nil
 	case query.Has("addr") || query.Get("cluster") == "true":
 		query.Del("cluster")
@@ -39,7 +41,9 @@ func newClient(address string) (client redis.UniversalClient, replicated bool, e
 		if err != nil {
 			return nil, false, err
 		}
-		opts.MaxRetries, opts.DialerRetries, opts.ContextTimeoutEnabled = -1, 1, true
+		opts.MaxRetries = -1
+		opts.DialerRetries = 1
+		opts.ContextTimeoutEnabled = true
 		opts.ClusterStateReloadInterval = 5 * time.Second // how a primary that hangs, and refuses nothing, is left
 		return redis.NewClusterClient(opts), true, nil
 	}
@@ -47,6 +51,8 @@ func newClient(address string) (client redis.UniversalClient, replicated bool, e
 	if err != nil {
 		return nil, false, err
 	}
-	opts.MaxRetries, opts.DialerRetries, opts.ContextTimeoutEnabled = -1, 1, true
+	opts.MaxRetries = -1
+	opts.DialerRetries = 1
+	opts.ContextTimeoutEnabled = true
 	return redis.NewClient(opts), false, nil
 }

@@ -49,7 +49,8 @@ func (s *Store) probeKeys(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	primaries, keys := map[string]bool{}, map[*redis.Client]string{}
+	primaries := map[string]bool{}
+	keys := map[*redis.Client]string{}
 	for _, slots := range ranges {
 		primaries[slots.Nodes[0].ID] = true
 	}

@@ -54,7 +54,8 @@ func (s *Subject) Live(ctx context.Context, b *bridge.Bridge, report *aura.Repor
 	lines := jsondoc.Lines(s.document.Data, pointers)
 	locate := func(all *[]aura.Finding, more []aura.Finding) {
 		for _, f := range more {
-			f.File, f.Line = s.resolve(""), lines[f.Pointer]
+			f.File = s.resolve("")
+			f.Line = lines[f.Pointer]
 			*all = append(*all, f)
 		}
 	}
@@ -94,7 +95,8 @@ func (c *liveCheck) checkState(pointer, where, header string) {
 		return
 	}
 	state, ok := c.manifest.ReadState(header)
-	c.sawState, c.badState = true, true
+	c.sawState = true
+	c.badState = true
 	switch {
 	case !ok || c.manifest.Direct && state.Revision == "":
 		c.warn(pointer, "Send the state's JSON in Base64, in the form of the manifest's version.",
@@ -110,7 +112,8 @@ func (c *liveCheck) checkState(pointer, where, header string) {
 // checkRead reports whether the read was sent.
 func (c *liveCheck) checkRead(capability *aura.Capability, result *toolgen.Result) bool {
 	c.checkState(capability.Pointer, capability.ID, result.State)
-	call, status := fmt.Sprintf("%s (GET %s)", capability.ID, capability.Template), result.Status
+	call := fmt.Sprintf("%s (GET %s)", capability.ID, capability.Template)
+	status := result.Status
 	switch failure := result.Failure; {
 	case failure == nil || failure.Code == toolgen.SignedOut || status == http.StatusForbidden:
 	case failure.Code == toolgen.InvalidArguments:

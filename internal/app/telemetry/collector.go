@@ -63,7 +63,8 @@ func newCollector(log *slog.Logger) (*collector, error) {
 		c.header.Add(strings.TrimSpace(name), value)
 	}
 	milliseconds, err := strconv.Atoi(cmp.Or(setting("TIMEOUT"), "10000"))
-	if c.timeout = time.Duration(milliseconds) * time.Millisecond; err != nil || c.timeout <= 0 {
+	c.timeout = time.Duration(milliseconds) * time.Millisecond
+	if err != nil || c.timeout <= 0 {
 		return nil, errors.New("OTEL_EXPORTER_OTLP_TIMEOUT must be a number of milliseconds")
 	}
 	web, err := upstream.NewClient(upstream.Options{CA: setting("CERTIFICATE"),
@@ -95,7 +96,8 @@ func (c *collector) UploadTraces(ctx context.Context, spans []*tracepb.ResourceS
 	defer cancel()
 	for wait := 250 * time.Millisecond; ; wait *= 2 {
 		retryable, err := c.post(ctx, body)
-		if c.outage.Report(err); !retryable || pace.Sleep(ctx, wait) != nil {
+		c.outage.Report(err)
+		if !retryable || pace.Sleep(ctx, wait) != nil {
 			return nil
 		}
 	}

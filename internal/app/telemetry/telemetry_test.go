@@ -37,7 +37,8 @@ func newCollector(t *testing.T, busy int) *collector {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.busy--; c.busy >= 0 {
+		c.busy--
+		if c.busy >= 0 {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}

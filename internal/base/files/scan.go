@@ -14,7 +14,8 @@ const scanBytes, overlapBytes = 1 << 20, 64 << 10
 // Scan shows check the size bytes of content in parts, until it returns an error.
 // The parts overlap, so any run of up to 64 KiB is whole in one of them.
 func Scan(ctx context.Context, content io.Reader, size int64, check func(part []byte) error) error {
-	meter, buffer := progress.NewMeter(ctx, "Checking", size), make([]byte, min(size+1, scanBytes)+overlapBytes)
+	meter := progress.NewMeter(ctx, "Checking", size)
+	buffer := make([]byte, min(size+1, scanBytes)+overlapBytes)
 	for kept := 0; ; kept = copy(buffer, buffer[len(buffer)-overlapBytes:]) {
 		n, err := io.ReadFull(content, buffer[kept:])
 		meter.Add(n)

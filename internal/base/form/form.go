@@ -69,7 +69,8 @@ func (a *Answers) Set(f Field, answer string) error {
 	} else if answer == "" {
 		return nil
 	}
-	object, last := &a.object, len(f.Path)-1
+	object := &a.object
+	last := len(f.Path) - 1
 	for _, name := range f.Path[:last] {
 		if object.Object(name) == nil {
 			object.Set(name, new(jsondoc.Object))

@@ -47,7 +47,8 @@ func ObjectLines(data []byte, root any) map[*Object]int {
 	lines := map[*Object]int{}
 	data = TrimBOM(data)
 	d := jsontext.NewDecoder(bytes.NewBuffer(data), Lenient)
-	line, counted := 1, int64(0)
+	line := 1
+	counted := int64(0)
 	var read func(v any)
 	read = func(v any) {
 		token, _ := d.ReadToken() // data has parsed before

@@ -56,7 +56,8 @@ func Decimal(n json.Number) string {
 	}
 	unsigned := strings.TrimPrefix(mantissa, "-")
 	whole, fraction, _ := strings.Cut(unsigned, ".")
-	digits, point := whole+fraction, len(whole)+exponent
+	digits := whole + fraction
+	point := len(whole) + exponent
 	digits = strings.Repeat("0", max(0, -point)) + digits + strings.Repeat("0", max(0, point-len(digits)))
 	point = max(0, point)
 	out := strings.TrimLeft(digits[:point], "0")

@@ -69,7 +69,8 @@ func QuotedLen(text []byte) int {
 		switch c := text[at]; {
 		case c >= utf8.RuneSelf:
 			_, size := utf8.DecodeRune(text[at:])
-			if at += size - 1; size == 1 {
+			at += size - 1
+			if size == 1 {
 				n += len("\ufffd") - 1
 			}
 		case !special[c]:
@@ -137,7 +138,8 @@ func (r Raw) containerEnd(at int) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return at + 1
 			}
 		}
@@ -191,7 +193,8 @@ func (r Raw) span(pointer string) (start, end int, ok bool) {
 		return 0, len(r), true
 	}
 	for _, token := range parsed.DecodedTokens() {
-		if start, ok = r.child(start, token); !ok {
+		start, ok = r.child(start, token)
+		if !ok {
 			return 0, 0, false
 		}
 	}
@@ -213,7 +216,8 @@ func (r Raw) child(start int, token string) (int, bool) {
 		found := i == index
 		if r[start] == '{' {
 			end := r.stringEnd(at)
-			found, at = bytes.Equal(r[at:end], wanted), end+1
+			found = bytes.Equal(r[at:end], wanted)
+			at = end + 1
 		}
 		if found {
 			return at, true
@@ -229,7 +233,8 @@ func (r Raw) Names(most int) (names []string) {
 	add := func(object Raw) {
 		read := 0
 		for name := range object.Elements() {
-			if read++; name == nil || read > most || len(names) == most {
+			read++
+			if name == nil || read > most || len(names) == most {
 				return
 			}
 			if len(name) <= longest && !slices.Contains(names, name.Text()) {
@@ -244,7 +249,8 @@ func (r Raw) Names(most int) (names []string) {
 	read := 0
 	for _, item := range r.Elements() {
 		add(item)
-		if read++; read == itemsRead {
+		read++
+		if read == itemsRead {
 			break
 		}
 	}

@@ -2,6 +2,7 @@ package jsondoc
 
 import (
 	"slices"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -19,7 +20,8 @@ var special = func() (table [256]bool) {
 	for c := range ' ' {
 		table[c] = true
 	}
-	table['"'], table['\\'] = true, true
+	table['"'] = true
+	table['\\'] = true
 	return table
 }()
 
@@ -44,13 +46,16 @@ func (o *Outline) value(data []byte, i, depth int) int {
 			return i + 2
 		}
 		for count := 1; depth < maxSimpleDepth; count++ {
-			if i++; c == '{' {
-				if i = simpleString(data, i); i < 0 || i >= len(data) || data[i] != ':' {
+			i++
+			if c == '{' {
+				i = simpleString(data, i)
+				if i < 0 || i >= len(data) || data[i] != ':' {
 					return -1
 				}
 				i++
 			}
-			if i = o.value(data, i, depth+1); i < 0 || i >= len(data) || data[i] != ',' && data[i] != closer {
+			i = o.value(data, i, depth+1)
+			if i < 0 || i >= len(data) || data[i] != ',' && data[i] != closer {
 				return -1
 			}
 			if data[i] == closer {
@@ -74,12 +79,15 @@ func simpleString(data []byte, i int) int {
 		return -1
 	}
 	for i++; i < len(data); i++ {
-		if c := data[i]; !special[c] {
+		c := data[i]
+		if !special[c] {
 			continue
-		} else if c == '"' {
+		}
+		if c == '"' {
 			return i + 1
-		} else if i++; c != '\\' || i >= len(data) ||
-			data[i] != '"' && data[i] != '\\' && data[i] != 'n' && data[i] != 't' && data[i] != 'r' {
+		}
+		i++
+		if c != '\\' || i >= len(data) || strings.IndexByte(`"\\ntr`, data[i]) < 0 {
 			return -1
 		}
 	}
@@ -107,7 +115,8 @@ func simpleNumber(data []byte, i int) int {
 		return -1
 	}
 	if i < len(data) && data[i] == '.' {
-		if i++; digits() == 0 {
+		i++
+		if digits() == 0 {
 			return -1
 		}
 	}

@@ -37,7 +37,8 @@ func Of(contentType string, head []byte) (mediaType string, kind Kind) {
 		return contentType, Text
 	}
 	mediaType, params, _ := mime.ParseMediaType(contentType)
-	if mediaType = text.Prefix(mediaType, 100); isText(mediaType) {
+	mediaType = text.Prefix(mediaType, 100)
+	if isText(mediaType) {
 		return mediaType, Text
 	}
 	sniffed, _, _ := strings.Cut(http.DetectContentType(head), ";")
@@ -103,7 +104,8 @@ func declaredEncoding(contentType, mediaType string, body []byte) (declared enco
 		}
 	}
 	if declared == nil && IsHTML(mediaType) {
-		if declared, name, _ = charset.DetermineEncoding(body, ""); name == "windows-1252" && utf8.Valid(body) {
+		declared, name, _ = charset.DetermineEncoding(body, "")
+		if name == "windows-1252" && utf8.Valid(body) {
 			return nil // that is the library's default, for a page whose first kilobyte is ASCII
 		}
 	}

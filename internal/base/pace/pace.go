@@ -116,7 +116,8 @@ func (l Limit) refusalLocked(now time.Time) *Error {
 		return &Error{Wait: g.pausedUntil.Sub(now)}
 	}
 	for len(g.slots) > 0 && now.Sub(g.slots[0].last) >= l.Window {
-		g.count, g.slots = g.count-g.slots[0].count, g.slots[1:]
+		g.count -= g.slots[0].count
+		g.slots = g.slots[1:]
 	}
 	if l.Calls > 0 && g.count >= l.Calls {
 		return &Error{l, g.slots[0].last.Add(l.Window).Sub(now)}

@@ -24,7 +24,8 @@ func TestNoWindowEverHoldsMoreThanTheLimit(t *testing.T) {
 			for i, pause := range pauses {
 				time.Sleep(time.Duration(pause) * time.Millisecond)
 				Must(t, pace.Wait(t.Context(), limit, unlimited()))
-				if sent = append(sent, time.Now()); i >= limit.Calls && time.Since(sent[i-limit.Calls]) < limit.Window {
+				sent = append(sent, time.Now())
+				if i >= limit.Calls && time.Since(sent[i-limit.Calls]) < limit.Window {
 					t.Fatalf("call %d came too soon", i)
 				}
 			}

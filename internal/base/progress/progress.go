@@ -50,7 +50,8 @@ func NewMeter(ctx context.Context, message string, total int64) *Meter {
 func (m *Meter) Add(n int) {
 	m.step.Done += int64(n)
 	if n > 0 && (time.Since(m.last) >= interval || m.reported && m.step.Done == m.step.Total) {
-		m.last, m.reported = time.Now(), true
+		m.last = time.Now()
+		m.reported = true
 		Report(m.ctx, m.step)
 	}
 }

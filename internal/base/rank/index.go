@@ -169,7 +169,8 @@ func (x *Index) weigh() {
 		isVerb := verbs()[term] != 0
 		for i := range list {
 			p := &list[i]
-			p.score, p.share = rarity*p.score*(saturation+1)/(p.score+saturation), rarity*p.share
+			p.score = rarity * p.score * (saturation + 1) / (p.score + saturation)
+			p.share = rarity * p.share
 			if isVerb {
 				p.share = 0
 			}

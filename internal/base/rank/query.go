@@ -52,7 +52,9 @@ func tokenize(request string) []token {
 	first := func(s string) rune { r, _ := utf8.DecodeRuneInString(s); return r }
 	isQuote := func(r rune) bool { return unicode.Is(unicode.Quotation_Mark, r) }
 	isSentence := slices.ContainsFunc(chunks, func(chunk string) bool { return unicode.IsLower(first(chunk)) })
-	tokens, quoted, before := make([]token, len(chunks)), false, "."
+	tokens := make([]token, len(chunks))
+	quoted := false
+	before := "."
 	for i, chunk := range chunks {
 		lower := strings.ToLower(strings.TrimFunc(chunk, unicode.IsPunct))
 		mark := before[len(before)-1:]
@@ -63,7 +65,8 @@ func tokenize(request string) []token {
 			startsClause: among(mark, ". ? ! , ;") || among(strings.ToLower(before), "and then please to you i"),
 		}
 		last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(chunk, ".,;?!"))
-		quoted, before = quoted && !isQuote(last), chunk
+		quoted = quoted && !isQuote(last)
+		before = chunk
 	}
 	return tokens
 }
@@ -91,7 +94,8 @@ func parseQuery(request string) query {
 				q.names = true
 				q.add(word{term, nameWeight, true})
 			case verbs()[term] != 0 && (t.startsClause || q.action == 0 && i < 4):
-				q.action, q.seeks = q.action|verbs()[term], q.seeks || isSearchWord(term) || term == "look"
+				q.action |= verbs()[term]
+				q.seeks = q.seeks || isSearchWord(term) || term == "look"
 				q.add(word{term, verbWeight, true})
 			default:
 				q.add(word{term, 1, false})
@@ -119,7 +123,8 @@ func (q *query) add(w word) {
 
 // mood tells what a request asks for from its form: a question reads, and a command with a verb of its own writes.
 func mood(tokens []token) action {
-	first, last := tokens[0].lower, tokens[len(tokens)-1].lower
+	first := tokens[0].lower
+	last := tokens[len(tokens)-1].lower
 	switch {
 	case among(first, "what what's which who when where why is are was does did"), first == "how" && !slices.ContainsFunc(tokens, isHowTo):
 		return reads

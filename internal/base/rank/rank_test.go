@@ -92,7 +92,8 @@ func BenchmarkSearch(b *testing.B) {
 	words := func(count, length int) string {
 		letters := make([]byte, count*(length+1))
 		for i := range letters {
-			if letters[i] = ' '; i%(length+1) > 0 {
+			letters[i] = ' '
+			if i%(length+1) > 0 {
 				letters[i] = byte('a' + random.IntN(26))
 			}
 		}

@@ -48,14 +48,17 @@ func Search(indexes []*Index, request string, limit int) []Hit {
 			break
 		}
 		x := indexes[hit.Index]
-		hits, searches = append(hits, hit), searches || x.entries[hit.Operation].searches
+		hits = append(hits, hit)
+		searches = searches || x.entries[hit.Operation].searches
 		q.discount(x, hit.Operation)
 		if supplied || len(hits) == limit {
 			continue
 		}
 		op, variable := x.supplier(hit.Operation, q.names)
-		if supplied = variable != ""; supplied && !has(hits, hit.Index, op) {
-			hits, searches = append(hits, Hit{hit.Index, op, variable}), searches || x.entries[op].searches
+		supplied = variable != ""
+		if supplied && !has(hits, hit.Index, op) {
+			hits = append(hits, Hit{hit.Index, op, variable})
+			searches = searches || x.entries[op].searches
 		}
 	}
 	return hits
@@ -72,13 +75,16 @@ func (q *query) best(indexes []*Index, taken []Hit, preferSearch bool) (best Hit
 		for op, score := range x.scores(q.words) {
 			e := &x.entries[op]
 			if q.names && e.searches && e.scope == 0 {
-				if score += searchScore; preferSearch {
+				score += searchScore
+				if preferSearch {
 					score *= 1e6
 				}
 			}
 			if score > 0 {
-				if score *= q.suits(e); score > most && !has(taken, i, op) {
-					best, most = Hit{Index: i, Operation: op}, score
+				score *= q.suits(e)
+				if score > most && !has(taken, i, op) {
+					best = Hit{Index: i, Operation: op}
+					most = score
 				}
 			}
 		}
@@ -147,14 +153,18 @@ func (x *Index) scores(words []word) iter.Seq2[int, float64] {
 			for _, p := range x.postings[x.ids[term]] {
 				t := &tallies[p.entry]
 				if t.word != int32(i+1) {
-					t.word, t.wordScore, t.wordShare = int32(i+1), 0, 0
+					t.word = int32(i + 1)
+					t.wordScore = 0
+					t.wordShare = 0
 				}
 				// Only a word's best spelling counts.
 				if score := weight * p.score; score > t.wordScore {
-					t.score, t.wordScore = t.score+score-t.wordScore, score
+					t.score = t.score + score - t.wordScore
+					t.wordScore = score
 				}
 				if share := w.weight * p.share; share > t.wordShare {
-					t.share, t.wordShare = t.share+share-t.wordShare, share
+					t.share = t.share + share - t.wordShare
+					t.wordShare = share
 				}
 			}
 		}

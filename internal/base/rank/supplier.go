@@ -26,7 +26,8 @@ func (x *Index) lister(collection route, named bool) (lister int, found bool) {
 	for _, term := range terms(collection[len(collection)-1]) {
 		noun = append(noun, word{term, 1, true})
 	}
-	scope, best := collection.scope(), 0.0
+	scope := collection.scope()
+	best := 0.0
 	for i, score := range x.scores(noun) {
 		e := &x.entries[i]
 		if score == 0 || e.action != reads || e.scope != scope || e.scope == len(e.route) || !collection.startsWith(e.route[:scope]) {

@@ -31,7 +31,8 @@ func terms(s string) []string {
 		if stopWords()[word] {
 			continue
 		}
-		runes, start := []rune(word), 0
+		runes := []rune(word)
+		start := 0
 		for i := 0; i <= len(runes); i++ {
 			if i < len(runes) && !unspaced(runes[i]) {
 				continue
@@ -39,7 +40,8 @@ func terms(s string) []string {
 			if start < i {
 				found = append(found, stem(string(runes[start:i])))
 			}
-			if start = i + 1; i < len(runes) && (unicode.Is(unicode.Han, runes[i]) || unicode.Is(unicode.Hangul, runes[i]) && i == 0) {
+			start = i + 1
+			if i < len(runes) && (unicode.Is(unicode.Han, runes[i]) || unicode.Is(unicode.Hangul, runes[i]) && i == 0) {
 				found = append(found, string(runes[i]))
 			}
 			if i+1 < len(runes) && unspaced(runes[i+1]) {

@@ -17,7 +17,8 @@ const leastSize = 24
 // ones stay whole, and large ones lose their long texts and their deepest levels.
 // The root keeps its required properties, and as many others as fit.
 func Abridge(root *jsondoc.Object, budget int) {
-	required, room := root.Texts("required"), budget-sizeOf(root.Get("required"))-4*leastSize
+	required := root.Texts("required")
+	room := budget - sizeOf(root.Get("required")) - 4*leastSize
 	for _, name := range required {
 		room -= len(name) + leastSize
 	}
@@ -82,7 +83,8 @@ func shortenTexts(node *jsondoc.Object, budget int) {
 	} else if values != nil {
 		budget -= sizeOf(values)
 	}
-	if budget -= keywordSize; description == "" || budget < leastText {
+	budget -= keywordSize
+	if description == "" || budget < leastText {
 		node.Delete("description")
 		return
 	}

@@ -15,7 +15,8 @@ func DropProperty(node *jsondoc.Object, path []string) {
 	for _, branch := range branchesOf(node) {
 		DropProperty(branch, path)
 	}
-	name, properties := path[0], node.Object("properties")
+	name := path[0]
+	properties := node.Object("properties")
 	child := properties.Object(name)
 	DropProperty(child, path[1:])
 	if len(path) == 1 || !hasAny(child, "properties") {
@@ -40,7 +41,8 @@ func hasAny(node *jsondoc.Object, keyword string) bool {
 func keepRequired(node *jsondoc.Object, keep func(name string) bool) {
 	names := node.Texts("required")
 	count := len(names)
-	switch names = slices.DeleteFunc(names, func(name string) bool { return !keep(name) }); {
+	names = slices.DeleteFunc(names, func(name string) bool { return !keep(name) })
+	switch {
 	case len(names) == 0:
 		node.Delete("required")
 	case len(names) < count:

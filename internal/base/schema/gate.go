@@ -20,10 +20,10 @@ type run struct {
 	nodes map[*jsonschema.Schema]*node
 	folds bool // long lists may be folded
 
-	held, maxHeld int  // errors that may still be reported
-	failed        bool // the innermost branch has failed, whatever else is found in it
-	depth         int  // gates that are open
-	chain         int  // subschemas that are being applied to one value, each inside the last
+	found, maxFound int  // errors that may still be reported
+	failed          bool // the innermost branch has failed, whatever else is found in it
+	depth           int  // gates that are open
+	chain           int  // subschemas that are being applied to one value, each inside the last
 }
 
 // node is one subschema in a run.
@@ -58,12 +58,13 @@ type gate struct {
 // partFailed is the message of an error whose causes are located relative to it.
 const partFailed = "part failed"
 
-// errUntold stands for each error past those that a run holds.
+// errUntold stands for each error past those that a run reports.
 var errUntold = &jsonschema.ValidationError{Message: "untold"}
 
 // check applies a schema to a tree, and returns the library's error or nil.
 func (r *run) check(s *jsonschema.Schema, value any) *jsonschema.ValidationError {
-	r.held, r.failed = 0, false
+	r.found = 0
+	r.failed = false
 	s, value = r.enter(r.node(s), r.plain(value))
 	return r.judge(s.Validate(value))
 }
@@ -82,7 +83,7 @@ func (r *run) enter(n *node, value any) (*jsonschema.Schema, any) {
 }
 
 // enough reports whether nothing more that is found in the innermost branch would matter.
-func (r *run) enough() bool { return r.failed && r.held >= r.maxHeld }
+func (r *run) enough() bool { return r.failed && r.found >= r.maxFound }
 
 // judge pays for a failure. Any other error of the library's ends the run.
 func (r *run) judge(err error) *jsonschema.ValidationError {
@@ -119,7 +120,7 @@ func (g *gate) Validate(ctx jsonschema.ValidationContext, value any) error {
 
 func (g *gate) apply(ctx jsonschema.ValidationContext, value any) *jsonschema.ValidationError {
 	r := g.run
-	held, failed, chain := r.held, r.failed, r.chain
+	found, failed, chain := r.found, r.failed, r.chain
 	if g.node == nil {
 		g.node = r.node(g.to)
 	}
@@ -138,14 +139,17 @@ func (g *gate) apply(ctx jsonschema.ValidationContext, value any) *jsonschema.Va
 		r.spend(entriesCost(length(value)) + r.chain)
 		invalid = r.judge(ctx.Validate(s, "", value, ""))
 	}
-	r.chain, r.depth = chain, r.depth-1
+	r.chain = chain
+	r.depth--
 	if invalid == nil {
-		r.held, r.failed = held, failed
+		r.found = found
+		r.failed = failed
 		return nil
 	}
-	r.held, r.failed = max(r.held, held+1), failed || g.edge&branch == 0
+	r.found = max(r.found, found+1)
+	r.failed = failed || g.edge&branch == 0
 	switch {
-	case held >= r.maxHeld:
+	case found >= r.maxFound:
 		return errUntold
 	case g.edge&part == 0:
 		return invalid
@@ -160,13 +164,16 @@ func (r *run) node(s *jsonschema.Schema) *node {
 		return n
 	}
 	n := &node{ungated: as2020(s), costs: costsOf(s)}
-	r.nodes[s], n.gated = n, *n.ungated
+	r.nodes[s] = n
+	n.gated = *n.ungated
 	r.addGates(&n.gated)
 	if s.UniqueItems {
-		n.gated.UniqueItems, n.gated.Extensions = false, map[string]jsonschema.ExtSchema{"uniqueItems": uniqueItems{r}}
+		n.gated.UniqueItems = false
+		n.gated.Extensions = map[string]jsonschema.ExtSchema{"uniqueItems": uniqueItems{r}}
 	}
 	if values := slices.Concat(s.Enum, s.Constant); values != nil {
-		n.listed, n.sansEnum = map[any]bool{}, new(n.gated)
+		n.listed = map[any]bool{}
+		n.sansEnum = new(n.gated)
 		n.sansEnum.Enum = nil
 		if s.Enum != nil {
 			values = s.Enum
@@ -195,9 +202,12 @@ func (r *run) addGates(s *jsonschema.Schema) {
 	if rest, ok := s.AdditionalProperties.(*jsonschema.Schema); ok {
 		s.AdditionalProperties = r.gate(rest, part)
 	}
-	s.AllOf, s.PrefixItems = r.gateList(s.AllOf, inPlace), r.gateList(s.PrefixItems, part)
-	s.AnyOf, s.OneOf = r.gateList(s.AnyOf, branch), r.gateList(s.OneOf, branch)
-	s.Properties, s.PatternProperties = gateMap(r, s.Properties, part), gateMap(r, s.PatternProperties, part)
+	s.AllOf = r.gateList(s.AllOf, inPlace)
+	s.PrefixItems = r.gateList(s.PrefixItems, part)
+	s.AnyOf = r.gateList(s.AnyOf, branch)
+	s.OneOf = r.gateList(s.OneOf, branch)
+	s.Properties = gateMap(r, s.Properties, part)
+	s.PatternProperties = gateMap(r, s.PatternProperties, part)
 	s.DependentSchemas = gateMap(r, s.DependentSchemas, inPlace)
 }
 

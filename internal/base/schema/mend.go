@@ -92,13 +92,15 @@ func (m *mender) mend(s *jsonschema.Schema, value any) any {
 		return value
 	}
 	m.spend(visitCost)
-	switch value = m.respell(s, value); container := value.(type) {
+	value = m.respell(s, value)
+	switch container := value.(type) {
 	case []any:
 		value = m.mendItems(m.node(s).ungated, container)
 	case *jsondoc.Object:
 		value = m.mendMembers(s, container)
 		for name, dependent := range s.DependentSchemas {
-			if m.spend(visitCost); container.Has(name) {
+			m.spend(visitCost)
+			if container.Has(name) {
 				value = m.mendInPlace(dependent, value)
 			}
 		}
@@ -119,7 +121,8 @@ func (m *mender) mend(s *jsonschema.Schema, value any) any {
 
 // mendInPlace is mend for a subschema that applies to its parent's value, and so may lead back to the parent.
 func (m *mender) mendInPlace(s *jsonschema.Schema, value any) any {
-	if m.chain++; m.chain > 2*maxDepth {
+	m.chain++
+	if m.chain > 2*maxDepth {
 		panic(refusal{ErrTooCostly})
 	}
 	value = m.mend(s, value)
@@ -195,7 +198,8 @@ func (m *mender) mendMembers(s *jsonschema.Schema, object *jsondoc.Object) *json
 		schemas := m.schemasFor(s, name)
 		refuses := func(s *jsonschema.Schema) bool { return !m.fits(s, value) }
 		if (value == nil || value == "") && m.mayDrop(m.path[0]) && slices.ContainsFunc(schemas, refuses) {
-			if m.edits.drops++; len(m.dropped) < maxDropped {
+			m.edits.drops++
+			if len(m.dropped) < maxDropped {
 				pointer := jsondoc.Join("", m.path...)
 				m.spend(len(pointer) * len(m.path))
 				m.dropped = append(m.dropped, pointer)
@@ -240,10 +244,13 @@ func (m *mender) choose(branches []*jsonschema.Schema, value any) any {
 	if len(branches) == 1 {
 		return m.mendInPlace(branches[0], value)
 	}
-	start, best, least := *m, *m, []int(nil)
+	start := *m
+	best := *m
+	least := []int(nil)
 	chosen := value
 	for _, branch := range branches {
-		m.edits, m.dropped = start.edits, slices.Clip(start.dropped)
+		m.edits = start.edits
+		m.dropped = slices.Clip(start.dropped)
 		candidate := m.mendInPlace(branch, value)
 		faults := violations(m.check(branch, candidate), maxViolations)
 		m.spend(failureCost * len(faults))
@@ -255,6 +262,7 @@ func (m *mender) choose(branches []*jsonschema.Schema, value any) any {
 			chosen, best, least = candidate, *m, cost
 		}
 	}
-	m.edits, m.dropped = best.edits, best.dropped
+	m.edits = best.edits
+	m.dropped = best.dropped
 	return chosen
 }

@@ -32,7 +32,8 @@ func merge(node, part *jsondoc.Object, both func(earlier, later *jsondoc.Object)
 }
 
 func mergeSubschemas(earlier, later any, both func(earlier, later *jsondoc.Object) *jsondoc.Object) any {
-	a, b := jsondoc.AsObject(earlier), jsondoc.AsObject(later)
+	a := jsondoc.AsObject(earlier)
+	b := jsondoc.AsObject(later)
 	switch {
 	case a != nil && later == true: // which demands nothing
 		return a
@@ -70,7 +71,8 @@ func mergeBranches(node *jsondoc.Object) {
 	all := objects(node.Array("allOf"))
 	choices := slices.DeleteFunc(objects(slices.Concat(node.Array("anyOf"), node.Array("oneOf"))), isNull)
 	if len(choices) == 1 {
-		all, choices = append(all, choices[0]), nil
+		all = append(all, choices[0])
+		choices = nil
 	}
 	node.Delete("allOf", "anyOf", "oneOf", "enum", "const")
 	for _, branch := range all {

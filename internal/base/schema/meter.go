@@ -49,13 +49,15 @@ func newMeter(size int) meter {
 }
 
 func (m *meter) spend(work int) {
-	if m.work -= int64(work); m.work < 0 {
+	m.work -= int64(work)
+	if m.work < 0 {
 		panic(refusal{ErrTooCostly})
 	}
 }
 
 func (m *meter) match(text string, patternSize int) {
-	if m.matching -= int64(len(text)+1) * int64(patternSize); m.matching < 0 {
+	m.matching -= int64(len(text)+1) * int64(patternSize)
+	if m.matching < 0 {
 		panic(refusal{ErrTooCostly})
 	}
 }

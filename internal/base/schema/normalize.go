@@ -23,7 +23,8 @@ func Normalize(root *jsondoc.Object) *Error {
 	n := normalizer{root: root, loneRefs: strings.Contains(root.Text("$schema"), "/draft-0")}
 	if refers(root) {
 		n.targets = newAddresses(root).targets()
-		n.links, n.done = map[any]string{root: "#"}, map[*jsondoc.Object]bool{}
+		n.links = map[any]string{root: "#"}
+		n.done = map[*jsondoc.Object]bool{}
 	}
 	if err := n.normalize(root, 1); err != nil {
 		return err

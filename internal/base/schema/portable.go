@@ -193,7 +193,8 @@ func openPatterns(node *jsondoc.Object) {
 func settleType(node *jsondoc.Object, inherited []string) []string {
 	names := typesOf(node)
 	if names == nil {
-		isObject, isArray := node.Has("properties") || node.Has("required"), node.Has("items") || node.Has("prefixItems")
+		isObject := node.Has("properties") || node.Has("required")
+		isArray := node.Has("items") || node.Has("prefixItems")
 		switch {
 		case !isObject && !isArray:
 			return nil

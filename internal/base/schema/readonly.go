@@ -11,7 +11,8 @@ import (
 // The names that needed picks stay required.
 func ExcuseReadOnly(root *jsondoc.Object, needed func(name string) bool) {
 	Walk(root, func(node *jsondoc.Object) {
-		group, readOnly := conjuncts(root, node), map[string]bool{}
+		group := conjuncts(root, node)
+		readOnly := map[string]bool{}
 		for _, member := range group {
 			for name, property := range member.Object("properties").All() {
 				for _, part := range conjuncts(root, jsondoc.AsObject(property)) {

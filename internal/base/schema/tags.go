@@ -60,7 +60,8 @@ func (r *run) checkTags(s *jsonschema.Schema, value any) *jsonschema.ValidationE
 	}
 	for _, t := range r.tags(s) {
 		if given, ok := members[t.member]; ok && t.differs(given) {
-			at, message := "/"+url.PathEscape(jsondoc.Join("", t.member)[1:]), "must be "+string(jsondoc.Marshal(t.value))
+			at := "/" + url.PathEscape(jsondoc.Join("", t.member)[1:])
+			message := "must be " + string(jsondoc.Marshal(t.value))
 			r.spend(failureCost/4 + formatCost*(len(at)+len(message)))
 			return &jsonschema.ValidationError{InstanceLocation: at, KeywordLocation: wrongTag, Message: message}
 		}

@@ -27,10 +27,13 @@ func downgradeTuples(root *jsondoc.Object) {
 // as2020 copies a compiled subschema as it would be for draft 2020-12.
 func as2020(s *jsonschema.Schema) *jsonschema.Schema {
 	c := *s
-	c.Items, c.AdditionalItems, c.ContainsEval = nil, nil, true
+	c.Items = nil
+	c.AdditionalItems = nil
+	c.ContainsEval = true
 	rest := s.Items
 	if tuple, ok := s.Items.([]*jsonschema.Schema); ok {
-		c.PrefixItems, rest = tuple, s.AdditionalItems
+		c.PrefixItems = tuple
+		rest = s.AdditionalItems
 	}
 	switch rest := rest.(type) {
 	case *jsonschema.Schema:

@@ -31,7 +31,8 @@ type Validator struct {
 func Compile(document []byte) (v *Validator, err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			v, err = nil, fmt.Errorf("the validator cannot read it: %v", r)
+			v = nil
+			err = fmt.Errorf("the validator cannot read it: %v", r)
 		}
 	}()
 	tree, err := jsondoc.Parse(document)
@@ -77,8 +78,8 @@ func (v *Validator) Validate(value any, size int) (found []Violation, err error)
 // refusal is the panic that stops a run, the only way out of the library.
 type refusal struct{ error }
 
-// run lends a run to one check, and turns a panic into an error.
-func (v *Validator) run(size, maxHeld int, check func(*run)) (err error) {
+// run borrows a gated copy of the schema from the pool for one check, and turns a panic into an error.
+func (v *Validator) run(size, maxFound int, check func(*run)) (err error) {
 	r, ok := v.runs.Get().(*run)
 	if !ok {
 		r = &run{nodes: map[*jsonschema.Schema]*node{}}
@@ -93,7 +94,7 @@ func (v *Validator) run(size, maxHeld int, check func(*run)) (err error) {
 		}
 		v.runs.Put(r)
 	}()
-	*r = run{meter: newMeter(size), nodes: r.nodes, folds: v.folds, maxHeld: maxHeld}
+	*r = run{meter: newMeter(size), nodes: r.nodes, folds: v.folds, maxFound: maxFound}
 	check(r)
 	return nil
 }

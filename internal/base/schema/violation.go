@@ -27,7 +27,8 @@ func violations(e *jsonschema.ValidationError, limit int) []Violation {
 		return nil
 	}
 	c := collector{limit: limit}
-	if c.add(e, ""); len(c.found) == 0 {
+	c.add(e, "")
+	if len(c.found) == 0 {
 		return []Violation{{Message: "must fit the schema"}}
 	}
 	return c.found
@@ -69,7 +70,8 @@ func (c *collector) addChoice(e *jsonschema.ValidationError, base, pointer strin
 	var forThisValue, forOtherTags, forOtherTypes [][]Violation
 	for _, cause := range e.Causes {
 		branch := collector{limit: c.limit}
-		switch branch.add(cause, base); {
+		branch.add(cause, base)
+		switch {
 		case len(branch.found) == 0:
 		case cause.KeywordLocation == wrongTag:
 			forOtherTags = append(forOtherTags, branch.found)

@@ -37,7 +37,8 @@ func HideArguments(arguments []byte) (masked jsondoc.Raw, values []string) {
 // a failure it takes only what looks like a token, as {"password": "is too short"} is no secret.
 func TakeCredentials(reply []byte, succeeded bool) (masked jsondoc.Raw, values []string) {
 	h := hider{data: reply, mask: InReply, onlyTokens: !succeeded}
-	if masked, values = h.run(); h.hidden > maxFields {
+	masked, values = h.run()
+	if h.hidden > maxFields {
 		return jsondoc.Quote([]byte(InReply)), values
 	}
 	return masked, values
@@ -98,15 +99,18 @@ func (h *hider) value(at int, s suspicion) (end int) {
 		return h.data.End(at)
 	}
 	// A reply with more secrets than can be remembered is dropped whole, so the rest of it needs no masks.
-	if end = h.data.End(at); s == none || h.mask == InReply && h.hidden > maxFields {
+	end = h.data.End(at)
+	if s == none || h.mask == InReply && h.hidden > maxFields {
 		return end
 	}
 	value := h.data[at:end].Text()
 	if value == "" || value == Mask || value == InReply || s == ifLong && len(value) < 2*minOther || h.onlyTokens && !tokenLike(value) {
 		return end
 	}
-	h.out, h.copied = jsondoc.AppendString(append(h.out, h.data[h.copied:at]...), h.mask), end
-	if h.hidden++; h.hidden <= maxFields {
+	h.out = jsondoc.AppendString(append(h.out, h.data[h.copied:at]...), h.mask)
+	h.copied = end
+	h.hidden++
+	if h.hidden <= maxFields {
 		h.values = append(h.values, value)
 	}
 	return end

@@ -28,7 +28,8 @@ func newFinder(values []string) *finder {
 	for gram := 1; gram < len(f.next); gram++ {
 		value, offset := f.gram(uint16(gram))
 		slot := &f.slots[slotOf([]byte(value[offset:offset+gramBytes]))]
-		f.next[gram], *slot = *slot, uint16(gram)
+		f.next[gram] = *slot
+		*slot = uint16(gram)
 	}
 	return f
 }
@@ -51,12 +52,16 @@ func (f *finder) matches(text []byte) iter.Seq2[int, int] {
 			start, end := at, 0
 			for gram := f.slots[slotOf(text[at:])]; gram != 0; gram = f.next[gram] {
 				value, offset := f.gram(gram)
-				from, to := at-offset, at-offset+len(value)
-				if effort--; from < 0 || to > len(text) || text[at] != value[offset] {
+				from := at - offset
+				to := at - offset + len(value)
+				effort--
+				if from < 0 || to > len(text) || text[at] != value[offset] {
 					continue
 				}
-				if effort -= len(value) / 32; string(text[from:to]) == value {
-					start, end = min(start, from), max(end, to)
+				effort -= len(value) / 32
+				if string(text[from:to]) == value {
+					start = min(start, from)
+					end = max(end, to)
 				}
 			}
 			if effort < 0 {
@@ -108,9 +113,11 @@ func (f *finder) maskedLen(text []byte) int {
 
 // mask puts one [InReply] in place of each run.
 func (f *finder) mask(text []byte) []byte {
-	masked, copied := make([]byte, 0, f.maskedLen(text)), 0
+	masked := make([]byte, 0, f.maskedLen(text))
+	copied := 0
 	for start, end := range f.runs(text) {
-		masked, copied = append(append(masked, text[copied:start]...), InReply...), end
+		masked = append(append(masked, text[copied:start]...), InReply...)
+		copied = end
 	}
 	return append(masked, text[copied:]...)
 }

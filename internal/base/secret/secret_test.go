@@ -130,7 +130,8 @@ func TestHeaders(t *testing.T) {
 		{"Cookie", "lang=en; sid=0123456789abcdef; a=b", "0123456789abcdef", true},
 	} {
 		var s secret.Set
-		if s.AddHeader(c.name, c.value); s.In([]byte(c.echo)) != c.masked {
+		s.AddHeader(c.name, c.value)
+		if s.In([]byte(c.echo)) != c.masked {
 			t.Errorf("%s: masked should be %v", c.name, c.masked)
 		}
 	}

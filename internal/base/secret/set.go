@@ -114,7 +114,8 @@ func (s *Set) JSON(data jsondoc.Raw) jsondoc.Raw {
 		return data
 	}
 	f := newFinder(s.values)
-	out, copied := make(jsondoc.Raw, 0, f.maskedLen(data)), 0
+	out := make(jsondoc.Raw, 0, f.maskedLen(data))
+	copied := 0
 	for start, end := range data.Scalars() {
 		scalar := data[start:end]
 		if len(scalar) < minCredential || !f.finds(scalar) {
@@ -125,7 +126,8 @@ func (s *Set) JSON(data jsondoc.Raw) jsondoc.Raw {
 			scalar = scalar.Unquoted()
 		}
 		if masked := f.mask(scalar); isString || string(masked) == InReply {
-			out, copied = jsondoc.AppendString(append(out, data[copied:start]...), masked), end
+			out = jsondoc.AppendString(append(out, data[copied:start]...), masked)
+			copied = end
 		}
 	}
 	return append(out, data[copied:]...)

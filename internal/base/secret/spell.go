@@ -31,7 +31,8 @@ func keeping(characters string) *strings.Replacer {
 // spellings lists the ways in which a site may echo a value: as it is, in a form or any part
 // of a URL, out of a URL, in HTML, and inside JSON that is itself inside a string.
 func spellings(value string) []string {
-	form, inHTML := url.QueryEscape(value), html.EscapeString(value)
+	form := url.QueryEscape(value)
+	inHTML := html.EscapeString(value)
 	if form == value {
 		return []string{value}
 	}

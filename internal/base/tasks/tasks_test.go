@@ -21,7 +21,8 @@ func TestALoopGoesOnAfterAPanic(t *testing.T) {
 		var log Buffer
 		group, runs := tasks.NewGroup(log.Logger()), 0
 		group.Loop(func(ctx context.Context) {
-			if runs++; runs < 3 {
+			runs++
+			if runs < 3 {
 				panic("a bug")
 			}
 			<-ctx.Done()

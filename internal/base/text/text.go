@@ -91,7 +91,8 @@ func Words(s string) []string {
 	for field := range strings.FieldsFuncSeq(s, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r)
 	}) {
-		runes, start := []rune(field), 0
+		runes := []rune(field)
+		start := 0
 		for i := 1; i <= len(runes); i++ {
 			if i == len(runes) || startsWord(runes, i) {
 				words = append(words, strings.ToLower(string(runes[start:i])))

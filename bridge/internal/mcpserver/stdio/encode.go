@@ -33,7 +33,8 @@ func (c *conn) sendLocked(message mcp.JSONRPCMessage) {
 		c.Log.Error("a message cannot be encoded", "error", err)
 		return
 	}
-	if line = append(escapeLineBreaks(line), '\n'); cap(line) <= maxKeptBuffer {
+	line = append(escapeLineBreaks(line), '\n')
+	if cap(line) <= maxKeptBuffer {
 		c.buffer = line
 	}
 	c.writes.Add(1)

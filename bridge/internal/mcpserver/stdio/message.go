@@ -58,7 +58,8 @@ func (c *conn) readLine() ([]byte, error) {
 	var line []byte
 	for size := 0; ; {
 		part, err := c.in.ReadSlice('\n')
-		if size += len(part); size <= maxLineBytes {
+		size += len(part)
+		if size <= maxLineBytes {
 			line = append(line, part...)
 		}
 		switch {

@@ -50,8 +50,10 @@ type Options struct {
 // Once ctx has ended, it does not wait for a client that has stopped reading.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	c := &conn{Options: opts, in: bufio.NewReaderSize(in, 64<<10), out: out, turn: make(chan struct{})}
-	c.queue, c.afterQueue = make(chan mcp.JSONRPCNotification, 64), make(chan mcp.JSONRPCMessage)
-	c.cancels, c.questions = map[string]context.CancelFunc{}, map[string]chan envelope{}
+	c.queue = make(chan mcp.JSONRPCNotification, 64)
+	c.afterQueue = make(chan mcp.JSONRPCMessage)
+	c.cancels = map[string]context.CancelFunc{}
+	c.questions = map[string]chan envelope{}
 	c.open, c.end = context.WithCancelCause(ctx)
 	c.base = opts.Server.WithContext(context.WithoutCancel(ctx), c)
 	c.id = rand.Text()

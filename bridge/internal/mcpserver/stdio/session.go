@@ -61,7 +61,8 @@ func (c *conn) Connected() context.Context { return c.open }
 
 // RequestElicitation asks a client that used initialize, and waits for its answer.
 func (c *conn) RequestElicitation(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
-	id, answer := c.asked.Add(1), make(chan envelope, 1)
+	id := c.asked.Add(1)
+	answer := make(chan envelope, 1)
 	key := strconv.FormatInt(id, 10)
 	c.mu.Lock()
 	c.questions[key] = answer
@@ -117,7 +118,8 @@ func (c *conn) subscribe(ctx context.Context, line []byte) mcp.JSONRPCMessage {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.open, cancel)()
-	own, done := &client{id: c.id, queue: make(chan mcp.JSONRPCNotification, 1)}, make(chan mcp.JSONRPCMessage, 1)
+	own := &client{id: c.id, queue: make(chan mcp.JSONRPCNotification, 1)}
+	done := make(chan mcp.JSONRPCMessage, 1)
 	tasks.Go(c.Log, func() {
 		defer close(own.queue)
 		done <- c.handle(c.Server.WithContext(ctx, own), line)
