@@ -51,6 +51,8 @@ type Manifest struct {
 	Direct bool
 	// SendToken is how the site wants a token sent, from x-send-token.
 	SendToken SendToken
+	// CSRF is where the site wants its CSRF value, from x-csrf.
+	CSRF CSRF
 	// Resources are those that one of Capabilities reads, in the site's order.
 	Resources []Resource
 
@@ -84,6 +86,10 @@ type Capability struct {
 	Parameters json.RawMessage
 	// HighRisk is set when the site itself says that the action needs consent.
 	HighRisk bool
+	// Effect is "read", "write" or "destructive", or empty if the site does not say.
+	Effect string
+	// Fails is a JSON list of the rules by which a reply with status 2xx is a failure, or nil.
+	Fails json.RawMessage
 	// Requires lists the ids of capabilities that should be run first.
 	Requires []string
 	// Failures is the site's advice, by the HTTP status that it explains.

@@ -33,6 +33,7 @@ func (r *reader) readV1() error {
 		m.RateLimit = RateLimit{int(min(limit, 1e9)), window}
 	}
 	m.SendToken = r.readSendToken()
+	m.CSRF = r.readCSRF()
 	credential := m.SendToken.place()
 	for _, group := range []string{"capabilities", extendedGroup} {
 		for id, value := range r.root.Object(group).All() {
@@ -65,6 +66,7 @@ func (d *draft) readCapabilityV1(capability *jsondoc.Object, extended bool) {
 	}
 	d.Description = capability.Text("description")
 	d.readMethod("/action/method", action.Text("method"))
+	d.readMeaning(capability)
 	body, whole := "", false
 	if extended {
 		body, whole = d.readExtended(action)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
@@ -14,10 +15,10 @@ func (s Site) config(opts *Options) site.Config {
 	c := site.Config{
 		Name: s.Name, URL: s.URL, Session: s.Session, Manifest: s.Manifest, Pin: s.Pin,
 		HTTP: upstream.Options{
-			Headers: maps.Clone(s.Headers), APIOrigins: slices.Clone(s.APIOrigins), Timeout: s.Timeout,
+			Headers: maps.Clone(s.Headers), Query: maps.Clone(s.Query), APIOrigins: slices.Clone(s.APIOrigins), Timeout: s.Timeout,
 			CA: s.TLS.CA, Cert: s.TLS.Cert, Key: s.TLS.Key, UserAgent: "aura-mcp/" + opts.Version,
 		},
-		Token: s.Token, SendToken: s.SendToken, Basic: site.Basic(s.Basic), CSRF: site.CSRF(s.CSRF), SignedOut: slices.Clone(s.SignedOut),
+		Token: s.Token, SendToken: s.SendToken, Basic: site.Basic(s.Basic), CSRF: aura.CSRF(s.CSRF), SignedOut: slices.Clone(s.SignedOut),
 		Login: site.Login{
 			Capability: s.Login.Capability, Logout: s.Login.Logout, Form: s.Login.Form,
 			Arguments: slices.Clone(s.Login.Arguments), TokenPointer: s.Login.TokenPointer,
@@ -32,6 +33,7 @@ func (s Site) config(opts *Options) site.Config {
 	}
 	for _, fit := range s.Capabilities {
 		fit.Fixed = slices.Clone(fit.Fixed)
+		fit.Fails = slices.Clone(fit.Fails)
 		fit.Fields = slices.Clone(fit.Fields)
 		c.Capabilities = append(c.Capabilities, site.Override(fit))
 	}

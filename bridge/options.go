@@ -94,7 +94,9 @@ type Site struct {
 	SignedOut []int
 	// Headers go with every request.
 	Headers map[string]string
-	Login   Login
+	// Query does too, and replaces any parameter of the same name.
+	Query map[string]string
+	Login Login
 	// Shared gives all users one session, and none a sign-in of their own.
 	// Without it, a site with credentials in its settings serves only the owner.
 	Shared bool
@@ -129,8 +131,10 @@ type Fit struct {
 	Name, Description string
 	// Fixed is a JSON object of arguments that are always sent, and not listed.
 	Fixed json.RawMessage
-	// Effect is "read", "write" or "destructive". The default follows from the method and the id.
+	// Effect is "read", "write" or "destructive". The default follows from the method, the id and the manifest.
 	Effect string
+	// Fails is a JSON list of the rules by which a reply with status 2xx is a failure. It replaces the manifest's.
+	Fails json.RawMessage
 	// Fields keeps only these dotted paths of a reply, and Markdown turns an HTML reply into Markdown.
 	Fields   []string
 	Markdown bool

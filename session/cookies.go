@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
 
+	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
@@ -155,4 +156,13 @@ func addCookies(r *http.Request, cookies []cookie, site *url.URL) {
 	if pairs != nil {
 		r.Header.Set("Cookie", strings.Join(pairs, "; "))
 	}
+}
+
+func secretValues(cookies []cookie) (values []string) {
+	for _, c := range cookies {
+		if !secret.IsSetting(c.Name, c.Value) {
+			values = append(values, c.Value)
+		}
+	}
+	return values
 }

@@ -47,6 +47,9 @@ func (e *Exchange) CookieValues() []string {
 	return values
 }
 
+// CookieSecrets is [Snapshot.CookieSecrets] for the cookies that the site has set in this exchange.
+func (e *Exchange) CookieSecrets() []string { return secretValues(e.cookies) }
+
 // Event is what an exchange did to the user's standing.
 type Event int
 

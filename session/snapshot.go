@@ -24,7 +24,7 @@ func (s *Snapshot) Token() string {
 // RefreshToken returns the token that gets the next one from an OAuth server, or "".
 func (s *Snapshot) RefreshToken() string { return s.record.RefreshToken }
 
-// CookieValues returns the value of every cookie, so that they can be masked.
+// CookieValues returns the value of every cookie.
 func (s *Snapshot) CookieValues() []string {
 	values := make([]string, len(s.record.Cookies))
 	for i, c := range s.record.Cookies {
@@ -32,6 +32,9 @@ func (s *Snapshot) CookieValues() []string {
 	}
 	return values
 }
+
+// CookieSecrets returns the values to mask: those of all cookies but the ones that are plainly settings.
+func (s *Snapshot) CookieSecrets() []string { return secretValues(s.record.Cookies) }
 
 // Anonymous reports whether the session has nothing by which a site could know it.
 func (s *Snapshot) Anonymous() bool { return s.Token() == "" && len(s.record.Cookies) == 0 }

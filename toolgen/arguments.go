@@ -24,6 +24,8 @@ type Input struct {
 	Arguments json.RawMessage
 	// Note tells the model which of its arguments were left out, if any were.
 	Note string
+	// Dropped names the arguments of a write that were left out for being null or empty.
+	Dropped []string
 }
 
 // Check mends the usual slips of hosts and models, and validates the arguments
@@ -46,6 +48,7 @@ func (t *Tool) Check(arguments json.RawMessage) (Input, error) {
 	object = l.aliases.restore(object)
 	unknown := t.dropUndeclared(object)
 	fill(object, jsondoc.ParseObject(t.opts.Preset))
+	fill(object, jsondoc.ParseObject(l.constants))
 	unknown = append(unknown, impose(object, t.fixed(), "")...)
 
 	mended, err := t.validator.Mend(object, len(arguments), t.mayDrop)
@@ -70,10 +73,13 @@ func (t *Tool) Check(arguments json.RawMessage) (Input, error) {
 		return Input{}, Fail(InvalidArguments, "Wrong arguments for %s: %s. Nothing was sent; correct them and call again.",
 			t.opts.Name, strings.Join(problems, "; "))
 	}
-	if mended.Dropped != nil && !t.reads() {
-		notes = append(notes, t.explainDropped(mended.Dropped))
+	input := Input{Arguments: jsondoc.Marshal(mended.Value)}
+	if mended.Dropped != nil && !t.ReadOnly() {
+		input.Dropped = t.argumentsAt(mended.Dropped)
+		notes = append(notes,
+			"Not sent, and so not cleared, as the site takes no null or empty value there: "+strings.Join(input.Dropped, ", ")+".")
 	}
-	input := Input{Arguments: jsondoc.Marshal(mended.Value), Note: strings.Join(notes, " ")}
+	input.Note = strings.Join(notes, " ")
 	if err := schema.CheckNesting(input.Arguments); err != nil { // mending may have opened strings
 		return Input{}, t.refuse(err)
 	}
@@ -86,7 +92,11 @@ func (t *Tool) refuse(cause error) error {
 
 // mayDrop reports whether a null or "" that the schema refuses may be read as leaving a value out.
 // In an update it may be meant to clear a field, so it is refused. A PUT of plain AURA still drops it, as callers rely on that.
+// A call that needs consent and has no required argument drops nothing, as that could leave it about everything.
 func (t *Tool) mayDrop(argument string) bool {
+	if t.opts.NeedsConsent && !t.listing().requires {
+		return false
+	}
 	_, query, _ := strings.Cut(t.capability.Template, "{?")
 	return !t.replaces() || t.capability.Method == http.MethodPut && !t.extended() ||
 		slices.Contains(strings.FieldsFunc(query, func(r rune) bool { return strings.ContainsRune(",*{}&", r) }), argument)
@@ -162,8 +172,9 @@ func fill(object, preset *jsondoc.Object) {
 	for name, value := range preset.All() {
 		if object.Get(name) == nil {
 			object.Set(name, value)
-		} else if nested := object.Object(name); nested != nil {
+		} else if nested := jsondoc.AsObject(unquoted(object.Get(name))); nested != nil && jsondoc.AsObject(value) != nil {
 			fill(nested, jsondoc.AsObject(value))
+			object.Set(name, nested)
 		}
 	}
 }

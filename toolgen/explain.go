@@ -52,12 +52,12 @@ func blankAdvice(mended schema.Mended, v schema.Violation) string {
 	return ""
 }
 
-func (t *Tool) explainDropped(pointers []string) string {
+func (t *Tool) argumentsAt(pointers []string) []string {
 	names := make([]string, len(pointers))
 	for i, pointer := range pointers {
 		names[i] = t.argumentAt(pointer)
 	}
-	return "Not sent, and so not cleared, as the site takes no null or empty value there: " + strings.Join(names, ", ") + "."
+	return names
 }
 
 // argumentAt names the value at a pointer with the names that a model was shown, as in "items.0.title".

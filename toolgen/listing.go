@@ -18,9 +18,13 @@ type listing struct {
 	declared map[string]bool // the top-level properties, by the site's names: true if a caller may give it
 	names    []string        // those that are listed, by their listed names
 	aliases  *aliases        // nil unless some property had to be renamed
+	// constants is a JSON object of the required arguments that can have only one value, or nil.
+	constants json.RawMessage
+	// requires is set if a caller must give some argument.
+	requires bool
 }
 
-// newListing lists parameters without those that the preset and fixed arguments fill.
+// newListing lists parameters without the constants, and those that the preset and fixed arguments fill.
 func newListing(parameters, preset, fixed *jsondoc.Object) listing {
 	flat, _, err := schema.Flatten(parameters)
 	if err != nil { // aura.Parse leaves such a capability out; one made by hand takes no arguments
@@ -34,6 +38,11 @@ func newListing(parameters, preset, fixed *jsondoc.Object) listing {
 		l.declared[name] = properties.Has(name)
 	}
 	omit(flat, preset)
+	if constants := constantsOf(flat); constants.Len() > 0 {
+		l.constants = jsondoc.Marshal(constants)
+		omit(flat, constants)
+	}
+	l.requires = len(flat.Array("required")) > 0
 
 	l.aliases = chooseAliases(flat)
 	l.rules = l.hints(flat)
@@ -54,4 +63,18 @@ func omit(root, values *jsondoc.Object, path ...string) {
 			schema.DropProperty(root, append(path, name))
 		}
 	}
+}
+
+// constantsOf returns the required properties that have a const, also inside required objects.
+func constantsOf(object *jsondoc.Object) *jsondoc.Object {
+	constants := new(jsondoc.Object)
+	for _, name := range object.Texts("required") {
+		property := object.Object("properties").Object(name)
+		if property.Has("const") {
+			constants.Set(name, property.Get("const"))
+		} else if nested := constantsOf(property); nested.Len() > 0 {
+			constants.Set(name, nested)
+		}
+	}
+	return constants
 }

@@ -102,8 +102,8 @@ func (c *converter) manifest(operations []*operation, signIn conversion.SignIn) 
 		if isExtended {
 			group = &extended
 		}
-		group.Set(op.id,
-			object("id", op.id, "v", json.Number("1"), "description", op.description(), "parameters", op.schema.JSON, "action", action))
+		group.Set(op.id, object("id", op.id, "v", json.Number("1"), "description", op.description(),
+			"effect", op.effect(), "fails", c.failureRules(op), "parameters", op.schema.JSON, "action", action))
 		resources.add(op, isExtended)
 	}
 	info := c.root.Object("info")

@@ -64,7 +64,8 @@ func Convert(data []byte, opts conversion.Options) (*conversion.Result, error) {
 		return nil, &conversion.Error{File: c.files[0].name, Line: c.files[0].lastLine(), Cause: "it seems to be cut short: " + sign}
 	}
 	c.servers = c.readServers(operations)
-	result := &conversion.Result{Format: format, Server: c.servers.main.origin, SignIn: c.readSecurity(operations)}
+	result := &conversion.Result{Format: format, Server: c.servers.main.origin}
+	result.SignIn, result.Notes = c.readSecurity(operations)
 	if opts.Keep != nil {
 		operations = slices.DeleteFunc(operations, func(op *operation) bool { return !opts.Keep(op.id, op.Texts("tags")) })
 	}

@@ -63,6 +63,9 @@ func (c *converter) Respell(source *jsondoc.Object) *jsondoc.Object {
 	r := respelling{nullable: source.Get("nullable") == true || source.Get("x-nullable") == true}
 	r.readTypes(source)
 	own := r.readPlain(source)
+	if source.Has("const") && own.Has("enum") {
+		own.Set(schema.ConstKeyword, r.typed(source.Get("const")))
+	}
 	readChildren(own, source)
 	for _, keyword := range []string{"oneOf", "anyOf"} {
 		if branches := source.Array(keyword); branches != nil {

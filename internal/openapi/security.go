@@ -2,6 +2,8 @@ package openapi
 
 import (
 	"cmp"
+	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -28,8 +30,8 @@ const (
 )
 
 // readSecurity reads the security schemes, and notes which parameters are credentials.
-func (c *converter) readSecurity(operations []*operation) conversion.SignIn {
-	var signIn conversion.SignIn
+func (c *converter) readSecurity(operations []*operation) (signIn conversion.SignIn, notes []string) {
+	var declared []place
 	var ways []way
 	c.credentials = map[place]bool{}
 	uses := c.countUses(operations)
@@ -47,19 +49,22 @@ func (c *converter) readSecurity(operations []*operation) conversion.SignIn {
 			signIn.OAuth = cmp.Or(signIn.OAuth, c.readOAuth(scheme))
 		case kind == "apikey":
 			c.credentials[placeOf(scheme)] = true
+			declared = append(declared, placeOf(scheme))
 			ways = append(ways, keyWay(scheme, name, uses[name]))
 		}
 	}
-	undeclared := c.findCredentials(operations)
+	undeclared := c.findKeyParameters(operations)
 	if ways == nil {
-		ways = undeclared
+		for _, key := range undeclared {
+			ways = append(ways, key.way)
+		}
 	}
 	ways = slices.DeleteFunc(ways, func(w way) bool { return w.SendToken != aura.SendToken{} && w.Check() != nil })
 	signIn.Token = len(ways) > 0
 	if signIn.Token {
 		signIn.SendToken = slices.MinFunc(ways, func(a, b way) int { return cmp.Or(b.uses-a.uses, a.rank-b.rank) }).SendToken
 	}
-	return signIn
+	return signIn, c.takeForCredentials(declared, undeclared, signIn, len(operations))
 }
 
 // countUses counts the operations that accept each scheme.
@@ -115,28 +120,73 @@ func prefixIn(description string) string {
 	return ""
 }
 
-// findCredentials notes the parameters that carry the API's token with no scheme to say so. A bare "token" counts
-// only if some operation has it as a header, since in a query it is as often a link's or a page's.
-func (c *converter) findCredentials(operations []*operation) (ways []way) {
+// keyParameter is a parameter that is named like the API's token, with no scheme to say that it is.
+type keyParameter struct {
+	place
+	way
+	// aliases are the other places in which the document takes the same value.
+	aliases []place
+}
+
+// findKeyParameters counts the operations that have each. A bare "token" counts only if some
+// operation has it as a header, since in a query it is as often a link's or a page's.
+func (c *converter) findKeyParameters(operations []*operation) (keys []keyParameter) {
 	isKey := regexp.MustCompile(`(?i)^(x[-_])?((auth|access|api|private)[-_]?token|api[-_]?key|authorization)$`)
+	uses := map[place]int{}
 	for _, op := range operations {
 		for _, parameter := range op.parameters {
 			p := placeOf(parameter)
-			if c.credentials[p] || p.in != "header" && p.in != "query" {
-				continue
+			uses[p]++
+			switch {
+			case uses[p] > 1 || c.credentials[p]:
+			case p == place{"header", "Token"}:
+				keys = append(keys, keyParameter{p, keyWay(parameter, "", 0), []place{{"query", "token"}, {"formdata", "token"}}})
+			case p.in == "header" && isKey.MatchString(p.name),
+				p.in == "query" && isKey.MatchString(p.name) && !strings.EqualFold(p.name, "authorization"):
+				keys = append(keys, keyParameter{place: p, way: keyWay(parameter, "", 0)})
 			}
-			if p == (place{"header", "Token"}) {
-				c.credentials[place{"query", "token"}] = true
-				c.credentials[place{"formdata", "token"}] = true
-			} else if !isKey.MatchString(p.name) ||
-				p.in == "query" && !strings.ContainsAny(p.name, "_-") && !strings.EqualFold(p.name, "apikey") {
-				continue
-			}
-			c.credentials[p] = true
-			ways = append(ways, keyWay(parameter, "", 0))
 		}
 	}
-	return ways
+	for i, key := range keys {
+		for _, p := range append(key.aliases, key.place) {
+			keys[i].uses += uses[p]
+		}
+	}
+	return keys
+}
+
+// takeForCredentials decides which parameters are no arguments: the one that the token goes in, those of
+// other schemes, and keys that most operations have. It returns how to supply each that the token does not fill.
+func (c *converter) takeForCredentials(declared []place, undeclared []keyParameter, signIn conversion.SignIn, operations int) []string {
+	filled := placeOfToken(signIn.SendToken)
+	unfilled := declared
+	for _, key := range undeclared {
+		if key.place == filled || key.place == (place{"header", "Authorization"}) || 2*key.uses > operations {
+			for _, p := range append(key.aliases, key.place) {
+				c.credentials[p] = true
+			}
+			unfilled = append(unfilled, key.place)
+		}
+	}
+	var notes []string
+	for _, p := range unfilled {
+		setting := map[string]string{"header": "headers", "query": "query"}[p.in]
+		if p != filled && setting != "" {
+			notes = append(notes, fmt.Sprintf("the %s parameter %q is taken for a credential, and the token does not go there; "+
+				"if the site needs it, set it under %s in the config, or send the token there with send_token", p.in, p.name, setting))
+		}
+	}
+	return notes
+}
+
+func placeOfToken(t aura.SendToken) place {
+	switch {
+	case t.Query != "":
+		return place{"query", t.Query}
+	case t.Cookie != "":
+		return place{"cookie", t.Cookie}
+	}
+	return place{"header", http.CanonicalHeaderKey(cmp.Or(t.Header, "Authorization"))}
 }
 
 // readOAuth returns nil for a scheme with no flow that the bridge can follow.

@@ -6,64 +6,10 @@ import (
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
-	"github.com/aura-mcp/aura-mcp/internal/base/weblink"
 )
 
 // maxMembers is the most that an object around a page's list may have.
 const maxMembers = 200
-
-var (
-	// A body has its next link under one of nextNames, at the top or in one of linkHolders.
-	nextNames = []string{
-		"next", "next_url", "nextUrl", "next_page", "nextPage", "next_page_url", "next_link", "nextLink", "@odata.nextLink",
-	}
-	linkHolders = []string{"links", "_links", "paging", "pagination", "pages", "meta", "info"}
-)
-
-// NextPage returns the query of the link to the next page, from a reply's Link headers or its data, if it has one.
-// The rest of the link is never used: behind a proxy it names another host, and a site could point it anywhere.
-func NextPage(linkHeaders []string, data jsondoc.Raw) (query string, found bool) {
-	if links := weblink.Find(linkHeaders, "next"); links != nil {
-		return queryOf(links[0]), true
-	}
-	next := nextIn(data, 2)
-	return queryOf(next), next != ""
-}
-
-func nextIn(object jsondoc.Raw, holders int) (url string) {
-	const longestName = 20
-	for name, value := range object.Elements() {
-		switch {
-		case name == nil:
-			return ""
-		case len(name) > longestName:
-		case slices.Contains(nextNames, name.Text()):
-			if href, ok := value.Find("/href"); ok { // as HAL has it
-				value = href
-			}
-			if isURL(value) {
-				url = value.Text()
-			}
-		case holders > 0 && slices.Contains(linkHolders, name.Text()):
-			url = nextIn(value, holders-1)
-		}
-		if url != "" {
-			return url
-		}
-	}
-	return ""
-}
-
-// isURL tells a link from a cursor or a page's number.
-func isURL(value jsondoc.Raw) bool {
-	return value[0] == '"' && (value[1] == '/' || bytes.Contains(value, []byte("://")) || bytes.Contains(value, []byte("?")))
-}
-
-func queryOf(url string) string {
-	url, _, _ = strings.Cut(url, "#")
-	_, query, _ := strings.Cut(url, "?")
-	return query
-}
 
 // Join makes one reply of several pages. Their lists are joined, and what is around them,
 // such as a count or the next link, is the last page's. It fails if the pages have no list in the same place.

@@ -99,11 +99,13 @@ func TestNextPage(t *testing.T) {
 		{"", `{"next":null,"meta":{"next":"cursor"},"post":{"next":"?p=2"}}`, ""},
 		{"", ``, ""},
 	} {
-		query, found := shape.NextPage([]string{c.link}, jsondoc.Raw(c.body))
+		next := shape.NextOf([]string{c.link}, jsondoc.Raw(c.body))
+		query, found := next.Query, next.HasLink
 		Equal(t, query, c.want)
 		Equal(t, found, c.want != "")
 	}
-	query, found := shape.NextPage(nil, jsondoc.Raw(`{"next":"/page/2/"}`))
+	next := shape.NextOf(nil, jsondoc.Raw(`{"next":"/page/2/"}`))
+	query, found := next.Query, next.HasLink
 	Equal(t, found && query == "", true)
 }
 

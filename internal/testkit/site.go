@@ -29,6 +29,8 @@ type Cap struct {
 	Schema  string
 	// Action holds more members of the action: `"encoding":"json"`.
 	Action string
+	// More holds more members of the capability: `"effect":"read"`.
+	More string
 }
 
 // Manifest writes an AURA 1.0 manifest. policy is JSON, or empty.
@@ -44,7 +46,11 @@ func Manifest(policy string, caps ...Cap) string {
 		if c.Action != "" {
 			action += "," + c.Action
 		}
-		entries[i] = fmt.Sprintf("\n"+`%s:{"id":%[1]s,"v":1,"description":%s,"parameters":%s,"action":{%s}}`, jsondoc.Marshal(c.ID),
+		action = `"action":{` + action + "}"
+		if c.More != "" {
+			action += "," + c.More
+		}
+		entries[i] = fmt.Sprintf("\n"+`%s:{"id":%[1]s,"v":1,"description":%s,"parameters":%s,%s}`, jsondoc.Marshal(c.ID),
 			jsondoc.Marshal(cmp.Or(c.Description, c.Route)), cmp.Or(c.Schema,
 				`{"type":"object","properties":{`+strings.Join(properties, ",")+"}}"), action)
 	}

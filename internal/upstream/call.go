@@ -112,7 +112,7 @@ func (c *Client) NewRequest(ctx context.Context, call Call) (*http.Request, erro
 }
 
 func (c *Client) newRequest(ctx context.Context, call *Call, target *url.URL) *http.Request {
-	u := *target
+	u := c.withQuery(*target)
 	u.Host = weburl.Host(target)
 	header := make(http.Header, len(call.Request.Header)+len(c.headers)+4)
 	header["User-Agent"] = c.userAgent
@@ -128,7 +128,7 @@ func (c *Client) newRequest(ctx context.Context, call *Call, target *url.URL) *h
 	if call.ID != "" {
 		header["X-Request-Id"] = []string{call.ID}
 	}
-	request := (&http.Request{Method: call.Request.Method, URL: &u, Header: header, ContentLength: call.bodySize()}).WithContext(ctx)
+	request := (&http.Request{Method: call.Request.Method, URL: u, Header: header, ContentLength: call.bodySize()}).WithContext(ctx)
 	if request.ContentLength > 0 {
 		request.Body = io.NopCloser(call.body())
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(call.body()), nil }

@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -33,6 +34,8 @@ const (
 type Options struct {
 	// Headers go with every request to an allowed origin.
 	Headers map[string]string
+	// Query does too, and replaces any parameter of the same name.
+	Query map[string]string
 	// APIOrigins are allowed beside the site's own.
 	APIOrigins []string
 	// Timeout bounds a request, with its redirects and its body. For a file it bounds a stall. Zero is 30 s.
@@ -48,6 +51,7 @@ type Options struct {
 type Client struct {
 	transport  *http.Transport
 	headers    http.Header
+	query      url.Values
 	userAgent  []string
 	apiOrigins []string
 	timeout    time.Duration
@@ -61,6 +65,10 @@ func NewClient(opts Options) (*Client, error) {
 			return nil, fmt.Errorf("headers: %q has a character that HTTP does not allow, in its name or its value", name)
 		}
 		c.headers.Set(name, value)
+	}
+	c.query = url.Values{}
+	for name, value := range opts.Query {
+		c.query.Set(name, value)
 	}
 	for _, typed := range opts.APIOrigins {
 		u, err := weburl.Parse(typed)
@@ -133,6 +141,14 @@ func (c *Client) Transport() http.RoundTripper { return c.transport }
 func (c *Client) Allows(base, u *url.URL) bool {
 	return u.User == nil &&
 		(u.Scheme == base.Scheme && weburl.Host(u) == weburl.Host(base) || slices.Contains(c.apiOrigins, weburl.Origin(u)))
+}
+
+// withQuery returns a copy of a URL with the site's configured query.
+func (c *Client) withQuery(u url.URL) *url.URL {
+	if len(c.query) > 0 {
+		u.RawQuery = strings.TrimPrefix(weburl.WithoutParameters(u.RawQuery, c.query.Has)+"&"+c.query.Encode(), "&")
+	}
+	return &u
 }
 
 // sentKey holds, in a request's context, whether any of it has been written.

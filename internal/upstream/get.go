@@ -15,7 +15,7 @@ type DocumentRequest struct {
 	URL *url.URL
 	// ETag, if set, is that of a copy which the caller has.
 	ETag string
-	// OnSite sends the site's configured headers along.
+	// OnSite sends the site's configured headers and query along.
 	OnSite   bool
 	MaxBytes int
 }
@@ -29,10 +29,11 @@ func (c *Client) Get(ctx context.Context, r DocumentRequest) (*Reply, error) {
 	if r.ETag != "" {
 		header.Set("If-None-Match", r.ETag)
 	}
+	request := &http.Request{Method: http.MethodGet, URL: r.URL, Header: header}
 	if r.OnSite {
 		maps.Copy(header, c.headers)
+		request.URL = c.withQuery(*r.URL)
 	}
-	request := &http.Request{Method: http.MethodGet, URL: r.URL, Header: header}
 	response, err := c.transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return nil, c.fault(ctx, false, err)

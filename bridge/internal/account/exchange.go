@@ -77,7 +77,7 @@ func (a *Account) store(ctx context.Context, x *auth.Exchange, jar *session.Exch
 	if jar == nil {
 		return
 	}
-	x.Secrets.AddOthers(jar.CookieValues()...)
+	x.Secrets.AddOthers(jar.CookieSecrets()...)
 	after, err := jar.Finish(context.WithoutCancel(ctx), outcome)
 	x.After = cmp.Or(after, x.Before)
 	x.StoreErr = err
@@ -96,7 +96,9 @@ func (a *Account) store(ctx context.Context, x *auth.Exchange, jar *session.Exch
 // prepare fills in o for a request in a session, and returns the call that sends it.
 func (a *Account) prepare(ctx context.Context, o *auth.Outgoing, r *site.Request, s *session.Snapshot, jar upstream.Jar) upstream.Call {
 	*o = auth.Outgoing{Request: r, Before: s, Jar: jar, CSRF: &a.csrf, Secrets: a.Secrets(s)}
-	o.Secrets.AddCredentials(r.Passwords...)
+	if !r.ReadOnly() { // a read's own arguments are what it looks for, such as token=ethereum
+		o.Secrets.AddCredentials(r.Passwords...)
+	}
 	o.Attach()
 	call := r.Call()
 	call.User = UserOf(ctx)

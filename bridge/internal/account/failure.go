@@ -31,6 +31,14 @@ func (a *Account) failure(x *auth.Exchange, unmended error) *toolgen.Failure {
 	switch to := reply.Redirect; {
 	case x.Verdict == auth.SignedOut:
 		failure = a.signedOutFailure(x, unmended)
+	case x.Verdict == auth.WebPage:
+		failure = toolgen.Fail(toolgen.SiteError, "%s with a web page, where this call gives none, so it was likely not carried out. "+
+			"The site's url in the config may be wrong, or lack the path of its API.", answered)
+	case reply.Status/100 == 2 && x.ReadOnly():
+		failure = toolgen.Fail(toolgen.SiteError, "%s, but its reply reports a failure; see the data for the reason.", answered)
+	case reply.Status/100 == 2:
+		failure = toolgen.Fail(toolgen.SiteError,
+			"%s, but its reply reports a failure; see the data for the reason, and for any part that was done.", answered)
 	case reply.Status == http.StatusTooManyRequests && told:
 		failure = toolgen.Fail(toolgen.RateLimited, "%s. Try again in %s.", answered, span(wait))
 	case reply.Status == http.StatusTooManyRequests:

@@ -33,7 +33,7 @@ func (a *Account) Secrets(snapshot *session.Snapshot) secret.Set {
 		s.setOf = snapshot
 		s.set.AddCredentials(snapshot.Token(), snapshot.RefreshToken())
 		s.set.AddCredentials(s.remembered...)
-		s.set.AddOthers(snapshot.CookieValues()...)
+		s.set.AddOthers(snapshot.CookieSecrets()...)
 	}
 	return s.set.Clone()
 }

@@ -55,16 +55,16 @@ func (a *Account) Send(ctx context.Context, r *site.Request) (Answer, error) {
 }
 
 // repeatable reports whether a call that was refused for want of a sign-in can be sent again.
-// A site may redirect a write that it has carried out, or fail halfway.
+// A site may redirect a write that it has carried out, or fail halfway, or say so in a 2xx.
 func repeatable(x *auth.Exchange) bool {
-	return x.ReadOnly() || x.Reply.Redirect == nil && x.Reply.Status/100 == 4
+	return x.Retried() || x.Reply.Redirect == nil && x.Reply.Status/100 == 4
 }
 
 // try sends a write once, and a read up to three times.
 func (a *Account) try(ctx context.Context, r *site.Request, standing standing) (*auth.Exchange, error) {
 	opts := exchangeOptions{trusted: standing == justRenewed || standing == toolRefused}
 	x, err := a.exchange(ctx, r, opts)
-	if err != nil || !r.ReadOnly() || r.Catalog.Manifest.Direct {
+	if err != nil || !r.Retried() || r.Catalog.Manifest.Direct {
 		return x, err
 	}
 	for _, delay := range retryDelays {

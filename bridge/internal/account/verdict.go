@@ -8,6 +8,8 @@ import (
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/internal/base/fails"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/session"
 )
 
@@ -16,7 +18,7 @@ func judge(x *auth.Exchange, opts exchangeOptions) auth.Verdict {
 	if !opts.resent && x.LacksCSRF() {
 		return auth.StaleCSRF
 	}
-	switch verdict := x.Judge(byStatus(x)); {
+	switch verdict := x.Judge(byRules(x, byStatus(x))); {
 	case verdict == auth.SignedOut && x.Role == site.SignOut && x.Reply.Redirect != nil: // the sign-in page is where a sign-out should lead
 		return auth.Succeeded
 	case verdict == auth.Succeeded && x.Fault != nil:
@@ -39,6 +41,28 @@ func byStatus(x *auth.Exchange) auth.Verdict {
 		return auth.SignedOut
 	case status/100 == 2 || done:
 		return auth.Succeeded
+	}
+	return auth.Failed
+}
+
+// byRules applies the tool's own rules for a failure. One for a lapsed sign-in also explains a status that is a failure already.
+func byRules(x *auth.Exchange, soFar auth.Verdict) auth.Verdict {
+	status := x.Reply.Status
+	if x.Tool == nil || x.Tool.Fails == nil || status/100 == 3 || status/100 == 5 {
+		return soFar
+	}
+	rule, ok := x.Tool.Fails.Match(fails.Reply{
+		Data: jsondoc.Raw(x.Result.Data), Body: x.Reply.Body, ContentType: x.Reply.Header.Get("Content-Type"),
+	})
+	switch {
+	case ok && rule.SignedOut:
+		return auth.SignedOut
+	case !ok || soFar != auth.Succeeded:
+		return soFar
+	case rule.Kind == fails.HTML:
+		return auth.WebPage
+	case x.Role == site.SignIn:
+		return auth.SignedOut
 	}
 	return auth.Failed
 }
@@ -103,7 +127,7 @@ func eventOf(role site.Role, verdict auth.Verdict, opts exchangeOptions) session
 		return session.SignedInAgain
 	case role == site.SignIn && verdict == auth.Succeeded:
 		return session.SignedIn
-	case role == site.SignOut && verdict != auth.Failed && verdict != auth.StaleCSRF:
+	case role == site.SignOut && slices.Contains([]auth.Verdict{auth.Succeeded, auth.Incomplete, auth.SignedOut}, verdict):
 		return session.SignedOut
 	case role == site.NoRole && verdict == auth.SignedOut && !opts.trusted:
 		return session.SignedOutBySite

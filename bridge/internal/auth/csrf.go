@@ -15,7 +15,7 @@ import (
 type csrf struct{ noReader }
 
 func (csrf) Attach(o *Outgoing) {
-	config := o.config().CSRF
+	config := o.Catalog.CSRF()
 	if value := o.CSRF.Load(); value != nil && config.ReplyHeader != "" {
 		o.Out.Header.Set(config.ReplyHeader, *value)
 		o.Secrets.AddOthers(*value)
@@ -27,7 +27,7 @@ func (csrf) Attach(o *Outgoing) {
 
 // csrfCookie returns the configured cookie's value as a page's script would read it, or "".
 func csrfCookie(o *Outgoing) string {
-	name := o.config().CSRF.Cookie
+	name := o.Catalog.CSRF().Cookie
 	if name == "" {
 		return ""
 	}
@@ -56,7 +56,7 @@ func newCSRFHeader(x *Exchange) string {
 	if status := x.Reply.Status; status != http.StatusForbidden && status != http.StatusConflict {
 		return ""
 	}
-	name := x.config().CSRF.ReplyHeader
+	name := x.Catalog.CSRF().ReplyHeader
 	if value := x.Reply.Header.Get(name); value != x.Out.Header.Get(name) {
 		return value
 	}
@@ -68,7 +68,7 @@ func (x *Exchange) LacksCSRF() bool {
 	if newCSRFHeader(x) != "" {
 		return true
 	}
-	config := x.config().CSRF
+	config := x.Catalog.CSRF()
 	if config.Cookie == "" || x.Reply.Status != http.StatusForbidden {
 		return false
 	}
@@ -79,7 +79,7 @@ func (x *Exchange) LacksCSRF() bool {
 // CSRFPage returns a request for a page that sets the CSRF cookie, or nil if the session has that or needs none.
 // A new process, such as logout's, may never have been given one.
 func (x *Exchange) CSRFPage() *site.Request {
-	if x.config().CSRF.Cookie == "" || csrfCookie(&x.Outgoing) != "" {
+	if x.Catalog.CSRF().Cookie == "" || csrfCookie(&x.Outgoing) != "" {
 		return nil
 	}
 	return pageRequest(x.Catalog, site.Probe, cmp.Or(formURL(x.Catalog), x.Catalog.Base))

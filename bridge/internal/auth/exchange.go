@@ -20,7 +20,8 @@ const (
 	Unanswered Verdict = iota // no reply came
 	Incomplete                // the status was a success, and the body did not arrive whole
 	Succeeded
-	Failed    // the site answered with a failure
+	Failed    // the site answered with a failure, by its status or by a rule of the tool's
+	WebPage   // a page came where the tool's rules promise none
 	SignedOut // the site wants a sign-in, or has refused one
 	StaleCSRF // the site refused only for want of a value that it hands out
 )

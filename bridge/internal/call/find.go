@@ -63,6 +63,9 @@ func (r *Runner) permit(user string, c *call) (*site.Tool, error) {
 	if r.Lists.Mode == site.ToolsAll {
 		way = "by its own name"
 	}
-	return nil, toolgen.Fail(toolgen.NotAllowed,
-		"aura_read runs only reads that need no consent, and %s is not one. Call it %s.", t.Name, way)
+	message := fmt.Sprintf("aura_read runs only reads that need no consent, and %s is not one. Call it %s.", t.Name, way)
+	if !t.NeedsConsent && t.Role == site.NoRole {
+		message += " If it only reads, the user can say so in the config, with `effect: read` under capabilities."
+	}
+	return nil, toolgen.Fail(toolgen.NotAllowed, "%s", message)
 }

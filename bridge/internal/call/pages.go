@@ -4,19 +4,15 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
-	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/progress"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/shape"
-	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
@@ -33,109 +29,86 @@ func checkPages(pages int, t *site.Tool) error {
 	return nil
 }
 
-// readPages follows the next links from the first page, up to limit pages in all. It returns the
-// last page's exchange, whose result has the joined data. Whatever ends the read early goes in the note.
+// reading is a read of several pages.
+type reading struct {
+	account *account.Account
+	pager   *pager
+	last    account.Answer
+	pages   []jsondoc.Raw
+	notes   []string
+}
+
+// readPages reads on from the first page, up to limit pages in all. It returns the last
+// page's answer, whose result has the joined data. The note says what ended the read.
 func readPages(ctx context.Context, a *account.Account, first account.Answer, limit int) account.Answer {
-	last := first
-	pages := []jsondoc.Raw{jsondoc.Raw(first.Result.Data)}
-	notes := first.Result.Note
-	if _, ok := shape.Join(pages); !ok {
+	r := reading{account: a, pager: newPager(first.Request)}
+	r.add(first)
+	if _, ok := shape.Join(r.pages); !ok {
 		first.Result.AddNote("pages changed nothing, as the reply holds no list.")
 		return first
 	}
-	seen := []string{first.URL.Query().Encode()}
-	var ending string
-	for {
-		next, found := nextPage(last.Exchange)
-		ending = whyStop(next, found, seen, limit)
-		if ending != "" {
-			break
-		}
-		number := len(pages) + 1
-		progress.Report(ctx, progress.Step{Message: fmt.Sprint("Reading page ", number), Done: int64(len(pages)), Total: int64(limit)})
-		x, err := a.Send(ctx, pageRequest(first.Request, next, last.Reply))
-		if err == nil && x.Result.Failure != nil {
-			err = x.Result.Failure
-		}
-		if err != nil {
-			ending = fmt.Sprintf("Page %d failed: %s %s", number, text.Line(err.Error(), 300), howToGoOn(next))
-			break
-		}
-		page := jsondoc.Raw(x.Result.Data)
-		ending = whyNotJoin(pages, page)
-		if ending != "" {
-			break
-		}
-		last = x
-		pages = append(pages, page)
-		seen = append(seen, next.Query().Encode())
-		notes = notes + " " + x.Result.Note
+	ending := ""
+	for ending == "" {
+		ending = r.readNext(ctx, limit)
 	}
-	if joined, ok := shape.Join(pages); ok {
-		last.Result.Status = first.Result.Status // the last page may be a 204
-		last.Result.Data = []byte(joined)
+	result := r.last.Result
+	if joined, ok := shape.Join(r.pages); ok {
+		result.Status = first.Result.Status // the last page may be a 204
+		result.Data = []byte(joined)
 	}
-	last.Result.Note = strings.TrimSpace(notes)
-	last.Result.AddNote(last.Secrets.Text(fmt.Sprintf("Pages read: %d. %s", len(pages), ending)))
-	return last
+	result.Note = strings.Join(r.notes, " ")
+	result.AddNote(r.last.Secrets.Text(fmt.Sprintf("Pages read: %d. %s", len(r.pages), ending)))
+	return r.last
 }
 
-// nextPage returns the URL of the page after x: the same path, with the query of the site's link.
-// It is nil, and found is still set, for a link that has no query.
-func nextPage(x *auth.Exchange) (next *url.URL, found bool) {
-	body, _ := jsondoc.Compact(jsondoc.TrimBOM(x.Reply.Body)) // not the result's data, in which a cursor may be masked
-	query, found := shape.NextPage(x.Reply.Header.Values("Link"), body)
-	// A link may repeat a token that was sent in the query. The next exchange adds the current one.
-	own := x.URL.Query()
-	sent := x.Out.URL.Query()
-	pairs := slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
-		escaped, _, _ := strings.Cut(pair, "=")
-		name, _ := url.QueryUnescape(escaped)
-		return sent.Has(name) && !own.Has(name)
-	})
-	query = strings.Join(pairs, "&")
-	if query != "" {
-		next, _ = weburl.ResolveLink(x.URL, "?"+query)
+func (r *reading) add(page account.Answer) {
+	r.last = page
+	r.pages = append(r.pages, jsondoc.Raw(page.Result.Data))
+	if page.Result.Note != "" {
+		r.notes = append(r.notes, page.Result.Note)
 	}
-	return next, found
 }
 
-// whyStop says why next is not read, or is empty. seen has the query of each page so far.
-func whyStop(next *url.URL, found bool, seen []string, limit int) string {
+// readNext takes one step, and returns why there is no other, or "".
+func (r *reading) readNext(ctx context.Context, limit int) (ending string) {
+	next, ending := r.pager.after(r.last.Exchange)
 	switch {
-	case !found:
-		return "There are no more."
-	case next == nil:
-		return "The next link leads to another path, and was not followed."
-	case slices.Contains(seen, next.Query().Encode()):
-		return "The next link leads back to one of them."
-	case len(seen) == limit:
-		return "More remain. " + howToGoOn(next)
+	case ending != "":
+		return ending
+	case len(r.pages) == limit && next.certain:
+		return "More remain. " + next.advice
+	case len(r.pages) == limit:
+		return "More may remain. " + next.advice
 	}
-	return ""
-}
-
-func howToGoOn(next *url.URL) string {
-	return fmt.Sprintf("To go on, repeat the call with the arguments that make this query: %s", text.Line(next.RawQuery, 1000))
-}
-
-// whyNotJoin says why a page does not belong after the others, or is empty.
-func whyNotJoin(pages []jsondoc.Raw, page jsondoc.Raw) string {
-	// A site that filters after it pages may give several empty pages on the way.
-	if string(page) != "[]" && slices.ContainsFunc(pages, func(earlier jsondoc.Raw) bool { return bytes.Equal(earlier, page) }) {
-		return "The next link only gave one of them again."
+	number := len(r.pages) + 1
+	progress.Report(ctx, progress.Step{Message: fmt.Sprint("Reading page ", number), Done: int64(len(r.pages)), Total: int64(limit)})
+	answer, err := r.account.Send(ctx, next.request)
+	if err == nil {
+		err = answer.Err()
 	}
-	if _, ok := shape.Join([]jsondoc.Raw{pages[0], page}); !ok {
+	if err != nil {
+		return fmt.Sprintf("Page %d failed: %s %s", number, text.Line(err.Error(), 300), next.advice)
+	}
+	page := jsondoc.Raw(answer.Result.Data)
+	_, joins := shape.Join([]jsondoc.Raw{r.pages[0], page})
+	switch count, _ := shape.Items(page); {
+	case !joins:
 		return "The next page was left out, as it holds no such list."
+	case count == 0 && next.counted && r.pager.read(answer.Exchange).More != shape.Remain:
+		return noMore
+	case next.mayBeFirst && startsAlike(r.pages[0], page):
+		r.last.Request = next.request // so the count goes on from there
+		return ""
+	// A site that filters after it pages may give several empty pages on the way.
+	case count > 0 && slices.ContainsFunc(r.pages, func(earlier jsondoc.Raw) bool { return bytes.Equal(earlier, page) }):
+		return "The site only gave one of them again, so whether more remain is not known."
 	}
+	r.add(answer)
 	return ""
 }
 
-func pageRequest(first *site.Request, next *url.URL, after *upstream.Reply) *site.Request {
-	r := *first
-	r.Request = new(*first.Request)
-	r.Note = ""
-	r.After = after
-	r.URL = next
-	return &r
+func startsAlike(a, b jsondoc.Raw) bool {
+	_, first := shape.Items(a)
+	_, other := shape.Items(b)
+	return bytes.Equal(first, other)
 }

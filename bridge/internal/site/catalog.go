@@ -108,6 +108,9 @@ func (c *Catalog) add(t *Tool) {
 	}
 }
 
+// CSRF says where the site wants its CSRF value: as the config says, or else as the manifest does.
+func (c *Catalog) CSRF() aura.CSRF { return cmp.Or(c.Site.Config.CSRF, c.Manifest.CSRF) }
+
 // ToolNamed returns the tool with this name, if a model may use it, or else nil.
 func (c *Catalog) ToolNamed(name string) *Tool { return usable(c.ByName[name]) }
 

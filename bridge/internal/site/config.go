@@ -21,7 +21,7 @@ type Config struct {
 	Token                string
 	SendToken            aura.SendToken
 	Basic                Basic
-	CSRF                 CSRF
+	CSRF                 aura.CSRF
 	SignedOut            []int
 	Login                Login
 	Shared, ReadOnly     bool
@@ -58,14 +58,12 @@ const ClientCredentials = "client_credentials"
 // Basic is a user and password for HTTP Basic authentication.
 type Basic struct{ User, Password string }
 
-// CSRF says where a site wants its CSRF value.
-type CSRF struct{ Cookie, Header, ReplyHeader string }
-
 // Override changes how some capabilities are shown and run.
 type Override struct {
 	Match, Name, Description string
 	Fixed                    json.RawMessage
 	Effect                   string
+	Fails                    json.RawMessage
 	Fields                   []string
 	Markdown                 bool
 }

@@ -8,17 +8,11 @@ import (
 	"slices"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/fails"
 	"github.com/aura-mcp/aura-mcp/internal/base/glob"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 	"github.com/aura-mcp/aura-mcp/toolgen"
-)
-
-// The effects that a config can give a capability.
-const (
-	effectRead        = "read"
-	effectWrite       = "write"
-	effectDestructive = "destructive"
 )
 
 // checkOverrides checks the settings that fit a site to a model.
@@ -37,6 +31,9 @@ func (c *Config) checkOverrides() error {
 			return fmt.Errorf("capabilities: fixed for %s must be a JSON object", override.Match)
 		case override.Name != "" && named[override.Name] != "":
 			return fmt.Errorf("capabilities: %s and %s have the same name, %s", named[override.Name], override.Match, override.Name)
+		}
+		if _, err := fails.Parse(override.Fails); err != nil {
+			return fmt.Errorf("capabilities: fails for %s: %w", override.Match, err)
 		}
 		if err := glob.Check([]string{override.Match}); err != nil {
 			return fmt.Errorf("capabilities: %w", err)
@@ -68,6 +65,9 @@ func (o *Override) merge(more Override) {
 	o.Description = cmp.Or(more.Description, o.Description)
 	o.Effect = cmp.Or(more.Effect, o.Effect)
 	o.Markdown = o.Markdown || more.Markdown
+	if more.Fails != nil {
+		o.Fails = more.Fails
+	}
 	if more.Fields != nil {
 		o.Fields = more.Fields
 	}
@@ -99,12 +99,22 @@ func overlay(base, top *jsondoc.Object) *jsondoc.Object {
 		return top
 	}
 	for name, value := range top.All() {
-		if nested := jsondoc.AsObject(value); nested != nil {
-			value = overlay(base.Object(name), nested)
+		if inner := jsondoc.AsObject(value); inner != nil {
+			value = overlay(base.Object(name), inner)
 		}
 		base.Set(name, value)
 	}
 	return base
+}
+
+// nested returns an object that has only a value, at a pointer that is not empty.
+func nested(pointer string, value any) *jsondoc.Object {
+	for pointer != "" {
+		var name string
+		pointer, name = jsondoc.Split(pointer)
+		value = jsondoc.NewObject(name, value)
+	}
+	return jsondoc.AsObject(value)
 }
 
 // toolNames names the tools for these ids. A name from the config goes to the first

@@ -14,12 +14,6 @@ import (
 var (
 	signInIDs  = []string{"login", "signin", "authenticate"}
 	signOutIDs = []string{"logout", "signout"}
-
-	// dangerousWords, in the id of a write, mean loss or spending.
-	dangerousWords = []string{
-		"delete", "remove", "destroy", "purge", "erase", "wipe", "revoke", "terminate", "deactivate", "cancel",
-		"pay", "payment", "purchase", "buy", "checkout", "transfer", "withdraw",
-	}
 )
 
 // findRole returns the configured capability, or else the one and only that has
@@ -46,27 +40,6 @@ func findSignOut(m *aura.Manifest, configured string) *aura.Capability {
 		}
 	}
 	return nil
-}
-
-// needsConsent goes by the config and, where that gives no effect, by what the site says.
-func (s *Site) needsConsent(c *aura.Capability, effect string) bool {
-	switch {
-	case effect == effectDestructive || glob.MatchAny(s.Config.Confirm, c.ID):
-		return true
-	case effect != "":
-		return false
-	case c.Method == http.MethodDelete || c.HighRisk:
-		return true
-	case c.Method == http.MethodGet:
-		return false
-	}
-	words := text.Words(c.ID)
-	for i, word := range words {
-		if slices.Contains(dangerousWords, strings.TrimSuffix(word, "s")) || i > 0 && words[i-1] == "check" && word == "out" {
-			return true
-		}
-	}
-	return false
 }
 
 // denialOf returns why the config rules a capability out.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"mime"
+	"slices"
+	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
@@ -35,8 +37,8 @@ type Request struct {
 	Role    Role
 	// ID is the same for each try, and in the audit line.
 	ID string
-	// Note names the arguments that were left out.
-	Note string
+	// Input is the arguments as they were checked.
+	toolgen.Input
 	// Masked is the arguments with their Passwords hidden.
 	Masked    jsondoc.Raw
 	Passwords []string
@@ -56,15 +58,35 @@ func (r *Request) Call() upstream.Call {
 
 // Fingerprint is the same for two requests only if they would send the same, files included. It is what a user consents to.
 func (r *Request) Fingerprint() []byte {
-	described := fmt.Appendf(nil, "%q %q %q %q %#v %q", r.Method, r.URL, r.Header, r.Body, r.Files, r.Digests)
-	if _, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); params["boundary"] != "" { // it is new each time
-		described = bytes.ReplaceAll(described, []byte(params["boundary"]), []byte{0})
+	return r.withoutBoundary(fmt.Appendf(nil, "%q %q %q %q %#v %q", r.Method, r.URL, r.Header, r.Body, r.Files, r.Digests))
+}
+
+// Gist is the same for two requests that differ only in the order of their query or of their JSON, or in the paths of their files.
+// It is what a user refuses.
+func (r *Request) Gist() []byte {
+	body := r.Body
+	if tree, err := jsondoc.Parse(body); err == nil {
+		body = jsondoc.Canonical(tree)
+	}
+	query := strings.Split(r.URL.RawQuery, "&")
+	slices.Sort(query)
+	return r.withoutBoundary(fmt.Appendf(nil, "%q %q %q %q %q %q %q",
+		r.Method, weburl.Origin(r.URL), r.URL.EscapedPath(), query, r.Header, body, r.Digests))
+}
+
+// withoutBoundary takes that of a multipart body out of a description of the request, as it is new each time.
+func (r *Request) withoutBoundary(described []byte) []byte {
+	if _, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); params["boundary"] != "" {
+		return bytes.ReplaceAll(described, []byte(params["boundary"]), []byte{0})
 	}
 	return described
 }
 
-// ReadOnly reports whether the request may be sent again without asking anyone.
+// ReadOnly reports whether the request changes nothing, and needs no consent.
 func (r *Request) ReadOnly() bool { return r.Tool != nil && r.Tool.ReadOnly() }
+
+// Retried reports whether the request may be sent again without asking anyone.
+func (r *Request) Retried() bool { return r.ReadOnly() && r.Tool.Retried }
 
 // Build checks a tool's arguments, and makes its request. An error is a *[toolgen.Failure].
 func (c *Catalog) Build(t *Tool, arguments json.RawMessage) (*Request, error) {
@@ -72,7 +94,7 @@ func (c *Catalog) Build(t *Tool, arguments json.RawMessage) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Request{Catalog: c, Tool: t, Role: t.Role, ID: upstream.NewRequestID(), Note: input.Note}
+	r := &Request{Catalog: c, Tool: t, Role: t.Role, ID: upstream.NewRequestID(), Input: input}
 	r.Masked, r.Passwords = secret.HideArguments(input.Arguments)
 	if !t.ReadOnly() {
 		if err := secret.CheckWrite(input.Arguments); err != nil {

@@ -166,13 +166,7 @@ func (r *Resource) argumentsFor(values url.Values) json.RawMessage {
 		if len(values[name]) > 1 {
 			value = jsondoc.List(values[name])
 		}
-		for pointer := cmp.Or(r.arguments[name], jsondoc.Join("", name)); pointer != ""; {
-			above, key := jsondoc.Split(pointer)
-			parent := new(jsondoc.Object)
-			parent.Set(key, value)
-			pointer, value = above, parent
-		}
-		overlay(arguments, jsondoc.AsObject(value))
+		overlay(arguments, nested(cmp.Or(r.arguments[name], jsondoc.Join("", name)), value))
 	}
 	return jsondoc.Marshal(arguments)
 }

@@ -66,6 +66,9 @@ func (r *Registry) newSite(id identity) (*Site, error) {
 	for name, value := range config.HTTP.Headers {
 		credentials.Secrets.AddHeader(name, value)
 	}
+	for name, value := range config.HTTP.Query {
+		credentials.Secrets.AddParameter(name, value)
+	}
 	client, err := upstream.NewClient(config.HTTP)
 	address, _ := source.ParseSite(config.URL) // identify has checked it
 	return &Site{

@@ -3,9 +3,9 @@ package site
 import (
 	"cmp"
 	"hash/maphash"
-	"net/http"
 
 	"github.com/aura-mcp/aura-mcp/aura"
+	"github.com/aura-mcp/aura-mcp/internal/base/fails"
 	"github.com/aura-mcp/aura-mcp/internal/base/glob"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -25,7 +25,10 @@ type Tool struct {
 	Capability   *aura.Capability
 	Role         Role
 	NeedsConsent bool
-	Hash         uint64 // of what is listed for it
+	// Retried is set for a read that may be sent again without asking anyone.
+	Retried bool
+	Fails   fails.Rules
+	Hash    uint64 // of what is listed for it
 	// Description is the config's, or else the site's.
 	Description string
 	// Pinned is set if the config lists it even in search mode.
@@ -74,22 +77,27 @@ func unusable(name, reason string) error {
 
 // newTool makes the tool for a capability, as the config overrides it. requires names the tools to run first.
 func (s *Site) newTool(capability *aura.Capability, name string, role Role, override Override, requires []string) *Tool {
+	effect := s.effectOf(capability, role, override.Effect)
 	t := &Tool{
-		Name: name, Capability: capability, Role: role, NeedsConsent: s.needsConsent(capability, override.Effect),
+		Name: name, Capability: capability, Role: role, NeedsConsent: effect.needsConsent, Retried: effect.retried,
 		Description: cmp.Or(override.Description, capability.Description), Pinned: glob.MatchAny(s.Config.List, capability.ID),
 		Fields: override.Fields, Markdown: override.Markdown, override: override,
 	}
-	reads := override.Effect == effectRead && role == NoRole || override.Effect == "" && capability.Method == http.MethodGet
+	rules := override.Fails
+	if rules == nil {
+		rules = capability.Fails
+	}
+	t.Fails, _ = fails.Parse(rules) // the config's are checked, and validate reports a manifest's
 	opts := toolgen.Options{
 		Name: name, Description: override.Description, Fixed: s.Config.fixedFor(capability, override), Requires: requires,
-		NeedsConsent: t.NeedsConsent, SignsOut: role == SignOut, Reads: reads, Writes: !reads,
+		NeedsConsent: t.NeedsConsent, SignsOut: role == SignOut, Reads: effect.reads, Writes: !effect.reads,
 	}
 	if role == SignIn && s.Config.Login.Form == "" { // with a form, the arguments are named for its fields
 		opts.Preset = s.Config.Login.Arguments
 	}
 	t.Tool = toolgen.New(capability, opts)
 	t.Hash = hashTool(capability, opts)
-	t.denial = s.denialOf(capability, role, reads)
+	t.denial = s.denialOf(capability, role, effect.reads)
 	return t
 }
 

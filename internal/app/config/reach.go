@@ -14,7 +14,7 @@ func Reach(site bridge.Site, userAgent string) (*upstream.Client, source.Place, 
 		return nil, source.Place{}, err
 	}
 	client, err := upstream.NewClient(upstream.Options{
-		Headers: site.Headers, APIOrigins: site.APIOrigins, Timeout: site.Timeout,
+		Headers: site.Headers, Query: site.Query, APIOrigins: site.APIOrigins, Timeout: site.Timeout,
 		CA: site.TLS.CA, Cert: site.TLS.Cert, Key: site.TLS.Key, UserAgent: userAgent,
 	})
 	return client, source.Place{Site: address, Manifest: site.Manifest}, err

@@ -2,11 +2,14 @@ package config
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/base/fails"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/source"
 )
@@ -37,6 +40,7 @@ func readSite(name string, v value) (bridge.Site, error) {
 		"api_origins":  list(&s.APIOrigins, checkOrigin),
 		"token":        checked(&s.Token, checkHeaderValue),
 		"headers":      table(&s.Headers, checkHeader),
+		"query":        table(&s.Query, checkParameter),
 		"send_token":   sendToken(&s.SendToken),
 		"basic":        basic(&s.Basic),
 		"csrf":         csrf(&s.CSRF),
@@ -74,6 +78,7 @@ func capabilities(to *[]bridge.Fit) reader {
 				"description": text(&fit.Description),
 				"fixed":       object(&fit.Fixed),
 				"effect":      oneOf(&fit.Effect, "read", "write", "destructive"),
+				"fails":       failureRules(&fit.Fails),
 				"fields":      list(&fit.Fields, func(path string) error { return must(path != "", "a field's name, such as user.login") }),
 				"markdown":    parsed(&fit.Markdown, parseBool),
 			})
@@ -82,3 +87,17 @@ func capabilities(to *[]bridge.Fit) reader {
 		})
 	}
 }
+
+func failureRules(to *json.RawMessage) reader {
+	return func(v value) error {
+		tree, err := v.tree()
+		if err != nil {
+			return err
+		}
+		*to = jsondoc.Marshal(tree)
+		_, err = fails.Parse(*to)
+		return v.fail(err)
+	}
+}
+
+func checkParameter(name, _ string) error { return must(name != "", "a parameter's name") }

@@ -54,6 +54,9 @@ func (s *Server) warnOfCommonSettings(site bridge.Site) {
 	for _, name := range slices.Sorted(maps.Keys(site.Headers)) {
 		settings = append(settings, "headers."+name)
 	}
+	for _, name := range slices.Sorted(maps.Keys(site.Query)) {
+		settings = append(settings, "query."+name)
+	}
 	if site.TLS.Cert != "" {
 		settings = append(settings, "tls.cert")
 	}

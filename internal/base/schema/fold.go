@@ -10,8 +10,13 @@ import (
 // maxIncludes bounds a chain of schemas that each include the next.
 const maxIncludes = 100
 
-// FileKeyword is true in a respelled schema that is for a file.
-const FileKeyword = "x-file"
+const (
+	// FileKeyword is true in a respelled schema that is for a file.
+	FileKeyword = "x-file"
+	// ConstKeyword has the value of a const that is respelled as an enum, which merges and takes null as any other.
+	// A required argument gets its const back.
+	ConstKeyword = "x-const"
+)
 
 // Document is a file that has schemas all through it, in a dialect of its own, such as an OpenAPI document.
 type Document interface {

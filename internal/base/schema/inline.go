@@ -165,7 +165,12 @@ func (w *inliner) allObjects(branches []any) bool {
 
 // plain writes the keywords that hold no subschema, which a [Document] may have encoded already.
 func (w *inliner) plain(l *Level, nullable bool) {
+	constant := len(w.path) == 0 && w.current.Required && !nullable && l.keywords.Has(ConstKeyword)
 	for keyword, value := range l.keywords.All() {
+		if constant && keyword == "enum" {
+			keyword = "const"
+			value = l.keywords.Get(ConstKeyword)
+		}
 		if !isPlain(keyword) || l.IsFile() && w.current.Files && keyword != "description" {
 			continue
 		}
@@ -186,7 +191,7 @@ func (w *inliner) plain(l *Level, nullable bool) {
 
 func isPlain(keyword string) bool {
 	switch keyword {
-	case "type", "nullable", "readOnly", FileKeyword, "properties", "required":
+	case "type", "nullable", "readOnly", FileKeyword, ConstKeyword, "properties", "required":
 		return false
 	}
 	return !slices.Contains(childKeywords, keyword)

@@ -161,3 +161,17 @@ func TestAMaskIsNeverWrittenBack(t *testing.T) {
 func TestTextThatOnlyLooksLikeAMaskIsWritten(t *testing.T) {
 	Must(t, secret.CheckWrite([]byte(`{"css":"[hidden] { display: none }","key":"[hidden]","class":"hidden powered-by-aura-mcp"}`)))
 }
+
+func TestOnlyACookieOfPlainWordsIsASetting(t *testing.T) {
+	for cookie, want := range map[string]bool{
+		"tz=America/Los_Angeles": true, "tz=America%2FArgentina%2FBuenos_Aires": true, "theme=solarized-dark-high-contrast": true,
+		"lang=en-US,en;q=0.9,fr": true, "last_page=/reports/overview": true,
+		"sid=correct-horse-battery": false, "user_id=ann-of-the-north": false, "x=qzplxvbncrtkdabcqq": false,
+		"x=q7Zp2Lx9-Vb4Nc8Rt_1Kd6": false, "x=aBcDeFgH-iJkLmNoP": false, "x=deadbeef-cafe-4abe-babe-facadedecade": false,
+	} {
+		name, value, _ := strings.Cut(cookie, "=")
+		if got := secret.IsSetting(name, value); got != want {
+			t.Errorf("%s is a setting: %v", cookie, got)
+		}
+	}
+}

@@ -70,6 +70,15 @@ func (s *Set) AddHeader(name, value string) {
 	}
 }
 
+// AddParameter adds what may be secret in a parameter of the query from the config.
+func (s *Set) AddParameter(name, value string) {
+	if Named(name) || strings.EqualFold(name, "key") {
+		s.AddCredentials(value)
+	} else if !ordinaryHeader(name) {
+		s.AddOthers(value)
+	}
+}
+
 // add reports whether value was kept in all its spellings.
 func (s *Set) add(shortest int, value string) bool {
 	switch {

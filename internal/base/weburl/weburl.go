@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -80,4 +81,13 @@ func ResolveLink(from *url.URL, link string) (*url.URL, error) {
 		}
 	}
 	return from.Parse(escaped.String())
+}
+
+// WithoutParameters returns a raw query without the parameters that drop picks by name. The others stay as they are written.
+func WithoutParameters(query string, drop func(name string) bool) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
+		escaped, _, _ := strings.Cut(pair, "=")
+		name, _ := url.QueryUnescape(escaped)
+		return drop(name)
+	}), "&")
 }
