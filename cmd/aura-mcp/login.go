@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -135,7 +136,7 @@ func (p *prompter) fill(ctx context.Context, fields []form.Field) (json.RawMessa
 
 func label(field form.Field) string {
 	var remarks []string
-	if description := text.Line(field.Description, 60); description != "" {
+	if description := text.Line(cmp.Or(field.Description, field.Title), 60); description != "" {
 		remarks = append(remarks, strings.TrimSuffix(description, "."))
 	}
 	if !field.Required {

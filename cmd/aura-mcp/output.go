@@ -23,9 +23,7 @@ func openOutput(path string, perm fs.FileMode) (*output, error) {
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		return &output{file, file.Close, func() { _ = file.Close() }}, err
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
+	path = atomicfile.Resolve(path)
 	draft, err := atomicfile.Beside(path, perm)
 	if err != nil {
 		return nil, err

@@ -34,9 +34,9 @@ type Field struct {
 	// Type is an input's type in lower case, "select" or "textarea". Any button is a "submit".
 	Type  string
 	Value string
-	// Label is what the page calls it, or is empty.
-	Label        string
-	Autocomplete string
+	// Label is what the page calls it, and Placeholder what it shows while it is empty. Either may be missing.
+	Label, Placeholder string
+	Autocomplete       string
 	// Sent is false for a box that is not ticked, and a button that is not pressed.
 	Sent               bool
 	Required, ReadOnly bool

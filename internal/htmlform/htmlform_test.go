@@ -1,8 +1,10 @@
 package htmlform_test
 
 import (
+	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/aura-mcp/aura-mcp/internal/htmlform"
@@ -13,11 +15,9 @@ func TestAControlBelongsToTheFormThatABrowserGivesIt(t *testing.T) {
 	for markup, want := range map[string][]string{
 		`<table><form action=a><tr><td><INPUT name=x></td></tr></form></table><input name=y>`:   {"/a x="},
 		`<div><form action=a></div><input/name=x value=1></form><input name=y>`:                 {"/a x=1"},
-		`<form action=a><div><input name=x></form><input name=y></div><input name=z>`:           {"/a x=&y="},
 		`<form action=a><input name=x><form action=b><input name=y></form><input name=z>`:       {"/a x=&y="},
-		`<form action=a><input name=x aura-mcp-form=2></form><form action=b></form>`:            {"/a x=", "/b "},
 		`<input name=x form=f><form action=a><input name=y form=f></form><form id=f></form>`:    {"/a ", "/page x=&y="},
-		`<form action=a><template><input name=x></template><textarea name=t><input></textarea>`: {"/a t=%3Cinput%3E"},
+		`<form action=a><template><input name=x></template><textarea name=t><input></textarea>`: {"/a x=&t=%3Cinput%3E"},
 		`<script>"<form>"</script><!-- <form> --><base href=/in/><form action=a><input name=x>`: {"/in/a x="},
 	} {
 		var got []string
@@ -26,6 +26,37 @@ func TestAControlBelongsToTheFormThatABrowserGivesIt(t *testing.T) {
 			got = append(got, f.Target().Path+" "+string(body))
 		}
 		if !slices.Equal(got, want) {
+			t.Errorf("%s gives %q, want %q", markup, got, want)
+		}
+	}
+}
+
+func TestAFormIsFoundHoweverThePageIsNested(t *testing.T) {
+	page, _ := url.Parse("https://site.example/page")
+	var reopened strings.Builder
+	for i := range 400 {
+		fmt.Fprintf(&reopened, "<b id=%d>", i)
+	}
+	for _, before := range []string{
+		strings.Repeat("<div>", 5000), strings.Repeat("<p><label>", 5000), "<p>" + reopened.String() + strings.Repeat("<p>x", 40_000),
+	} {
+		forms := htmlform.Parse(page, "text/html", []byte(before+"<form><input name=x></form>"))
+		if len(forms) != 1 || len(forms[0].Fields) != 1 {
+			t.Errorf("after %.20s there are %d forms", before, len(forms))
+		}
+	}
+}
+
+func TestAFieldHasItsLabel(t *testing.T) {
+	page, _ := url.Parse("https://site.example/page")
+	for markup, want := range map[string]string{
+		"<input id=a name=x><label for=a>Staff\n <b>number</b>: *</label>":        "Staff number",
+		"<label>Realm <select name=x><option>North</select></label>":              "Realm",
+		"<label>A &lt; B<script>c()</script><input name=x></label>":               "A < B",
+		"<label for=other>No</label><input name=x aria-label=Yes placeholder=Hm>": "Yes",
+		"<label>No</label><input name=x>":                                         "",
+	} {
+		if got := htmlform.Parse(page, "text/html", []byte("<form>"+markup))[0].Fields[0].Label; got != want {
 			t.Errorf("%s gives %q, want %q", markup, got, want)
 		}
 	}

@@ -18,31 +18,36 @@ import (
 // maxPageBytes is how much of a page is searched for forms.
 const maxPageBytes = 2 << 20
 
-// Parse returns the forms of the page at a URL. A page that is nested past the parser's limit has none.
+// Parse returns the forms of the page at a URL.
 func Parse(page *url.URL, contentType string, body []byte) []*Form {
 	body = body[:min(len(body), maxPageBytes)]
 	written, posted := encodings(body, contentType)
-	marked := markOwners(written.NewDecoder().Reader(bytes.NewReader(body)))
-	document, err := html.ParseWithOptions(marked, html.ParseOptionEnableScripting(false))
+	document, err := html.Parse(sift(written.NewDecoder().Reader(bytes.NewReader(body))))
 	if err != nil {
 		return nil
 	}
-	r := reader{page: page, base: page, encoding: posted, owners: newOwners()}
+	r := reader{
+		page: page, base: page, encoding: posted,
+		byID: map[string]*Form{}, byNode: map[*html.Node]*Form{}, labels: map[string]*html.Node{},
+	}
 	var controls []*html.Node
-	for n := range elements(document) {
+	for n := range document.Descendants() {
 		switch n.DataAtom {
 		case atom.Base:
 			r.base = resolve(page, attribute(n, "href"), r.base)
 		case atom.Form:
 			r.addForm(n)
+		case atom.Label:
+			id := attribute(n, "for")
+			r.labels[id] = cmp.Or(r.labels[id], n)
 		case atom.Input, atom.Button, atom.Select, atom.Textarea:
-			controls = append(controls, n) // its form may come later
+			controls = append(controls, n) // its form and its label may come later
 		default:
 		}
 	}
 	for _, n := range controls {
-		if f := r.owners.of(n); f != nil {
-			f.addControl(n, r.base)
+		if f := r.formOf(n); f != nil {
+			f.addControl(n, r.labelOf(n), r.base)
 		}
 	}
 	return r.forms
@@ -65,7 +70,30 @@ type reader struct {
 	page, base *url.URL
 	encoding   encoding.Encoding
 	forms      []*Form
-	owners     owners
+	byID       map[string]*Form
+	byNode     map[*html.Node]*Form
+	labels     map[string]*html.Node // by the id of their control
+}
+
+// formOf returns nil for a control that is in no form.
+func (r *reader) formOf(control *html.Node) *Form {
+	if id := attribute(control, "form"); id != "" {
+		return r.byID[id]
+	}
+	return r.byNode[ancestor(control, atom.Form)]
+}
+
+// labelOf returns what the page calls a control, less the colon or the star that marks it as required.
+func (r *reader) labelOf(control *html.Node) string {
+	label := ancestor(control, atom.Label)
+	if id := attribute(control, "id"); id != "" {
+		label = cmp.Or(r.labels[id], label)
+	}
+	var words string
+	if label != nil {
+		words = strings.TrimRight(oneLine(textOf(label)), ":* ")
+	}
+	return cmp.Or(words, attribute(control, "aria-label"))
 }
 
 func (r *reader) addForm(n *html.Node) {
@@ -77,13 +105,15 @@ func (r *reader) addForm(n *html.Node) {
 		f.encoding = unicode.UTF8
 	}
 	r.forms = append(r.forms, f)
-	r.owners.add(n, f)
+	r.byNode[n] = f
+	id := attribute(n, "id")
+	r.byID[id] = cmp.Or(r.byID[id], f)
 }
 
-func (f *Form) addControl(n *html.Node, base *url.URL) {
+func (f *Form) addControl(n *html.Node, label string, base *url.URL) {
 	field := Field{
 		Name: attribute(n, "name"), Type: typeOf(n), Value: attribute(n, "value"),
-		Label: cmp.Or(attribute(n, "aria-label"), attribute(n, "placeholder")), Autocomplete: attribute(n, "autocomplete"),
+		Label: label, Placeholder: attribute(n, "placeholder"), Autocomplete: attribute(n, "autocomplete"),
 		Sent: true, Required: has(n, "required"), ReadOnly: has(n, "readonly"),
 		OutOfSight: has(n, "hidden") || strings.Contains(strings.ReplaceAll(attribute(n, "style"), " ", ""), "display:none"),
 	}
@@ -137,7 +167,7 @@ func (f *Form) addButton(field Field, action *url.URL) {
 // selectedOption returns the value of the last option that is selected, or else of the first one.
 func selectedOption(list *html.Node) (value string, ok bool) {
 	var chosen *html.Node
-	for n := range elements(list) {
+	for n := range list.Descendants() {
 		if n.DataAtom == atom.Option && (chosen == nil || has(n, "selected")) {
 			chosen = n
 		}
@@ -148,7 +178,7 @@ func selectedOption(list *html.Node) (value string, ok bool) {
 	case has(chosen, "value"):
 		return attribute(chosen, "value"), true
 	}
-	return strings.Join(strings.Fields(textOf(chosen)), " "), true
+	return oneLine(textOf(chosen)), true
 }
 
 // resolve reads an address in an attribute. One that is no URL leads nowhere.

@@ -1,7 +1,6 @@
 package htmlform
 
 import (
-	"iter"
 	"slices"
 	"strings"
 
@@ -9,32 +8,28 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// elements yields the HTML elements under n, in the page's order. What is in a template is not part of the page.
-func elements(n *html.Node) iter.Seq[*html.Node] {
-	return func(yield func(*html.Node) bool) { walk(n, yield) }
-}
-
-func walk(parent *html.Node, yield func(*html.Node) bool) bool {
-	for n := parent.FirstChild; n != nil; n = n.NextSibling {
-		if n.Type != html.ElementNode || n.DataAtom == atom.Template {
-			continue
-		}
-		if n.Namespace == "" && !yield(n) || !walk(n, yield) {
-			return false
+// ancestor returns the nearest element of a kind that holds n, or nil.
+func ancestor(n *html.Node, kind atom.Atom) *html.Node {
+	for above := range n.Ancestors() {
+		if above.DataAtom == kind {
+			return above
 		}
 	}
-	return true
+	return nil
 }
 
+// textOf returns an element's own text, without that of any control in it.
 func textOf(n *html.Node) string {
 	var text strings.Builder
-	for child := range n.Descendants() {
+	for child := range n.ChildNodes() {
 		if child.Type == html.TextNode {
 			text.WriteString(child.Data)
 		}
 	}
 	return text.String()
 }
+
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
 
 func attribute(n *html.Node, name string) string {
 	for _, a := range n.Attr {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -40,7 +41,11 @@ func Claims(data []byte) bool {
 
 func claimsYAML(data []byte) bool {
 	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // YAML may be in UTF-16
-	for line := range bytes.FieldsFuncSeq(data, func(r rune) bool { return r == '\n' || r == '\r' }) {
+	ends := "\r\n"
+	if bytes.HasPrefix(bytes.TrimLeft(data, "- \r\n"), []byte("{")) { // in flow style, a line has many keys
+		ends += ","
+	}
+	for line := range bytes.FieldsFuncSeq(data, func(r rune) bool { return strings.ContainsRune(ends, r) }) {
 		key, value, _ := bytes.Cut(line, []byte(":"))
 		switch string(bytes.Trim(key, ` "'{-`)) {
 		case "openapi", "swagger":

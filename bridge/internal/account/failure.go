@@ -17,7 +17,7 @@ import (
 )
 
 // failure says what went wrong in an exchange and what to do next, or is nil.
-func (a *Account) failure(x *auth.Exchange, unmended error) *toolgen.Failure {
+func (a *Account) failure(x *auth.Exchange, renewalErr error) *toolgen.Failure {
 	if x.Fault != nil {
 		return a.faultFailure(x)
 	}
@@ -30,7 +30,7 @@ func (a *Account) failure(x *auth.Exchange, unmended error) *toolgen.Failure {
 	var failure *toolgen.Failure
 	switch to := reply.Redirect; {
 	case x.Verdict == auth.SignedOut:
-		failure = a.signedOutFailure(x, unmended)
+		failure = a.signedOutFailure(x, renewalErr)
 	case x.Verdict == auth.WebPage:
 		failure = toolgen.Fail(toolgen.SiteError, "%s with a web page, where this call gives none, so it was likely not carried out. "+
 			"The site's url in the config may be wrong, or lack the path of its API.", answered)
@@ -116,7 +116,7 @@ func (a *Account) signedOutFailure(x *auth.Exchange, why error) *toolgen.Failure
 	case why == nil:
 		return signedOut("%s wanted a sign-in for this call. The bridge has signed in again; check that the call had no effect, "+
 			"then repeat it.", name)
-	case a.Site.Config.Login.OAuth != nil && !errors.Is(why, session.ErrRefused) && !errors.Is(why, session.ErrHeld):
+	case a.Site.Granted && !errors.Is(why, session.ErrRefused) && !errors.Is(why, session.ErrHeld):
 		return toolgen.Fail(toolgen.Unreachable, "%s needs a new token: %s. The sign-in is kept, so try again shortly.",
 			name, text.Line(why.Error(), 500))
 	}

@@ -21,19 +21,19 @@ const doubtfulRefusals = 3
 
 var errNoRight = errors.New("it refuses this call even after a new sign-in, so the account may lack the right")
 
-// standing is how a request stands to the sign-in that the bridge makes by itself.
-type standing int
+// renewalStatus is how a request stands to the sign-in that the bridge makes by itself.
+type renewalStatus int
 
 const (
-	unmanaged          standing = iota // the bridge cannot sign in by itself
-	renewable                          // a refusal means that the session has lapsed
-	justRenewed                        // the bridge has signed in for this very request
-	toolRefused                        // the tool has lately been refused just after a sign-in
-	configuredPassword                 // the request is a model's own sign-in, with the password from the config
+	unmanaged          renewalStatus = iota // the bridge cannot sign in by itself
+	renewable                               // a refusal means that the session has lapsed
+	justRenewed                             // the bridge has signed in for this very request
+	toolRefused                             // the tool has lately been refused just after a sign-in
+	configuredPassword                      // the request is a model's own sign-in, with the password from the config
 )
 
-// standingFor signs in first if the session needs that. An error means that the request must not be sent.
-func (a *Account) standingFor(ctx context.Context, r *site.Request) (standing, error) {
+// renewalStatusFor signs in first if the session needs that. An error means that the request must not be sent.
+func (a *Account) renewalStatusFor(ctx context.Context, r *site.Request) (renewalStatus, error) {
 	if a.Site.Identity == nil { // such a site is spared reading the session twice
 		return unmanaged, nil
 	}
@@ -42,7 +42,7 @@ func (a *Account) standingFor(ctx context.Context, r *site.Request) (standing, e
 	case err != nil || !auth.CanRenew(r.Catalog, snapshot):
 		return unmanaged, err
 	case r.Role == site.SignIn:
-		return a.standingOfSignIn(r, snapshot)
+		return a.renewalStatusOfSignIn(r, snapshot)
 	case snapshot.NeedsSignIn():
 		err := a.renew(ctx, r.Catalog, snapshot)
 		if err == nil {
@@ -57,9 +57,9 @@ func (a *Account) standingFor(ctx context.Context, r *site.Request) (standing, e
 	return renewable, nil
 }
 
-// standingOfSignIn holds back a call of the sign-in tool that relies on the configured password
+// renewalStatusOfSignIn holds back a call of the sign-in tool that relies on the configured password
 // as it does the bridge's own sign-in, or else a model could hammer a wrong one.
-func (a *Account) standingOfSignIn(r *site.Request, snapshot *session.Snapshot) (standing, error) {
+func (a *Account) renewalStatusOfSignIn(r *site.Request, snapshot *session.Snapshot) (renewalStatus, error) {
 	configured := func(password string) bool { return slices.Contains(a.Site.Passwords, password) }
 	if r.Passwords != nil && !slices.ContainsFunc(r.Passwords, configured) {
 		return unmanaged, nil
@@ -82,16 +82,16 @@ func (a *Account) renewAfter(ctx context.Context, refused *auth.Exchange) error 
 
 // blame decides what a failure says of the configured sign-in, and pauses that if it is at fault.
 // It returns why signing in again would not help, or nil.
-func (a *Account) blame(ctx context.Context, x *auth.Exchange, standing standing) error {
-	if standing == configuredPassword && x.Reply != nil && x.StoreErr == nil {
+func (a *Account) blame(ctx context.Context, x *auth.Exchange, status renewalStatus) error {
+	if status == configuredPassword && x.Reply != nil && x.StoreErr == nil {
 		if failure := a.failure(x, nil); failure != nil {
 			x.StoreErr = a.session(x.Catalog.Base).Pause(ctx, signInError(x.Reply.Status, failure))
 		}
 	}
 	switch {
-	case x.Verdict != auth.SignedOut || standing != justRenewed && standing != toolRefused:
+	case x.Verdict != auth.SignedOut || status != justRenewed && status != toolRefused:
 		return nil
-	case standing == toolRefused || x.Role == site.SignOut || !a.doubtsSignIn(x):
+	case status == toolRefused || x.Role == site.SignOut || !a.doubtsSignIn(x):
 		return errNoRight
 	}
 	a.refusals.clear()

@@ -28,30 +28,30 @@ type Answer struct {
 func (a *Account) Send(ctx context.Context, r *site.Request) (Answer, error) {
 	a.callers.Add(1)
 	defer a.callers.Add(-1)
-	standing, err := a.standingFor(ctx, r)
+	status, err := a.renewalStatusFor(ctx, r)
 	if err != nil {
 		return Answer{}, err
 	}
-	x, err := a.try(ctx, r, standing)
+	x, err := a.try(ctx, r, status)
 	if err != nil {
 		return Answer{}, err
 	}
-	var unmended error // why a refusal was not mended by signing in again
-	if x.Verdict == auth.SignedOut && standing == renewable && r.Role == site.NoRole {
-		unmended = a.renewAfter(ctx, x)
-		if unmended == nil && repeatable(x) {
+	var renewalErr error // why a refusal was not mended by signing in again
+	if x.Verdict == auth.SignedOut && status == renewable && r.Role == site.NoRole {
+		renewalErr = a.renewAfter(ctx, x)
+		if renewalErr == nil && repeatable(x) {
 			discard(x)
-			standing = justRenewed
-			again, err := a.try(ctx, r, standing)
+			status = justRenewed
+			again, err := a.try(ctx, r, status)
 			if err != nil {
 				return Answer{}, err
 			}
 			x = replace(x, again)
 		}
 	}
-	unmended = cmp.Or(unmended, a.blame(ctx, x, standing))
-	a.conclude(x, unmended)
-	return Answer{x, errors.Is(unmended, errNoRight)}, nil
+	renewalErr = cmp.Or(renewalErr, a.blame(ctx, x, status))
+	a.conclude(x, renewalErr)
+	return Answer{x, errors.Is(renewalErr, errNoRight)}, nil
 }
 
 // repeatable reports whether a call that was refused for want of a sign-in can be sent again.
@@ -61,8 +61,8 @@ func repeatable(x *auth.Exchange) bool {
 }
 
 // try sends a write once, and a read up to three times.
-func (a *Account) try(ctx context.Context, r *site.Request, standing standing) (*auth.Exchange, error) {
-	opts := exchangeOptions{trusted: standing == justRenewed || standing == toolRefused}
+func (a *Account) try(ctx context.Context, r *site.Request, status renewalStatus) (*auth.Exchange, error) {
+	opts := exchangeOptions{trusted: status == justRenewed || status == toolRefused}
 	x, err := a.exchange(ctx, r, opts)
 	if err != nil || !r.Retried() || r.Catalog.Manifest.Direct {
 		return x, err
@@ -109,10 +109,10 @@ func retryable(x *auth.Exchange) bool {
 	return false
 }
 
-// conclude completes an exchange's result, and masks it. unmended is why the bridge did not sign in again, if it tried.
-func (a *Account) conclude(x *auth.Exchange, unmended error) {
+// conclude completes an exchange's result, and masks it. renewalErr is why the bridge did not sign in again, if it tried.
+func (a *Account) conclude(x *auth.Exchange, renewalErr error) {
 	r := x.Result
-	r.Failure = cmp.Or(a.failure(x, unmended), r.Failure)
+	r.Failure = cmp.Or(a.failure(x, renewalErr), r.Failure)
 	r.AddNote(x.Note)
 	r.AddNote(x.Catalog.ChangeNote(x.Before, x.After))
 	if x.StoreErr != nil {

@@ -122,12 +122,12 @@ func (a *Account) observe(x *auth.Exchange) session.Outcome {
 
 // eventOf says what a verdict does to the user's standing.
 func eventOf(role site.Role, verdict auth.Verdict, opts exchangeOptions) session.Event {
-	switch {
-	case role == site.SignIn && verdict == auth.Succeeded && opts.renewal:
+	switch taken := verdict == auth.Succeeded || verdict == auth.Incomplete; { // cookies come before the body
+	case role == site.SignIn && taken && opts.renewal:
 		return session.SignedInAgain
-	case role == site.SignIn && verdict == auth.Succeeded:
+	case role == site.SignIn && taken:
 		return session.SignedIn
-	case role == site.SignOut && slices.Contains([]auth.Verdict{auth.Succeeded, auth.Incomplete, auth.SignedOut}, verdict):
+	case role == site.SignOut && (taken || verdict == auth.SignedOut):
 		return session.SignedOut
 	case role == site.NoRole && verdict == auth.SignedOut && !opts.trusted:
 		return session.SignedOutBySite

@@ -26,7 +26,7 @@ var (
 // Way is one way to sign in. Embed [noWay] for the answers that do not apply to it.
 type Way interface {
 	// Configure checks the way's own settings, and adds what they hold to found.
-	Configure(config *site.Config, found *site.Credentials) error
+	Configure(config *site.Config, found *site.ConfiguredAuth) error
 	// Offered reports whether a person signs in to the site this way. The first way that is offered is the site's own.
 	Offered(c *site.Catalog) bool
 	// Takes reports whether an attempt is for this way, whichever is the site's own.
@@ -54,11 +54,11 @@ type Reader interface {
 
 type noWay struct{}
 
-func (noWay) Configure(*site.Config, *site.Credentials) error { return nil }
-func (noWay) Offered(*site.Catalog) bool                      { return false }
-func (noWay) Takes(Attempt) bool                              { return false }
-func (noWay) Prompt(context.Context, Attempt) (Prompt, error) { return Prompt{}, nil }
-func (noWay) CanRenew(*site.Catalog, *session.Snapshot) bool  { return false }
+func (noWay) Configure(*site.Config, *site.ConfiguredAuth) error { return nil }
+func (noWay) Offered(*site.Catalog) bool                         { return false }
+func (noWay) Takes(Attempt) bool                                 { return false }
+func (noWay) Prompt(context.Context, Attempt) (Prompt, error)    { return Prompt{}, nil }
+func (noWay) CanRenew(*site.Catalog, *session.Snapshot) bool     { return false }
 
 type noReader struct{}
 
@@ -102,8 +102,8 @@ func (a Attempt) config() *site.Config { return &a.Catalog.Site.Config }
 func (a Attempt) resumes() bool { return a.Arguments == nil && a.Catalog.Site.Identity == nil }
 
 // Configure has each way read a site's config.
-func Configure(config *site.Config) (site.Credentials, error) {
-	var found site.Credentials
+func Configure(config *site.Config) (site.ConfiguredAuth, error) {
+	var found site.ConfiguredAuth
 	var first error
 	for _, way := range ways {
 		first = cmp.Or(first, way.Configure(config, &found))

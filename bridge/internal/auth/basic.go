@@ -21,7 +21,7 @@ func basicValue(b site.Basic) string {
 }
 
 // Configure lets the header's value stand as the session's token, so that a sign-out stops it.
-func (basic) Configure(config *site.Config, found *site.Credentials) error {
+func (basic) Configure(config *site.Config, found *site.ConfiguredAuth) error {
 	if value := basicValue(config.Basic); value != "" {
 		found.Token = cmp.Or(found.Token, value)
 		found.Complete = true

@@ -22,7 +22,7 @@ var usualTokens = []string{"/access_token", "/accessToken", "/token"}
 type capability struct{ noWay }
 
 // Configure reads login.arguments, which a form takes too.
-func (capability) Configure(config *site.Config, found *site.Credentials) error {
+func (capability) Configure(config *site.Config, found *site.ConfiguredAuth) error {
 	arguments := config.Login.Arguments
 	if arguments == nil {
 		return nil

@@ -34,7 +34,8 @@ func pageRequest(c *site.Catalog, role site.Role, u *url.URL) *site.Request {
 	return c.NewRequest(role, &aura.Request{Method: http.MethodGet, URL: u, Header: http.Header{"Accept": {"text/html, */*;q=0.8"}}})
 }
 
-func (form) Configure(config *site.Config, _ *site.Credentials) error {
+func (form) Configure(config *site.Config, found *site.ConfiguredAuth) error {
+	found.ByPage = config.Login.Form != ""
 	if _, err := url.Parse(config.Login.Form); err != nil {
 		return errors.New("login.form must be the path of a page, such as /accounts/login/")
 	}
@@ -76,7 +77,7 @@ func (form) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 	if err != nil {
 		return nil, err
 	}
-	x.Result.Data = nil // a page is no message
+	x.Result.Data = nil // the page that it led to says nothing that a result should show
 	if err := checkLanding(x, f); err != nil {
 		return x, err
 	}

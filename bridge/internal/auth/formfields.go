@@ -107,7 +107,10 @@ func formSchema(f *htmlform.Form, given *jsondoc.Object) json.RawMessage {
 		}
 		property := jsondoc.NewObject("type", "string")
 		if field.Label != "" {
-			property.Set("description", text.Line(field.Label, 100))
+			property.Set("title", text.Line(field.Label, 100))
+		}
+		if field.Placeholder != "" && field.Placeholder != field.Label {
+			property.Set("description", text.Line(field.Placeholder, 100))
 		}
 		if isPassword(field) {
 			property.Set("format", "password")

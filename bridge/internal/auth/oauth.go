@@ -47,11 +47,12 @@ func BeginOAuth(ctx context.Context, s *site.Site, redirectURL string) (address 
 	return address, flow, oauthFailure(s, err)
 }
 
-func (oauthWay) Configure(config *site.Config, found *site.Credentials) error {
+func (oauthWay) Configure(config *site.Config, found *site.ConfiguredAuth) error {
 	o := config.Login.OAuth
 	if o == nil {
 		return nil
 	}
+	found.Granted = true
 	identity := []string{o.Issuer, o.TokenURL, o.ClientID}
 	if o.Grant == site.ClientCredentials { // a person's grant outlasts a new secret, and keeps its scopes
 		identity = slices.Concat(identity, []string{o.ClientSecret}, o.Scopes)

@@ -21,7 +21,7 @@ import (
 // token signs in with a token that a person gives, and sends whichever token the session has.
 type token struct{ noWay }
 
-func (token) Configure(config *site.Config, found *site.Credentials) error {
+func (token) Configure(config *site.Config, found *site.ConfiguredAuth) error {
 	if config.Token != "" {
 		found.Token = config.Token
 		found.Complete = true
@@ -65,7 +65,7 @@ func (token) Attach(o *Outgoing) {
 	}
 	switch {
 	case value == "" || value == basicValue(config.Basic):
-	case config.SendToken != aura.SendToken{} || config.Login.OAuth != nil: // an OAuth token is a bearer, whatever else the site takes
+	case config.SendToken != aura.SendToken{} || o.Catalog.Site.Granted:
 		config.SendToken.Authorize(o.Out, value)
 	case o.Tool != nil:
 		o.Tool.Capability.Authorize(o.Out, value)

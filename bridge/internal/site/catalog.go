@@ -150,7 +150,7 @@ func (c *Catalog) warnOfUnusedSettings(s *Site, ids []string) {
 		s.warnOfUnusedOverride(override, c.Manifest.Capabilities)
 	}
 	switch {
-	case c.SignIn != nil || config.Login.Form != "":
+	case c.SignIn != nil || s.ByPage:
 	case config.Login.Capability != "":
 		s.Log.Warn("login.capability names no usable capability", "capability", config.Login.Capability)
 	case config.Login.Arguments != nil:

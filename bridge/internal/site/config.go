@@ -88,8 +88,8 @@ const (
 	ConsentOff     ConsentMode = "off"
 )
 
-// Credentials is what the ways to sign in make of a site's config.
-type Credentials struct {
+// ConfiguredAuth is what the ways to sign in make of a site's config.
+type ConfiguredAuth struct {
 	// Secrets are those in the config, and Passwords are those of them in login.arguments.
 	Secrets   secret.Set
 	Passwords []string
@@ -99,6 +99,10 @@ type Credentials struct {
 	Identity json.RawMessage
 	// Complete is set if the config alone signs someone in, and Automatic if it does so by running a sign-in.
 	Complete, Automatic bool
+	// Granted is set if tokens come from a server of their own. They are bearers, and that server can be down while the site is up.
+	Granted bool
+	// ByPage is set if the sign-in is a page of the site. The config's arguments are then named for its fields.
+	ByPage bool
 }
 
 func (c *Config) check() error {

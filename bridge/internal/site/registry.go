@@ -25,7 +25,7 @@ type Registry struct {
 	// Changed is called when the sites or their tools may have changed.
 	Changed func()
 	// Configure checks a site's settings for signing in, and says what they hold.
-	Configure func(*Config) (Credentials, error)
+	Configure func(*Config) (ConfiguredAuth, error)
 
 	replacing sync.Mutex
 	current   atomic.Pointer[Set]

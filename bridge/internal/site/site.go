@@ -25,7 +25,7 @@ const maxProbes = 16
 // Site holds one configured site's HTTP client, manifest source and current catalog.
 type Site struct {
 	identity
-	Credentials
+	ConfiguredAuth
 	URL     *url.URL
 	Log     *slog.Logger
 	Client  *upstream.Client
@@ -72,7 +72,7 @@ func (r *Registry) newSite(id identity) (*Site, error) {
 	client, err := upstream.NewClient(config.HTTP)
 	address, _ := source.ParseSite(config.URL) // identify has checked it
 	return &Site{
-		identity: id, Credentials: credentials, URL: address, Log: r.Log.With("site", id.Name), Client: client,
+		identity: id, ConfiguredAuth: credentials, URL: address, Log: r.Log.With("site", id.Name), Client: client,
 		Gate: new(pace.Gate), Probes: make(chan struct{}, maxProbes),
 	}, err
 }

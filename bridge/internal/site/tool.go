@@ -92,7 +92,7 @@ func (s *Site) newTool(capability *aura.Capability, name string, role Role, over
 		Name: name, Description: override.Description, Fixed: s.Config.fixedFor(capability, override), Requires: requires,
 		NeedsConsent: t.NeedsConsent, SignsOut: role == SignOut, Reads: effect.reads, Writes: !effect.reads,
 	}
-	if role == SignIn && s.Config.Login.Form == "" { // with a form, the arguments are named for its fields
+	if role == SignIn && !s.ByPage {
 		opts.Preset = s.Config.Login.Arguments
 	}
 	t.Tool = toolgen.New(capability, opts)

@@ -53,7 +53,7 @@ type addition struct {
 	token  string
 }
 
-// Add reports as far as it came, also with an error. The config is then as it was.
+// Add puts a site in the config. After an error the config is as it was, and the report holds what was found until then.
 func (a Adder) Add(ctx context.Context, r Request) (Report, error) {
 	found, err := a.search(ctx, r.Query)
 	if err != nil {

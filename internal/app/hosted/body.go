@@ -39,7 +39,7 @@ type charge struct {
 	mu            sync.Mutex
 	request, body *share.Lease
 	bytes         int64
-	users         int // the handler, and for HTTP+SSE the call that outlives it
+	references    int // the handler, and for HTTP+SSE the call that outlives it
 }
 
 func (s *Server) newCharge(user string) *charge {
@@ -57,15 +57,15 @@ func (c *charge) acquire() error {
 		c.request.Release()
 		return err
 	}
-	c.users++
+	c.references++
 	return nil
 }
 
 func (c *charge) release() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.users--
-	if c.users == 0 {
+	c.references--
+	if c.references == 0 {
 		c.request.Release()
 		c.body.Release()
 	}

@@ -11,10 +11,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/atomicfile"
 )
 
-const (
-	bom      = "\ufeff"
-	maxLinks = 40 // a loop of links is then left for the read to refuse
-)
+const bom = "\ufeff"
 
 // Edit replaces a file's text with what change makes of it. A file
 // that is missing reads as empty. change sees no byte order mark and no CRLF;
@@ -23,7 +20,7 @@ const (
 // If backup is set, the old file is first copied to that path. If change returns
 // an error or the same text, nothing is written.
 func Edit(path, backup string, change func(text []byte) ([]byte, error)) (changed bool, err error) {
-	path = resolve(path, maxLinks)
+	path = atomicfile.Resolve(path)
 	old, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, err
@@ -59,23 +56,6 @@ func Edit(path, backup string, change func(text []byte) ([]byte, error)) (change
 		return true, atomicfile.Write(path, edited)
 	}
 	return true, rewrite(path, edited, info)
-}
-
-// resolve follows symbolic links, also to a file or folder that does not exist yet.
-func resolve(path string, links int) string {
-	dir := filepath.Dir(path)
-	if dir == path || links == 0 {
-		return path
-	}
-	dir = resolve(dir, links)
-	path = filepath.Join(dir, filepath.Base(path))
-	target, err := os.Readlink(path)
-	if err != nil {
-		return path
-	} else if !filepath.IsAbs(target) {
-		target = filepath.Join(dir, target)
-	}
-	return resolve(target, links-1)
 }
 
 // rewrite replaces a file atomically, unless a new file could not have its owner or its hard links.

@@ -10,6 +10,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 // Write replaces a file, or makes it private to its owner if it is new. A file that exists keeps its permissions.
@@ -49,7 +51,31 @@ func New(folder, name string, perm fs.FileMode) (*Draft, error) {
 
 // Beside creates a draft in the folder of the file that it is to become.
 func Beside(path string, perm fs.FileMode) (*Draft, error) {
-	return New(filepath.Dir(path), fmt.Sprint(filepath.Base(path), rand.Uint64()), perm)
+	const mostChars = 50 // so that the digits fit in any file system's names
+	return New(filepath.Dir(path), fmt.Sprint(text.Prefix(filepath.Base(path), mostChars), rand.Uint64()), perm)
+}
+
+// Resolve follows symbolic links, also to a file or folder that does not exist yet. A draft must replace the file, and not the link.
+func Resolve(path string) string {
+	const maxLinks = 40 // a loop of links is then left for the next step to refuse
+	return resolve(path, maxLinks)
+}
+
+func resolve(path string, links int) string {
+	dir := filepath.Dir(path)
+	if dir == path || links == 0 {
+		return path
+	}
+	dir = resolve(dir, links)
+	path = filepath.Join(dir, filepath.Base(path))
+	target, err := os.Readlink(path)
+	if err != nil {
+		return path
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(dir, target)
+	}
+	return resolve(target, links-1)
 }
 
 func (d *Draft) Write(p []byte) (int, error) { return d.file.Write(p) }

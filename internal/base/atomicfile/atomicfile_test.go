@@ -33,3 +33,13 @@ func TestAFileIsReplacedWholeOrNotAtAll(t *testing.T) {
 	Equal(t, left, []string{path, second})
 	Equal(t, ReadText(t, path), "new")
 }
+
+func TestTheLongestNameCanBeWritten(t *testing.T) {
+	path := filepath.Join(t.TempDir(), strings.Repeat("n", 255))
+	if err := atomicfile.Write(path, []byte("whole")); err != nil {
+		t.Fatal(err)
+	}
+	if data, _ := os.ReadFile(path); string(data) != "whole" {
+		t.Errorf("it holds %q", data)
+	}
+}
