@@ -70,14 +70,14 @@ func New(opts Options) (*Bridge, error) {
 		users.OnCall = func(r account.Record) { opts.OnCall(Record(r)) }
 	}
 	lists := &toollist.Lists{Mode: site.ToolMode(opts.Tools), Sites: sites, Users: users, Changes: changes, Tasks: group, Log: log}
+	links := &link.Links{Store: store, Base: opts.PagesURL}
 	b := &Bridge{
 		opts: opts, tasks: group, sites: sites,
-		runner:  &call.Runner{Sites: sites, Users: users, Lists: lists},
+		runner:  &call.Runner{Sites: sites, Users: users, Lists: lists, Links: links},
 		signIns: &signin.Service{Sites: sites, Users: users, Lists: lists},
 	}
 	if opts.PagesURL != nil {
-		links := &link.Links{Store: store, Base: opts.PagesURL}
-		b.runner.Links = links
+
 		b.pages = pages.New(pages.Options{Sites: sites, Users: users, Links: links, SignIns: b.signIns})
 	}
 	tools := builtin.New(builtin.Options{Sites: sites, Users: users, Lists: lists, Runner: b.runner, MaxResultChars: opts.MaxResultChars})

@@ -21,7 +21,7 @@ func (s Site) config(opts *Options) site.Config {
 		Token: s.Token, SendToken: s.SendToken, Basic: site.Basic(s.Basic), CSRF: aura.CSRF(s.CSRF), SignedOut: slices.Clone(s.SignedOut),
 		Login: site.Login{
 			Capability: s.Login.Capability, Logout: s.Login.Logout, Form: s.Login.Form,
-			Arguments: slices.Clone(s.Login.Arguments), TokenPointer: s.Login.TokenPointer,
+			Arguments: slices.Clone(s.Login.Arguments), TokenPointer: s.Login.TokenPointer, TokenHeader: s.Login.TokenHeader,
 		},
 		Shared: s.Shared, ReadOnly: s.ReadOnly, Tools: site.ToolMode(s.Tools), List: slices.Clone(s.List), Files: s.Files,
 		Allow: slices.Clone(s.Allow), Deny: slices.Clone(s.Deny), Confirm: slices.Clone(s.Confirm),
@@ -30,6 +30,7 @@ func (s Site) config(opts *Options) site.Config {
 	if s.Login.OAuth != nil {
 		c.Login.OAuth = new(site.OAuth(*s.Login.OAuth))
 		c.Login.OAuth.Scopes = slices.Clone(s.Login.OAuth.Scopes)
+		c.Login.OAuth.Parameters = maps.Clone(s.Login.OAuth.Parameters)
 	}
 	for _, fit := range s.Capabilities {
 		fit.Fixed = slices.Clone(fit.Fixed)

@@ -158,6 +158,10 @@ type OAuth struct {
 	Scopes                         []string
 	// Grant is "code", the default, or "client_credentials".
 	Grant string
+	// RedirectURI is an exact loopback URL, for a server that takes no other. It serves only the owner.
+	RedirectURI string
+	// Parameters are added to the request for a grant, such as audience, resource or access_type.
+	Parameters map[string]string
 }
 
 // Login says how to sign in to a site and out of it.
@@ -168,6 +172,8 @@ type Login struct {
 	Arguments json.RawMessage
 	// TokenPointer is a JSON Pointer to the token in the sign-in reply.
 	TokenPointer string
+	// TokenHeader names a header of the sign-in reply that has the token.
+	TokenHeader string
 	// Form is the path of a page with a password form. Arguments are then by field name.
 	Form  string
 	OAuth *OAuth

@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"net/http"
 
+	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/signin"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 )
 
 // Credentials are what a person signs in with: a token, or else arguments for
@@ -15,16 +18,59 @@ type Credentials struct {
 	Token     string
 }
 
-// SignIn signs the context's user in to a site, without a model. The empty name
-// stands for a lone site. An error is [ErrUnknownSite] or a *[toolgen.Failure].
+// SignInMethod is one way to give what a sign-in needs: [Credentials], [Basic], [Visit] or [Person].
+type SignInMethod interface {
+	signIn(ctx context.Context, signIns *signin.Service, site string) (account.SignInReport, error)
+}
+
+// Proof is what is known of a sign-in that the site did not refuse.
+type Proof struct {
+	// Checked is set if the site has shown that it takes the credentials.
+	Checked bool
+	// Why says what was seen instead, such as "get_me answered 403".
+	Why string
+}
+
+// SignInWithProof signs the context's user in to a site, without a model, and checks that with a read.
+// After an error, which is [ErrUnknownSite] or a *[toolgen.Failure], any earlier session is still there.
+// The empty name stands for a lone site.
+func (b *Bridge) SignInWithProof(ctx context.Context, site string, method SignInMethod) (Proof, error) {
+	report, err := method.signIn(ctx, b.signIns, site)
+	return Proof(report.Proof), err
+}
+
+func (c Credentials) signIn(ctx context.Context, signIns *signin.Service, site string) (account.SignInReport, error) {
+	return signIns.SignIn(ctx, site, auth.Credentials{Arguments: c.Arguments, Token: c.Token})
+}
+
+func (b Basic) signIn(ctx context.Context, signIns *signin.Service, name string) (account.SignInReport, error) {
+	return signIns.SignIn(ctx, name, auth.Credentials{Basic: site.Basic(b)})
+}
+
+// Visit is what a browser had after a person's visit to a site.
+type Visit struct {
+	Cookies []*http.Cookie
+	// Header and Value are a credential that the site's pages sent, or are empty.
+	Header, Value string
+	// Idle is set if nothing suggests that the person signed in. The visit then replaces no session, unless a read proves it.
+	Idle bool
+}
+
+func (v Visit) signIn(ctx context.Context, signIns *signin.Service, site string) (account.SignInReport, error) {
+	return signIns.SignIn(ctx, site, auth.Credentials{Visit: new(auth.Visit(v))})
+}
+
+// SignIn is [Bridge.SignInWithProof] for a caller that needs no proof.
 func (b *Bridge) SignIn(ctx context.Context, site string, credentials Credentials) error {
-	return b.signIns.SignIn(ctx, site, auth.Credentials{Arguments: credentials.Arguments, Token: credentials.Token})
+	_, err := b.SignInWithProof(ctx, site, credentials)
+	return err
 }
 
 // SignInWithCookies signs the context's user in with the cookies of a browser in which they
 // have signed in to the site. Its errors are those of [Bridge.SignIn].
 func (b *Bridge) SignInWithCookies(ctx context.Context, site string, cookies []*http.Cookie) error {
-	return b.signIns.SignIn(ctx, site, auth.Credentials{Cookies: append([]*http.Cookie{}, cookies...)})
+	_, err := b.SignInWithProof(ctx, site, Visit{Cookies: cookies})
+	return err
 }
 
 // Person is someone at this machine who can be asked to sign in. Both functions are needed.
@@ -35,10 +81,15 @@ type Person struct {
 	Visit func(address string)
 }
 
+func (p Person) signIn(ctx context.Context, signIns *signin.Service, site string) (account.SignInReport, error) {
+	return signIns.AskToSignIn(ctx, site, p.Fill, p.Visit)
+}
+
 // AskToSignIn signs the context's user in by the site's own way: its form, its sign-in
-// capability, or OAuth. Its errors are those of [Bridge.SignIn], and of person.Fill.
+// capability, OAuth, Basic or a token. Its errors are those of [Bridge.SignIn], and of person.Fill.
 func (b *Bridge) AskToSignIn(ctx context.Context, site string, person Person) error {
-	return b.signIns.AskToSignIn(ctx, site, person.Fill, person.Visit)
+	_, err := b.SignInWithProof(ctx, site, person)
+	return err
 }
 
 // SignOut runs a site's sign-out capability for the context's user, and forgets

@@ -15,7 +15,7 @@ func TestThePagesWorkOnAPhoneAndByKeyboard(t *testing.T) {
 	b, home := newTab(t), t.TempDir()
 	notes, api := NewNotebook(t, "cookie"), NewSite(t, Manifest("", Cap{ID: "me", Route: "GET /me"}))
 	notes.Publish(strings.Replace(notes.Manifest(), `"name":"Test"`, `"name":"Ann's <b>Notebook</b>"`, 1))
-	api.Handle("/me", Respond(401, "{}"))
+	api.Handle("/me", Guard("Bearer", "Bearer a-pasted-token"))
 	writeConfig(t, home, "consent: require\nsites: {notes: %q, api: %q}", notes.URL, api.URL)
 	agent := start(t, home, nil, "serve").connect(Modern, nil)
 
@@ -24,7 +24,7 @@ func TestThePagesWorkOnAPhoneAndByKeyboard(t *testing.T) {
 	b.sees("sign-in", "Ann's <b>Notebook</b>")
 	b.keys("ann", "\t", "not the password", "\r")
 	b.sees("wrong-password", "is wrong")
-	b.keys(Password, "\r")
+	b.keys("\t", "\t", Password, "\r")
 	b.sees("signed-in", "You are signed in to notes")
 	Equal(t, string(agent.OK("notes_whoami", "{}").Data), `"ann"`)
 	b.open(link)
@@ -32,13 +32,14 @@ func TestThePagesWorkOnAPhoneAndByKeyboard(t *testing.T) {
 
 	note := `{"id":"<i>` + strings.Repeat("7", 90) + `","token":"a-token-for-the-note"}`
 	b.open(agent.Fails("consent_needed", "notes_delete_note", note).Link())
-	b.sees("approval", "DELETE "+notes.URL+"/note?id=")
-	b.keys("\r", "\t", "\t", "\r")
+	b.sees("approval", "Delete note")
+	b.keys("\r", "\t", "\r")
+	b.sees("approval-unfolded", "DELETE "+notes.URL+"/note?id=")
+	b.keys("\t", "\t", "\r")
 	b.sees("declined", "Nothing was sent to notes")
-	agent.Fails("declined", "notes_delete_note", note)
-	b.open(agent.Fails("consent_needed", "notes_delete_note", note).Link())
-	b.await("Approve a request to notes?")
-	b.keys("\t", "\r")
+	b.open(agent.Fails("declined", "notes_delete_note", note).Link())
+	b.await("Delete note")
+	b.keys("\t", "\t", "\r")
 	b.sees("approved", "Approved")
 	agent.OK("notes_delete_note", note)
 	Equal(t, len(notes.Hits("/note")), 1)
@@ -46,7 +47,7 @@ func TestThePagesWorkOnAPhoneAndByKeyboard(t *testing.T) {
 	b.open(agent.Fails("signed_out", "api_me", "{}").Link())
 	b.sees("token", "never sees the token")
 	b.keys("a-pasted-token", "\r")
-	b.await("Your token for api is saved")
+	b.await("You are signed in to api")
 
 	base, _, _ := strings.Cut(link, "/pages/")
 	for _, page := range []struct{ name, address, words string }{
@@ -85,11 +86,11 @@ func TestAHostedUserGivesTheirKeyAndSignsInToDjango(t *testing.T) {
 	b.sees("key", "show that it is you")
 	b.keys("his-key", "\r")
 	b.sees("wrong-key", "does not know that key")
-	b.keys("her-key", "\r")
+	b.keys("\t", "her-key", "\r")
 	b.sees("django", "Sign in to admin")
 	b.keys(AppUser, "\t", "not the password", "\r")
 	b.await("is wrong")
-	b.keys(AppPassword, "\r")
+	b.keys("\t", "\t", AppPassword, "\r")
 	b.await("You are signed in")
 	Contains(t, agent.OK("admin_users", "{}").Data, "Select user to change")
 }
@@ -153,4 +154,44 @@ func TestNoLinkIsGivenByACommandOrWithPagesOff(t *testing.T) {
 		Lacks(t, agent.Fails("signed_out", "n_whoami", "{}").Text, "/pages/", "link")
 	}
 	Equal(t, Fetch(t, "GET", address+"/pages/1-old", "").Status, 404)
+}
+
+func TestALinkOutlivesItsBridge(t *testing.T) {
+	t.Parallel()
+	home, site := t.TempDir(), NewNotebook(t, "cookie")
+	first := start(t, home, nil, "serve", site.URL)
+	page := NewVisitor(t).Open(first.connect(Legacy, nil).Fails("signed_out", "whoami", "{}").Link())
+	next := start(t, home, nil, "serve", site.URL).connect(Legacy, nil) // a host may start it before it ends the first
+	first.kill()
+	Eventually(t, "the port", func() bool { return Listening(page.URL.Host) })
+	page.Submit("Sign in", "user", "ann", "password", Password).Is(200, "You are signed in")
+	next.OK("whoami", "{}")
+}
+
+func TestAPasswordManagerFillsNoSitesFieldWithTheAPIKey(t *testing.T) {
+	t.Parallel()
+	b, home, site := newTab(t), t.TempDir(), NewNotebook(t, "cookie")
+	writeConfig(t, home, "sites: {n: %q}\nserver: {api_keys: {ann: her-key}}", site.URL)
+	_, address := host(t, home)
+	b.open("chrome://password-manager")
+	for _, origin := range []string{site.URL, address} {
+		b.read(`window.saved = ""`)
+		Eventually(t, "a saved password", func() bool {
+			return b.read(`chrome.passwordsPrivate.addPassword({url: "`+origin+`", username: "ann", password: "her-key", note: "",
+				useAccountStore: false}).then(() => saved = "yes"); saved`) == "yes"
+		})
+	}
+	const filled = `"" + document.querySelectorAll("[type=password]:autofill").length`
+	site.Handle("/plain", Respond(200, `<form method=post><input name=user><input type=password name=password></form>`,
+		"Content-Type", "text/html"))
+	b.open(site.URL + "/plain")
+	Eventually(t, "the manager to fill a plain form", func() bool { return b.read(filled) == "1" })
+
+	b.open(Dial(t, address, Route(Modern), "her-key", nil).Fails("signed_out", "n_whoami", "{}").Link())
+	b.await("show that it is you")
+	b.keys("her-key", "\r")
+	b.await("Sign in to n")
+	b.keys("ann", "\t", Password, "\r") // after anything that was filled in
+	b.await("You are signed in")
+	Lacks(t, site.Last("/login").Body, "her-key")
 }

@@ -84,9 +84,10 @@ func TestGiteaAsTheOAuthServerAndTheAPI(t *testing.T) {
 	writeConfig(t, home, `sites: {s: {url: %q, manifest: "%[1]s/swagger.v1.json", login: {oauth: {issuer: %[1]q, client_id: %q}}}}`,
 		gitea.URL, client)
 	login, address := beginLogin(t, home)
-	window, err := browser.Start(t.Context(), browser.Options{URL: address, Headless: true})
+	window, err := browser.Start(t.Context(), browser.Options{Headless: true})
 	Must(t, err)
 	defer window.Close()
+	Must(t, window.Call(t.Context(), "Page.navigate", map[string]string{"url": address}, nil))
 	for _, script := range []string{
 		fmt.Sprintf(`user_name.value = %q; password.value = %q; password.form.submit()`, AppUser, AppPassword),
 		`document.querySelector("#authorize-app").click()`,
@@ -130,10 +131,25 @@ func TestLoginWithABrowser(t *testing.T) {
 		"#!/bin/sh\nexec chromium --headless --disable-gpu --disable-quic --disable-background-networking "+
 			"--disable-component-update \"$@\"\n")
 	Must(t, os.Chmod(headless, 0o700))
-	login := start(t, home, []string{"HOME=" + home, "PATH=" + home + ":" + os.Getenv("PATH")}, "login", site.URL, "--browser")
+	env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
+	login := start(t, home, env, "login", site.URL, "--browser-path", headless)
 	Eventually(t, "the sign-in", func() bool { return len(site.Hits("/home")) > 0 })
 	login.Send("")
 	Must(t, login.Wait())
+
+	// A visit in which no one signs in, and one that is interrupted, leave that session.
+	site.Handle("/", Respond(200, "Welcome", "Set-Cookie", "seen=1"))
+	for want, end := range map[string]func(*process){
+		"refused the sign-in": func(p *process) { p.Send("") },
+		"interrupted":         func(p *process) { _ = p.Process.Signal(os.Interrupt) },
+	} {
+		before := len(site.Hits("/"))
+		idle := start(t, home, env, "login", site.URL, "--browser-path", headless)
+		Eventually(t, "the visit", func() bool { return len(site.Hits("/")) > before })
+		end(idle)
+		Contains(t, idle.Wait(), "exit status")
+		Contains(t, &idle.log, want)
+	}
 
 	Equal(t, string(start(t, home, nil, "serve", site.URL).connect(Legacy, nil).OK("whoami", "{}").Data), `"ann"`)
 	files, _ := filepath.Glob(filepath.Join(home, "sessions", "*.json"))
@@ -148,7 +164,7 @@ func TestJupytersFormAndItsCSRFCookie(t *testing.T) {
 		Manifest("", Cap{ID: "create", Route: "POST /api/contents", Strings: "type", Action: `"encoding":"json"`})))
 	agent := start(t, home, nil, "serve").connect(Legacy, nil)
 	page := NewVisitor(t).Open(agent.Fails("signed_out", "s_create", `{"type":"directory"}`).Link())
-	page.Submit("Sign in", "password", "not-the-token").Is(422, "refused").Submit("Sign in", "password", jupyter.Token).Is(200, "signed in")
+	page.Submit("Sign in", "password", "not-the-token").Is(422, "refused").Submit("Sign in", "password", jupyter.Token).Is(200, "saved")
 	Contains(t, agent.OK("s_create", `{"type":"directory"}`).Data, "Untitled Folder")
 	run(t, home, "", "logout", "s")
 	agent.Fails("signed_out", "s_create", `{"type":"directory"}`)

@@ -41,7 +41,7 @@ func (b tab) do(method string, params object) {
 }
 
 func (b tab) look(width int, scheme string) {
-	b.do("Emulation.setDeviceMetricsOverride", object{"width": width, "height": 720, "deviceScaleFactor": 1, "mobile": width == phoneWidth})
+	b.do("Emulation.setDeviceMetricsOverride", object{"width": width, "height": 553, "deviceScaleFactor": 1, "mobile": width == phoneWidth})
 	b.do("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
 }
 
@@ -87,6 +87,8 @@ const faults = `[
 	getComputedStyle(document.body).margin != "0px" ? "its style was refused" : "",
 	document.querySelector("script, img, iframe, b, i") ? "a text became markup" : "",
 	document.querySelectorAll("h1").length != 1 ? "it has no one heading" : "",
+	document.querySelector("[role=alert]") && (scrollY > 0 || document.querySelector("[role=alert]").getBoundingClientRect().bottom > 553) ?
+		"its alert is out of view" : "",
 	document.activeElement.matches("button") ? "a button has the focus" : "",
 	...[...document.querySelectorAll("input:not([type=hidden]), select, button")].map((control) =>
 		control.offsetHeight < 44 ? "a control is too small for a finger" :

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/aura"
@@ -71,6 +70,11 @@ type Outcome struct {
 	// RefreshToken and RenewAt go with the Token of an OAuth sign-in. From RenewAt on, the session needs a sign-in.
 	RefreshToken string
 	RenewAt      time.Time
+	// SendAs is the header, and any prefix, in which the Token of a sign-in travels. It may be left out.
+	SendAs aura.SendToken
+	// Account is what names the account of a sign-in on purpose, such as a user name. Only a digest is stored.
+	// Without it, the sign-in counts as an account unlike any other.
+	Account string
 	// ReplaceCookies drops the cookies that the exchange did not set, as they may be another account's.
 	ReplaceCookies bool
 	// State is nil if the reply had none that can be trusted.
@@ -123,6 +127,8 @@ func (e *Exchange) apply(r *record, o Outcome) (changed bool) {
 	switch o.Event {
 	case SignedIn, SignedInAgain, SignedOut:
 		e.beginEpoch(r, o.Event)
+		r.Account = o.account(r.Account)
+		r.SendAs = sendAs{o.SendAs.Header, o.SendAs.Prefix}
 		r.RefreshToken = o.RefreshToken
 		r.RenewAt = o.RenewAt
 		changed = true
@@ -171,7 +177,7 @@ func (e *Exchange) beginEpoch(r *record, event Event) {
 	r.Configured = e.from.session.configured
 	if r.Held { // the next sign-in may need a CSRF cookie
 		r.State = nil
-		r.Cookies = slices.DeleteFunc(slices.Clone(r.Cookies), func(c cookie) bool { return csrfHeaders[c.Name] == "" })
+		r.Cookies = csrfCookies(r.Cookies)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/aura-mcp/aura-mcp/aura"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 	"github.com/aura-mcp/aura-mcp/session"
 )
@@ -147,4 +148,13 @@ func TestTheStoredSampleOfVersion2OpensAndOnlyAGrantNeedsIt(t *testing.T) {
 		Must(t, err)
 		Contains(t, stored, want)
 	}
+}
+
+func TestTheStoredSampleOfVersion3Opens(t *testing.T) {
+	dir := t.TempDir()
+	Must(t, os.CopyFS(dir, os.DirFS(Testdata(t, "home-v3/sessions"))))
+	store := openFiles(t, dir, new(Buffer))
+	now := load(t, session.New(session.Options{Store: store, Name: "blog", Site: &url.URL{Scheme: "https", Host: "blog.example"}}))
+	Equal(t, []string{now.Token(), now.Account()}, []string{"sample-token", "0f1e2d3c4b5a6978"})
+	Equal(t, now.SendAs(), aura.SendToken{Header: "Authorization", Prefix: "Token"})
 }

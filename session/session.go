@@ -23,10 +23,11 @@ import (
 	"github.com/aura-mcp/aura-mcp/aura"
 )
 
-// A record is written as version 1 unless it holds an OAuth grant, which a release that reads only that version would drop.
+// A record is written in the lowest version that has its fields, as a release that lacks one would misuse the rest.
 const (
 	recordVersion = 1
-	grantVersion  = 2
+	grantVersion  = 2 // has RefreshToken and RenewAt
+	sendAsVersion = 3 // has SendAs
 )
 
 // Options says whose session it is, and where.
@@ -69,6 +70,10 @@ type record struct {
 	// RefreshToken and RenewAt came with Token from an OAuth server.
 	RefreshToken string    `json:"refresh_token,omitempty"`
 	RenewAt      time.Time `json:"renew_at,omitzero"`
+	// SendAs is how Token travels, if its sign-in settled that.
+	SendAs sendAs `json:"send_as,omitzero"`
+	// Account tells the account of a sign-in on purpose from others. A release that drops it only voids a yes.
+	Account string `json:"account,omitempty"`
 
 	State *aura.State `json:"state,omitempty"`
 	// StateOf says which manifest and credentials State was seen with.
@@ -87,6 +92,21 @@ type record struct {
 	Configured string    `json:"configured,omitempty"`
 	Attempt    *attempt  `json:"attempt,omitempty"`
 	Used       time.Time `json:"used,omitzero"`
+}
+
+type sendAs struct {
+	Header string `json:"header"`
+	Prefix string `json:"prefix,omitempty"`
+}
+
+func (r *record) lowestVersion() int {
+	switch {
+	case r.SendAs != sendAs{}:
+		return sendAsVersion
+	case r.RefreshToken != "" || !r.RenewAt.IsZero():
+		return grantVersion
+	}
+	return recordVersion
 }
 
 // New returns a handle on a session. It reads nothing yet.
@@ -135,7 +155,7 @@ func (s *Session) decode(data json.RawMessage) (record, error) {
 		err = json.Unmarshal(data, &r)
 	}
 	switch {
-	case r.Version > grantVersion:
+	case r.Version > sendAsVersion:
 		return r, fmt.Errorf("the session was %w; upgrade this one", errNewer)
 	case err != nil:
 		return r, fmt.Errorf("the session is %w, and signing out resets it: %w", errDamaged, err)
@@ -166,10 +186,7 @@ func (s *Session) update(ctx context.Context, change func(r *record) bool) (*Sna
 			return old, nil
 		}
 		r.Used = time.Now().UTC()
-		r.Version = recordVersion
-		if r.RefreshToken != "" || !r.RenewAt.IsZero() {
-			r.Version = grantVersion
-		}
+		r.Version = r.lowestVersion()
 		data, err = json.Marshal(r)
 		return data, err
 	})

@@ -21,6 +21,11 @@ func (s *Snapshot) Token() string {
 	return s.record.Token
 }
 
+// SendAs returns how the token travels, or the zero value if its sign-in did not settle that.
+func (s *Snapshot) SendAs() aura.SendToken {
+	return aura.SendToken{Header: s.record.SendAs.Header, Prefix: s.record.SendAs.Prefix}
+}
+
 // RefreshToken returns the token that gets the next one from an OAuth server, or "".
 func (s *Snapshot) RefreshToken() string { return s.record.RefreshToken }
 

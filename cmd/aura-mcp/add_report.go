@@ -43,14 +43,18 @@ func (a *app) printAdded(site addsite.Report) {
 
 func (a *app) printNextSteps(site addsite.Report) {
 	p, info := a.out, site.Info
-	if site.GaveToken {
+	switch {
+	case site.Proof == nil:
+	case site.Proof.Checked:
 		p.printf("Signed in with the token.\n")
+	default:
+		p.printf("The token is saved, but not checked: %s.\n", site.Proof.Why)
 	}
 	if info.Trouble != "" {
 		p.printf("%s %s.\n", p.paint(yellow, "But"), info.Trouble)
 	}
 	p.printf("\nNext:\n")
-	if !site.GaveToken && !info.SignedIn {
+	if site.Proof == nil && !info.SignedIn {
 		a.printWaysToSignIn(site)
 	}
 	p.printf("  %s\n      once for each assistant: %s\n", a.commandLine("install", "HOST"), strings.Join(install.Names(), ", "))
@@ -70,7 +74,7 @@ func (a *app) printWaysToSignIn(site addsite.Report) {
 		a.out.printf("  %s\n      to sign in, if you have a token\n", a.commandLine("login", site.Name, "--token"))
 	}
 	if declared.Basic && !declared.Token {
-		a.out.printf("  to sign in, put this under %s in the config:\n    basic: {user: YOUR_NAME, password: \"${PASSWORD}\"}\n", site.Name)
+		a.out.printf("  %s\n      to sign in with a user and a password\n", a.commandLine("login", site.Name, "--basic"))
 	}
 	if oauth := declared.OAuth; oauth != nil {
 		client := "a client"

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -88,6 +89,8 @@ func (a *app) call(ctx context.Context, b *bridge.Bridge, capability string, wor
 	switch {
 	case result.Failure == nil:
 		return nil
+	case result.Failure.Code == toolgen.Declined && !isTerminal(os.Stdin):
+		return errors.New("this request was declined in the last ten minutes; to send it all the same, add --yes")
 	case result.Failure.Code == toolgen.ConsentNeeded:
 		return fmt.Errorf("%s needs consent: see the request with --dry-run, and allow it with --yes", capability)
 	}

@@ -16,76 +16,114 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/browser"
 	"github.com/aura-mcp/aura-mcp/internal/base/form"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
+type loginFlags struct {
+	token, basic, browser bool
+	browserPath           string
+}
+
 func (a *app) loginCommand() *cobra.Command {
-	var withToken, withBrowser bool
+	var flags loginFlags
 	command := &cobra.Command{
 		Use:   "login SITE",
 		Short: "Sign in to a site, so that no password goes through a chat",
-		Long: `Sign in to a site, through its form, its sign-in capability or its OAuth server.
-In a pipe, each answer is one line. The session is kept in the home, and the
-password is not. A running bridge notices within two seconds.`,
+		Long: `Sign in to a site by its own way: a form, a sign-in capability, OAuth, Basic or a token.
+In a pipe, each answer is one line. A read then checks the sign-in, and one that is
+refused leaves the earlier session as it was. The session is kept in the home, and the
+password is not, except for Basic. A running bridge notices within two seconds.`,
 		Example: `  aura-mcp login blog
   aura-mcp login blog --browser     for single sign-on, or a second factor
   aura-mcp login blog --token < token.txt`,
 		Args:              needs(1, 1),
 		ValidArgsFunction: a.completeSite,
-		RunE: func(command *cobra.Command, args []string) error {
-			if withToken && withBrowser {
-				return usagef("give --token or --browser, not both")
-			}
-			c, err := a.findSite(args[0])
-			if err != nil {
-				return err
-			}
-			return a.withBridge(c, func(b *bridge.Bridge) error {
-				ctx := command.Context()
-				info, err := b.Inspect(ctx, "")
-				switch {
-				case err != nil:
-				case withToken:
-					err = a.loginWithToken(ctx, b, info.URL)
-				case withBrowser:
-					err = a.loginWithBrowser(ctx, b, info.URL, c.Sites[0].Login.Form)
-				default:
-					err = b.AskToSignIn(ctx, "", a.person(ctx, info.URL))
-				}
-				if err == nil {
-					a.out.printf("Signed in to %s. Your assistant can use it now.\n", info.URL)
-				}
-				return err
-			})
-		},
+		RunE:              func(command *cobra.Command, args []string) error { return a.login(command.Context(), args[0], flags) },
 	}
-	command.Flags().BoolVar(&withToken, "token", false, "read a token from the terminal or standard input")
-	command.Flags().BoolVar(&withBrowser, "browser", false, "sign in with Chrome, Edge or Chromium, and keep the site's cookies")
+	command.Flags().BoolVar(&flags.token, "token", false, "read a token from the terminal or standard input")
+	command.Flags().BoolVar(&flags.basic, "basic", false, "read a user and a password for HTTP Basic, which are stored unencrypted")
+	command.Flags().BoolVar(&flags.browser, "browser", false,
+		"sign in with Chrome, Edge or Chromium, and keep the site's cookies and token")
+	command.Flags().StringVar(&flags.browserPath, "browser-path", "",
+		"the `PROGRAM` for --browser, such as brave-browser; it implies --browser")
 	return command
 }
 
-func (a *app) loginWithToken(ctx context.Context, b *bridge.Bridge, address string) error {
-	token, err := a.askToken(ctx, address)
+func (a *app) login(ctx context.Context, name string, flags loginFlags) error {
+	flags.browser = flags.browser || flags.browserPath != ""
+	if flags.token && flags.browser {
+		return usagef("give --token or --browser, not both")
+	}
+	if flags.basic && (flags.token || flags.browser) {
+		return usagef("--basic goes with neither --token nor --browser")
+	}
+	c, err := a.findSite(name)
 	if err != nil {
 		return err
 	}
-	return b.SignIn(ctx, "", bridge.Credentials{Token: token})
+	return a.withBridge(c, func(b *bridge.Bridge) error {
+		info, err := b.Inspect(ctx, "")
+		if err != nil {
+			return err
+		}
+		method, err := a.signInMethod(ctx, c.Sites[0], info.URL, flags)
+		if err != nil {
+			return err
+		}
+		proof, err := b.SignInWithProof(ctx, "", method)
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return errInterrupted
+		case err != nil:
+			return err
+		case proof.Checked:
+			a.out.printf("Signed in to %s. Your assistant can use it now.\n", info.URL)
+		default:
+			a.out.printf("The sign-in to %s is saved, but not checked: %s.\n", info.URL, proof.Why)
+		}
+		return nil
+	})
 }
 
-// loginWithBrowser opens the site, or its form, and waits for Enter or for the browser to close.
-func (a *app) loginWithBrowser(ctx context.Context, b *bridge.Bridge, address, formPath string) error {
-	site, err := url.Parse(address + "/")
-	if err != nil {
-		return err
+// signInMethod gets from the person whatever the flags ask for.
+func (a *app) signInMethod(ctx context.Context, site bridge.Site, address string, flags loginFlags) (bridge.SignInMethod, error) {
+	switch {
+	case flags.token:
+		token, err := a.askToken(ctx, address)
+		return bridge.Credentials{Token: token}, err
+	case flags.basic:
+		return a.askBasic(ctx, address)
+	case flags.browser:
+		return a.visit(ctx, site, address, flags.browserPath)
 	}
-	page, _ := site.Parse(formPath) // the bridge has checked it
-	window, err := browser.Start(ctx, browser.Options{URL: page.String()})
-	if errors.Is(err, browser.ErrNotInstalled) {
-		return fmt.Errorf("%w. Install one, or sign in another way: with --token, or with login.form, "+
-			"login.oauth or basic in the config", err)
-	} else if err != nil {
-		return err
+	return a.person(ctx, address), nil
+}
+
+func (a *app) askBasic(ctx context.Context, address string) (bridge.Basic, error) {
+	a.aside.printf("Signing in to %s. The password will be stored, unencrypted.\n", address)
+	answers, err := a.prompter().fill(ctx, []form.Field{
+		{Path: []string{"user"}, Required: true}, {Path: []string{"password"}, Required: true, Secret: true},
+	})
+	given := jsondoc.ParseObject(answers)
+	return bridge.Basic{User: given.Text("user"), Password: given.Text("password")}, err
+}
+
+// visit opens the site, or its form, and waits for Enter or for the browser to close.
+func (a *app) visit(ctx context.Context, site bridge.Site, address, program string) (bridge.Visit, error) {
+	base, err := url.Parse(address + "/")
+	if err != nil {
+		return bridge.Visit{}, err
+	}
+	page, _ := base.Parse(site.Login.Form) // the bridge has checked it
+	window, err := browser.Start(ctx, browser.Options{Program: program})
+	if errors.Is(err, browser.ErrNotInstalled) || errors.Is(err, browser.ErrNoDisplay) {
+		return bridge.Visit{}, fmt.Errorf("%w. Name a browser with --browser-path, or sign in another way: with --token or --basic, "+
+			"or with login.form or login.oauth in the config", err)
+	}
+	if err != nil {
+		return bridge.Visit{}, interruptedOr(ctx, err)
 	}
 	defer window.Close()
 	a.aside.printf("Sign in to %s in the window that has opened. Then press Enter here, or close the window.\n", address)
@@ -95,14 +133,21 @@ func (a *app) loginWithBrowser(ctx context.Context, b *bridge.Bridge, address, f
 			close(entered)
 		}
 	})
-	cookies, err := window.Cookies(ctx, site.Hostname(), entered)
+	visit, err := window.Watch(ctx, page, site.APIOrigins, entered)
 	switch {
 	case err != nil:
-		return err
-	case len(cookies) == 0:
-		return fmt.Errorf("%s set no cookie, so nothing was kept; if it keeps its sign-in in the page, use --token", address)
+		return bridge.Visit{}, interruptedOr(ctx, err)
+	case visit.Cookies == nil && visit.Value == "":
+		return bridge.Visit{}, fmt.Errorf("%s set no cookie, and its pages sent no token, so nothing was changed", address)
 	}
-	return b.SignInWithCookies(ctx, "", cookies)
+	return bridge.Visit(visit), nil
+}
+
+func interruptedOr(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return errInterrupted
+	}
+	return err
 }
 
 // person asks on the terminal.

@@ -14,6 +14,8 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 )
 
+var errInterrupted = errors.New("interrupted")
+
 // prompter asks on standard error, and reads a line for each question from standard input.
 type prompter struct {
 	aside *printer
@@ -43,7 +45,7 @@ func (p *prompter) ask(ctx context.Context, label string, hidden bool) (string, 
 	case <-tasks.Go(slog.Default(), func() { line, err = read() }):
 		return line, err
 	case <-ctx.Done():
-		return "", errors.New("interrupted")
+		return "", errInterrupted
 	}
 }
 

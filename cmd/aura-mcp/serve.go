@@ -101,7 +101,7 @@ func (s *serving) run(ctx context.Context, args []string) error {
 
 // serveStdio is serve without --listen. lasting ends once the last calls have finished.
 func (s *serving) serveStdio(ctx, lasting context.Context, opts bridge.Options) error {
-	pages := localpages.New(lasting, s.log)
+	pages := localpages.New(lasting, opts.Home, s.log)
 	if !s.config.NoPages {
 		opts.PagesURL = pages.URL
 	}
@@ -111,7 +111,9 @@ func (s *serving) serveStdio(ctx, lasting context.Context, opts bridge.Options) 
 	}
 	defer s.trace(ctx, b.MCPServer())()
 	defer b.Close()
-	pages.Pages = b.Pages()
+	if !s.config.NoPages {
+		pages.Serve(b.Pages())
+	}
 	following := s.follow(func(c *config.Config) error { return b.SetSites(s.sites(c)) })
 	defer following.Close()
 	if isTerminal(os.Stdin) {

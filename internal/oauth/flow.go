@@ -12,7 +12,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
-// Flow is a sign-in whose person is away at the server. It may be stored, and is a secret.
+// Flow is what must be kept from sending a person to the server until they come back. It may be stored, and is a secret.
 type Flow struct {
 	State       string `json:"state"`
 	Verifier    string `json:"verifier"`
@@ -22,14 +22,18 @@ type Flow struct {
 }
 
 // Begin returns the address to send a person to. The server sends them back to redirectURL, whose query goes to Finish.
-func (s *Server) Begin(redirectURL string) (address string, flow Flow, err error) {
+func (s *Server) Begin(redirectURL string, more ...oauth2.AuthCodeOption) (address string, flow Flow, err error) {
 	if s.metadata.AuthorizeURL == "" {
 		return "", flow, fail(Misconfigured, "names no authorization_endpoint")
 	}
 	flow = Flow{State: rand.Text(), Verifier: oauth2.GenerateVerifier(), RedirectURL: redirectURL, TokenURL: s.metadata.TokenURL}
 	config := s.config()
 	config.RedirectURL = redirectURL
-	return config.AuthCodeURL(flow.State, oauth2.S256ChallengeOption(flow.Verifier)), flow, nil
+	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(flow.Verifier)}
+	for name, value := range s.client.Parameters {
+		options = append(options, oauth2.SetAuthURLParam(name, value))
+	}
+	return config.AuthCodeURL(flow.State, append(options, more...)...), flow, nil
 }
 
 // AnsweredBy reports whether a query is the server's answer to this flow, and not to another (RFC 6749 section 10.12).
@@ -45,7 +49,11 @@ func (s *Server) Finish(ctx context.Context, flow Flow, query url.Values) (*oaut
 	code := query.Get("code")
 	return s.request(ctx, []string{code, flow.Verifier}, func(ctx context.Context, config *oauth2.Config) (*oauth2.Token, error) {
 		config.RedirectURL = flow.RedirectURL
-		return config.Exchange(ctx, code, oauth2.VerifierOption(flow.Verifier))
+		options := []oauth2.AuthCodeOption{oauth2.VerifierOption(flow.Verifier)}
+		if resource, set := s.client.Parameters["resource"]; set { // RFC 8707 has it in both requests
+			options = append(options, oauth2.SetAuthURLParam("resource", resource))
+		}
+		return config.Exchange(ctx, code, options...)
 	})
 }
 
@@ -60,7 +68,7 @@ func (s *Server) checkAnswer(flow Flow, query url.Values) error {
 		return fail(WrongAnswer, "is not where the answer is from, so its code was not used")
 	case query.Get("code") == "":
 		said := text.Line(cmp.Or(query.Get("error"), "no code")+" "+query.Get("error_description"), 300)
-		return &Error{Kind: Refused, Code: query.Get("error"), Predicate: "did not allow the sign-in: " + said}
+		return answered(query.Get("error"), said)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
@@ -18,6 +19,8 @@ type Client struct {
 	Issuer, AuthorizeURL, TokenURL string
 	ID, Secret                     string
 	Scopes                         []string
+	// Parameters are added to the request for a grant.
+	Parameters map[string]string
 	// NoPerson is set for a client that signs in only by its own credentials, and so needs no AuthorizeURL.
 	NoPerson bool
 	// HTTP comes from [NewHTTPClient].
@@ -77,6 +80,23 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return "the OAuth server " + e.Predicate }
+
+// clientFaults are the errors by which a server says that the client is set up wrongly, whoever signs in.
+var clientFaults = []string{
+	"invalid_client", "unauthorized_client", "invalid_scope", "invalid_request", "invalid_target",
+	"unsupported_grant_type", "unsupported_response_type", "redirect_uri_mismatch", "incorrect_client_credentials",
+}
+
+// answered makes an error of the server's own code, and of what it said in all.
+func answered(code, said string) *Error {
+	switch {
+	case code == "temporarily_unavailable" || code == "server_error":
+		return &Error{Unavailable, code, "is in trouble (" + said + ")"}
+	case slices.Contains(clientFaults, code):
+		return &Error{Misconfigured, code, "refused the client (" + said + ")"}
+	}
+	return &Error{Refused, code, "refused the sign-in (" + said + ")"}
+}
 
 func fail(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Predicate: fmt.Sprintf(format, args...)}

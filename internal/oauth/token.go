@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,10 @@ func (s *Server) ClientCredentials(ctx context.Context) (*oauth2.Token, error) {
 	return s.request(ctx, nil, func(ctx context.Context, config *oauth2.Config) (*oauth2.Token, error) {
 		own := clientcredentials.Config{
 			ClientID: config.ClientID, ClientSecret: config.ClientSecret, Scopes: config.Scopes,
-			TokenURL: config.Endpoint.TokenURL, AuthStyle: config.Endpoint.AuthStyle,
+			TokenURL: config.Endpoint.TokenURL, AuthStyle: config.Endpoint.AuthStyle, EndpointParams: url.Values{},
+		}
+		for name, value := range s.client.Parameters {
+			own.EndpointParams.Set(name, value)
 		}
 		return own.Token(ctx)
 	})
@@ -73,17 +77,16 @@ func (s *Server) explain(err error, sent []string) *Error {
 	var secrets secret.Set
 	s.client.AddSecrets(&secrets)
 	secrets.AddCredentials(sent...)
-	refusal, answered := errors.AsType[*oauth2.RetrieveError](err)
-	if !answered {
+	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
+	if !ok {
 		return fail(Unavailable, "gave no token: %s", text.Line(secrets.Text(err.Error()), 300))
 	}
 	status, code := refusal.Response.StatusCode, refusal.ErrorCode
 	said := text.Line(secrets.Text(fmt.Sprintf("HTTP %d %s %s", status, code, refusal.ErrorDescription)), 300)
-	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests ||
-		code == "temporarily_unavailable" || code == "server_error" || code == "" && status != http.StatusUnauthorized {
+	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || code == "" && status != http.StatusUnauthorized {
 		return &Error{Kind: Unavailable, Code: code, Predicate: "is in trouble (" + said + ")"}
 	}
-	return &Error{Kind: Refused, Code: code, Predicate: "refused the sign-in (" + said + ")"}
+	return answered(cmp.Or(code, "invalid_client"), said) // RFC 6749 has a 401 for nothing else
 }
 
 // AddSecrets adds the client's secret, in each form that it is sent in.

@@ -186,7 +186,7 @@ func (s *search) open(ctx context.Context, address string, place Place) (*Found,
 	}
 	scheme := ""
 	if refused, ok := errors.AsType[*statusError](err); ok {
-		scheme = tokenScheme(refused.Header)
+		scheme = upstream.ChallengeOf(refused.Header).TokenScheme()
 	}
 	found, err = s.read(ctx, s.client.WithHeader("Authorization", cmp.Or(scheme, "Bearer")+" "+s.Token), address, place)
 	if err == nil {

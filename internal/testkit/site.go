@@ -158,3 +158,18 @@ func (s *Site) Hits(path string) []Request {
 		return r.Path != path && (path != "" || strings.Contains(r.Path, "/.well-known/"))
 	})
 }
+
+// Last returns the latest request for a path.
+func (s *Site) Last(path string) Request {
+	hits := s.Hits(path)
+	return hits[len(hits)-1]
+}
+
+// Guard answers 401, with this challenge, to any request that lacks one of the values of Authorization.
+func Guard(challenge string, taken ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !slices.Contains(taken, r.Header.Get("Authorization")) {
+			Respond(http.StatusUnauthorized, "{}", "WWW-Authenticate", challenge)(w, r)
+		}
+	}
+}

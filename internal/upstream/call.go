@@ -47,6 +47,8 @@ type Call struct {
 	// Files has the content of each of Request.Files. While they are sent, and while a reply is
 	// saved, the timeout bounds a stall and not the whole call.
 	Files []*io.SectionReader
+	// Digests, if set, has the SHA-256 in hex that each of Files must have. See [ErrChanged].
+	Digests []string
 	// Save is nil for a reply that is always read into memory.
 	Save SaveFunc
 	// After is the page before this one, or nil. All pages count as one reply.

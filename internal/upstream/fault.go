@@ -69,6 +69,8 @@ func (c *Client) fault(ctx context.Context, sent bool, err error) *Error {
 		err = reworded{"its certificate is signed by an unknown authority; if you trust that, name its PEM file in the site's tls.ca", err}
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return &Error{Sent: sent, Lost: true, Cause: errResend}
+	case errors.Is(err, ErrChanged):
+		err = ErrChanged
 	case !untrusted && !errors.Is(err, ErrTooLarge) && !errors.Is(err, ErrEncoding) && !errors.Is(err, ErrSave):
 		return &Error{Sent: sent, Lost: true, Cause: err}
 	}

@@ -4,8 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"net/http"
 
@@ -25,6 +28,30 @@ const (
 
 // ErrSave marks a reply that came, and could not be written where [Call.Save] said.
 var ErrSave = errors.New("it could not be saved")
+
+// ErrChanged marks a file that does not have its digest. Its last bytes are held back, so the site never gets a whole request.
+var ErrChanged = errors.New("a file changed while it was sent")
+
+// verified reads a file that must have a digest.
+type verified struct {
+	file   io.Reader
+	left   int64
+	digest hash.Hash
+	want   string
+}
+
+func (v *verified) Read(p []byte) (int, error) {
+	n, err := v.file.Read(p)
+	v.digest.Write(p[:n])
+	v.left -= int64(n)
+	if v.left > 0 && !errors.Is(err, io.EOF) {
+		return n, err
+	}
+	if hex.EncodeToString(v.digest.Sum(nil)) != v.want {
+		return 0, ErrChanged
+	}
+	return n, err
+}
 
 // moving is a transfer. Each read that gets somewhere restarts the timer, so that only a stall ends it.
 type moving struct {
@@ -57,7 +84,11 @@ func (call *Call) body() io.Reader {
 	data, done := call.Request.Body, 0
 	for i, file := range call.Files {
 		at := call.Request.Files[i].Offset
-		parts = append(parts, bytes.NewReader(data[done:at]), io.NewSectionReader(file, 0, file.Size()))
+		content := io.Reader(io.NewSectionReader(file, 0, file.Size()))
+		if call.Digests != nil {
+			content = &verified{content, file.Size(), sha256.New(), call.Digests[i]}
+		}
+		parts = append(parts, bytes.NewReader(data[done:at]), content)
 		done = at
 	}
 	if parts == nil {

@@ -22,7 +22,7 @@ type Form struct {
 	Action string
 	Hidden map[string]string
 	Fields []Field
-	// Buttons has the main one first.
+	// Buttons all look alike, so that none is the default.
 	Buttons []Button
 	// Leaves is set if the answer redirects to another origin.
 	Leaves bool
@@ -41,14 +41,14 @@ type Field struct {
 // Button submits a form, with its Value under its Name if it has one.
 type Button struct{ Label, Name, Value string }
 
-func (f *Form) write(b *builder) {
+func (f *Form) write(b *builder, mayFocus bool) {
 	b.WriteString(`<form method="post"`)
 	b.optional(` action="%s"`, f.Action)
 	b.WriteString(`>`)
 	for name, value := range f.Hidden {
 		b.printf(`<input type="hidden" name="%s" value="%s">`, name, value)
 	}
-	focused := false
+	focused := !mayFocus
 	for i, field := range f.Fields {
 		focus := !focused && (field.Secret || field.Value == "") // a button never gets it, or a stray Enter could approve
 		focused = focused || focus
@@ -73,7 +73,8 @@ func (f Field) write(b *builder, id string, focus bool) {
 	b.WriteString(`</label>`)
 	switch {
 	case f.Secret:
-		b.WriteString(`<input type="password"`)
+		// All sites' fields share this origin, so a browser must neither save nor fill one. It ignores autocomplete=off.
+		b.WriteString(`<input type="password" autocomplete="one-time-code"`)
 	case f.Choices != nil:
 		b.WriteString(`<select`)
 	default:

@@ -13,6 +13,8 @@ import (
 	"html"
 	"io"
 	"net/http"
+	"net/url"
+	"path"
 	"strings"
 )
 
@@ -28,9 +30,12 @@ type Page struct {
 	Title, Lead string
 	// Alert says what went wrong with the last try.
 	Alert string
-	Facts []Fact
-	// Request is shown exactly, in a box of its own.
-	Request string
+	// Quote is in the words of a site, and not the bridge's.
+	Quote string
+	// Rows are what the page is about, and Facts are its circumstances.
+	Rows, Facts []Fact
+	// Details is shown exactly, in a box that the person can unfold.
+	Details Details
 	Form    *Form
 	// Link is a second way on.
 	Link Link
@@ -40,6 +45,9 @@ type Page struct {
 
 // Fact is a row in the page's table.
 type Fact struct{ Label, Value string }
+
+// Details is text for those who want it.
+type Details struct{ Label, Text string }
 
 // Link leads to one of the server's own pages.
 type Link struct{ Label, URL string }
@@ -60,21 +68,17 @@ func (p Page) Write(w http.ResponseWriter) {
 	if p.Done {
 		b.WriteString(`<div class="done" aria-hidden="true"></div>`)
 	}
-	b.printf(`<h1>%s</h1>`, p.Title)
-	b.optional(`<p>%s</p>`, p.Lead)
+	b.printf(`<h1><bdi>%s</bdi></h1>`, p.Title)
 	b.optional(`<p class="alert" role="alert">%s</p>`, p.Alert)
-	if p.Facts != nil {
-		b.WriteString(`<dl>`)
-		for _, fact := range p.Facts {
-			if fact.Value != "" {
-				b.printf(`<dt>%s</dt><dd><bdi>%s</bdi></dd>`, fact.Label, fact.Value)
-			}
-		}
-		b.WriteString(`</dl>`)
+	b.optional(`<blockquote><bdi>%s</bdi></blockquote>`, p.Quote)
+	b.table("rows", p.Rows)
+	b.optional(`<p>%s</p>`, p.Lead)
+	b.table("facts", p.Facts)
+	if p.Details.Text != "" {
+		b.printf(`<details><summary>%s</summary><pre>%s</pre></details>`, p.Details.Label, p.Details.Text)
 	}
-	b.optional(`<h2>The request</h2><pre>%s</pre>`, p.Request)
 	if p.Form != nil {
-		p.Form.write(&b)
+		p.Form.write(&b, p.Alert == "") // to focus a field would scroll the alert out of view
 	}
 	if p.Link.URL != "" {
 		b.printf(`<p><a href="%s">%s</a></p>`, p.Link.URL, p.Link.Label)
@@ -93,6 +97,11 @@ func Redirect(w http.ResponseWriter, to string) {
 	protect(w.Header(), false)
 	w.Header().Set("Location", to)
 	w.WriteHeader(http.StatusSeeOther)
+}
+
+// DropSlash sends the browser to the same address without its last slash, which chats and mail programs add.
+func DropSlash(w http.ResponseWriter, r *http.Request) {
+	Redirect(w, "../"+url.PathEscape(path.Base(r.URL.Path)))
 }
 
 func protect(header http.Header, formLeaves bool) {
@@ -127,4 +136,17 @@ func (b *builder) optional(markup, text string) {
 	if text != "" {
 		b.printf(markup, text)
 	}
+}
+
+func (b *builder) table(class string, facts []Fact) {
+	if facts == nil {
+		return
+	}
+	b.printf(`<dl class="%s">`, class)
+	for _, fact := range facts {
+		if fact.Value != "" {
+			b.printf(`<dt><bdi>%s</bdi></dt><dd><bdi>%s</bdi></dd>`, fact.Label, fact.Value)
+		}
+	}
+	b.WriteString(`</dl>`)
 }

@@ -23,6 +23,8 @@ type exchangeOptions struct {
 	trusted bool
 	// resent marks the second try, with a new CSRF value.
 	resent bool
+	// direct follows no redirect.
+	direct bool
 	// jar, if set, has the cookies. No redirect is then followed, and the session is left as it is.
 	jar upstream.Jar
 }
@@ -53,6 +55,10 @@ func (a *Account) roundTrip(ctx context.Context, r *site.Request, opts exchangeO
 	if err != nil {
 		return nil, err
 	}
+	if r.Account != "" && !before.Continues(r.Account) {
+		return nil, toolgen.Fail(toolgen.ConsentNeeded,
+			"The account at %s is not the one that the user was asked about. Nothing was sent.", a.Site.Name)
+	}
 	var own *session.Exchange // nil if the session is to be left as it is
 	jar := opts.jar
 	if jar == nil {
@@ -61,7 +67,7 @@ func (a *Account) roundTrip(ctx context.Context, r *site.Request, opts exchangeO
 	}
 	x := &auth.Exchange{After: before, Result: new(toolgen.Result)}
 	call := a.prepare(ctx, &x.Outgoing, r, before, jar)
-	call.Follow = call.Follow && own != nil
+	call.Follow = call.Follow && own != nil && !opts.direct
 	x.Reply, err = a.Site.Client.Do(ctx, call)
 	x.Fault, _ = errors.AsType[*upstream.Error](err)
 	if x.Reply != nil && r.Role != site.Probe {

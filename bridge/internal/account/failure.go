@@ -48,6 +48,9 @@ func (a *Account) failure(x *auth.Exchange, renewalErr error) *toolgen.Failure {
 			name, text.Line(weburl.Origin(to), 200))
 	case to != nil:
 		failure = toolgen.Fail(toolgen.SiteError, "%s, a redirect that is not followed, or one too many.", answered)
+	case mayWantSignIn(x):
+		failure = toolgen.Fail(toolgen.SiteError, "%s; see any data for the reason. No one is signed in, and a sign-in may help. %s",
+			answered, x.Catalog.SignInAdvice())
 	case reply.Status < http.StatusInternalServerError:
 		failure = toolgen.Fail(toolgen.SiteError, "%s. The same call will likely fail again; see any data for the reason.", answered)
 	case told:
@@ -73,6 +76,9 @@ func (a *Account) faultFailure(x *auth.Exchange) *toolgen.Failure {
 	name := a.Site.Name
 	cause := text.Line(x.Fault.Error(), 300)
 	switch {
+	case errors.Is(x.Fault, upstream.ErrChanged):
+		return toolgen.Fail(toolgen.InvalidArguments,
+			"A file changed after the user was asked, so its upload was broken off, and %s got no whole request. Try again.", name)
 	case errors.Is(x.Fault, upstream.ErrTooLarge):
 		return toolgen.Fail(toolgen.TooLarge,
 			"%s answered %d, and the reply is %s. The call itself was made; ask for less.", name, x.Reply.Status, cause)

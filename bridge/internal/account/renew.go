@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
@@ -137,7 +138,9 @@ func (a *Account) signInFromConfig(ctx context.Context, c *site.Catalog) (err er
 			cancel()
 		}
 	})()
-	result := a.signIn(ctx, c, auth.Credentials{}, session.SignedInAgain)
+	began := time.Now()
+	x, err := a.signIn(ctx, c, auth.Credentials{}, session.SignedInAgain)
+	result := a.record(began, c, c.SignIn, "login", x, err)
 	switch {
 	case result.Failure == nil:
 		return nil

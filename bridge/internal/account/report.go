@@ -51,7 +51,7 @@ func (a *Account) Report(ctx context.Context) Report {
 			troubles = append(troubles, paused.Error())
 		}
 		r.State = c.StateOf(snapshot)
-		r.SignedIn = snapshot.SignedIn() || snapshot.Token() != ""
+		r.SignedIn = snapshot.SignedIn() && !snapshot.Anonymous() || snapshot.Token() != ""
 		if own, _ := snapshot.State(c.Digest); own != nil && own.Authenticated != nil {
 			r.SignedIn = *own.Authenticated
 		}

@@ -32,6 +32,9 @@ func (a *Account) Secrets(snapshot *session.Snapshot) secret.Set {
 		s.set = a.Site.Secrets.Clone()
 		s.setOf = snapshot
 		s.set.AddCredentials(snapshot.Token(), snapshot.RefreshToken())
+		if basic, ok := auth.BasicOf(snapshot); ok {
+			s.set.AddBasic(basic.User, basic.Password)
+		}
 		s.set.AddCredentials(s.remembered...)
 		s.set.AddOthers(snapshot.CookieSecrets()...)
 	}

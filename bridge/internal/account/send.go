@@ -23,6 +23,23 @@ type Answer struct {
 	LacksRight bool
 }
 
+// TurnedAway reports whether the site wanted a sign-in, and cannot have carried the call out.
+func (a Answer) TurnedAway() bool {
+	return a.Exchange != nil && a.Verdict == auth.SignedOut && repeatable(a.Exchange)
+}
+
+// MayWantSignIn reports whether a failure may be how the site hides things from a visitor.
+func (a Answer) MayWantSignIn() bool { return a.Exchange != nil && mayWantSignIn(a.Exchange) }
+
+func mayWantSignIn(x *auth.Exchange) bool {
+	if x.Verdict != auth.Failed || x.Role != site.NoRole ||
+		x.Reply.Status != http.StatusForbidden && x.Reply.Status != http.StatusNotFound {
+		return false
+	}
+	hasSession := x.After.SignedIn() || x.After.Token() != "" || site.SaysSignedIn(x.Catalog.StateOf(x.After))
+	return !hasSession && auth.HasSignIn(x.Catalog)
+}
+
 // Send gets the site's answer to a request, and signs in first or again if the config says how.
 // An error means that nothing was sent.
 func (a *Account) Send(ctx context.Context, r *site.Request) (Answer, error) {

@@ -15,32 +15,63 @@ import (
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// SignIn signs a person in. An error is a *[toolgen.Failure].
-func (a *Account) SignIn(ctx context.Context, credentials auth.Credentials) error {
+// SignInReport is how a person's sign-in went.
+type SignInReport struct {
+	Proof
+	// Status is that of the site's last reply to the sign-in itself, or 0.
+	Status int
+}
+
+// SignIn signs a person in. It does so in a trial session, so the earlier one is kept unless this one stands.
+// An error is a *[toolgen.Failure].
+func (a *Account) SignIn(ctx context.Context, credentials auth.Credentials) (report SignInReport, err error) {
+	began := time.Now()
 	c, err := a.Site.Ready(ctx)
 	if err != nil {
-		return err
+		return report, err
 	}
-	switch result := a.signIn(ctx, c, credentials, session.SignedIn); {
+	trial, err := a.session(c.Base).Trial(ctx)
+	if err != nil {
+		return report, a.StoreFailure(err, "Nothing was sent.")
+	}
+	candidate := a.apart(c, trial.Session)
+	x, err := candidate.signIn(ctx, c, credentials, session.SignedIn)
+	if err == nil {
+		report.Proof, err = candidate.prove(ctx, c, credentials)
+	}
+	if err == nil && !report.Checked && credentials.Visit != nil && credentials.Visit.Idle && trial.Replaces {
+		err = toolgen.Fail(toolgen.SignedOut, "The visit to %s shows no sign of a sign-in, so the earlier one is kept.", a.Site.Name)
+	}
+	if err == nil {
+		a.latest.Store(candidate.latest.Load())
+		a.csrf.Store(candidate.csrf.Load())
+		err = trial.Adopt(context.WithoutCancel(ctx))
+	}
+	result := a.record(began, c, c.SignIn, "login", x, err)
+	report.Status = result.Status
+	return report, withSitesWords(result)
+}
+
+// withSitesWords returns a result's failure, or nil. The caller gets no data, so the message carries it.
+func withSitesWords(result *toolgen.Result) error {
+	switch {
 	case result.Failure == nil:
 		return nil
 	case result.Data == nil:
 		return result.Failure
-	default: // the caller gets no data, so the message carries it
-		said := text.Line(jsondoc.Raw(result.Data).Text(), 300)
-		return toolgen.Fail(result.Failure.Code, "%s The site said: %s", result.Failure.Message, said)
 	}
+	return toolgen.Fail(result.Failure.Code, "%s The site said: %s", result.Failure.Message,
+		text.Line(jsondoc.Raw(result.Data).Text(), 300))
 }
 
-// signIn makes one attempt, by whichever way suits the site and the credentials.
-func (a *Account) signIn(ctx context.Context, c *site.Catalog, credentials auth.Credentials, event session.Event) *toolgen.Result {
-	began := time.Now()
+// signIn makes one attempt, by whichever way suits the site and the credentials. It returns its last exchange, if it had one.
+func (a *Account) signIn(ctx context.Context, c *site.Catalog, credentials auth.Credentials, event session.Event) (*auth.Exchange, error) {
 	x, err := auth.SignIn(ctx, a.attempt(c, credentials, event))
-	result := a.record(began, c, c.SignIn, "login", x, err)
-	if result.Failure == nil && (x == nil || x.Tool == nil) { // no exchange has brought the new state
+	x.Release()
+	if err == nil && (x == nil || x.Tool == nil) { // no exchange has brought the new state
 		a.refresh(ctx, c)
 	}
-	return result
+	return x, err
 }
 
 func (a *Account) attempt(c *site.Catalog, credentials auth.Credentials, event session.Event) auth.Attempt {
@@ -56,13 +87,14 @@ func (a *Account) attempt(c *site.Catalog, credentials auth.Credentials, event s
 	}
 }
 
-// Prompt says what a person must give to sign in. It may fetch the site's form.
-func (a *Account) Prompt(ctx context.Context) (auth.Prompt, error) {
+// Prompt says what a person must give to sign in. It may fetch the site's form, or try a read. refused may be nil.
+func (a *Account) Prompt(ctx context.Context, refused *site.Read) (auth.Prompt, error) {
 	c, err := a.Site.Fetched(ctx)
 	if err != nil {
 		return auth.Prompt{}, err
 	}
-	return auth.Ask(ctx, a.attempt(c, auth.Credentials{}, session.SignedIn))
+	return auth.Ask(ctx, a.attempt(c, auth.Credentials{}, session.SignedIn),
+		func() upstream.Challenge { return a.challenge(ctx, c, refused) })
 }
 
 // SignOut runs the site's sign-out, and forgets the session even if that fails.

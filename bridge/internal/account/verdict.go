@@ -87,6 +87,7 @@ func (a *Account) settle(ctx context.Context, x *auth.Exchange, jar *session.Exc
 		return auth.SignedOut // a refusal with the status of a success
 	}
 	outcome.Token = found.Token
+	outcome.Account = found.Account
 	outcome.Event = eventOf(x.Role, verdict, opts)
 	if describesRequest(x.State, outcome.Event) {
 		outcome.State = nil

@@ -18,7 +18,7 @@ import (
 
 // Each list is consulted in its order.
 var (
-	ways     = []Way{cookies{}, token{}, basic{}, oauthWay{}, form{}, capability{}}
+	ways     = []Way{visit{}, token{}, basic{}, oauthWay{}, form{}, capability{}}
 	carriers = []Carrier{token{}, basic{}, csrf{}}
 	readers  = []Reader{form{}, credential{}, capability{}, csrf{}}
 )
@@ -65,23 +65,19 @@ type noReader struct{}
 func (noReader) Judge(_ *Exchange, soFar Verdict) Verdict { return soFar }
 func (noReader) Extract(*Exchange, Verdict, *Findings)    {}
 
-// Prompt is what a site's sign-in needs from a person. The zero value asks for a token.
-type Prompt struct {
-	// Schema is a JSON Schema of the fields to fill in. It has no properties if the config gives them all.
-	Schema json.RawMessage
-	// OAuth is set if the person signs in at an OAuth server; see [BeginOAuth].
-	OAuth bool
-}
-
 // Credentials are what a person signs in with. With none, the site's config is used.
 type Credentials struct {
 	Arguments json.RawMessage
 	Token     string
-	// Cookies are those of a browser in which the person has signed in.
-	Cookies []*http.Cookie
+	// Scheme is the one to send Token in, if the site has asked for one.
+	Scheme string
+	Basic  site.Basic
+	Visit  *Visit
 	// Callback is the query with which an OAuth server answered Flow.
 	Flow     *oauth.Flow
 	Callback url.Values
+	// Refused is the read for which the site wanted this sign-in, or nil.
+	Refused *site.Read
 }
 
 // Attempt is one try at signing in.
@@ -96,10 +92,26 @@ type Attempt struct {
 	Send func(ctx context.Context, r *site.Request, jar upstream.Jar) (*Exchange, error)
 }
 
+// keep signs the session in with credentials that a person has given, in place of any that it had.
+func (a Attempt) keep(ctx context.Context, given session.Outcome, setCookies ...string) error {
+	snapshot, err := a.Session.Load(ctx)
+	if err != nil {
+		return err
+	}
+	jar := snapshot.Begin()
+	jar.Receive(&http.Request{URL: a.Catalog.Base}, &http.Response{Header: http.Header{"Set-Cookie": setCookies}})
+	given.Event = session.SignedIn
+	given.ReplaceCookies = true
+	_, err = jar.Finish(ctx, given)
+	return err
+}
+
 func (a Attempt) config() *site.Config { return &a.Catalog.Site.Config }
 
 // resumes reports whether nothing was given, and the config has no sign-in to run. Its fixed credential then comes back into use.
-func (a Attempt) resumes() bool { return a.Arguments == nil && a.Catalog.Site.Identity == nil }
+func (a Attempt) resumes() bool {
+	return a.Arguments == nil && a.Basic == site.Basic{} && a.Catalog.Site.Identity == nil
+}
 
 // Configure has each way read a site's config.
 func Configure(config *site.Config) (site.ConfiguredAuth, error) {
@@ -130,14 +142,6 @@ func CanRenew(c *site.Catalog, s *session.Snapshot) bool {
 	return way != nil && way.CanRenew(c, s)
 }
 
-// Ask says what a person must give to sign in by the site's own way.
-func Ask(ctx context.Context, a Attempt) (Prompt, error) {
-	if way := ownWay(a.Catalog); way != nil {
-		return way.Prompt(ctx, a)
-	}
-	return Prompt{}, nil
-}
-
 // SignIn signs in by the way that takes the attempt, or else by the site's own. Its results are those of [Way.SignIn].
 func SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 	for _, way := range ways {
@@ -148,12 +152,15 @@ func SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 	if way := ownWay(a.Catalog); way != nil {
 		return way.SignIn(ctx, a)
 	}
-	name := a.Catalog.Site.Name
-	if id := a.config().Login.Capability; id != "" {
-		return nil, toolgen.Fail(toolgen.NotAllowed, "%s has no usable capability %q, which login.capability names.", name, id)
+	return nil, noOwnWay(a.Catalog.Site)
+}
+
+func noOwnWay(s *site.Site) error {
+	if id := s.Config.Login.Capability; id != "" {
+		return toolgen.Fail(toolgen.NotAllowed, "%s has no usable capability %q, which login.capability names.", s.Name, id)
 	}
-	return nil, toolgen.Fail(toolgen.NotAllowed, "%s has no sign-in capability with a usual id. "+
-		"Sign in with a token or a browser, or set login.form, login.oauth or login.capability in the config.", name)
+	return toolgen.Fail(toolgen.NotAllowed, "%s has no sign-in capability with a usual id. "+
+		"Sign in with a token or a browser, or set login.form, login.oauth or login.capability in the config.", s.Name)
 }
 
 // Refusal is the failure of a sign-in that the site turned down.

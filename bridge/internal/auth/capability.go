@@ -78,12 +78,16 @@ func (capability) Extract(x *Exchange, verdict Verdict, found *Findings) {
 	}
 	x.Secrets.AddCredentials(secret.InParameters(x.Result.Headers["Location"])...)
 	x.Secrets.AddCredentials(secret.InParameters(jsondoc.Raw(x.Result.Data).Text())...)
-	if pointer := x.config().Login.TokenPointer; pointer != "" {
-		takeToken(x, verdict, []string{pointer}, found)
+	found.Account = accountIn(x.Masked)
+	switch login := x.config().Login; {
+	case login.TokenHeader != "":
+		takeHeaderToken(x, verdict, login.TokenHeader, found)
+	case login.TokenPointer != "":
+		takeToken(x, verdict, []string{login.TokenPointer}, found)
 		if verdict == Succeeded && found.Token == "" {
 			x.Result.AddNote("No token was kept, as login.token_pointer finds no string in this reply.")
 		}
-	} else if x.Catalog.Manifest.AuthHint == "bearer" {
+	case x.Catalog.Manifest.AuthHint == "bearer":
 		takeToken(x, verdict, usualTokens, found)
 	}
 	if x.Result.Data != nil {
@@ -91,6 +95,33 @@ func (capability) Extract(x *Exchange, verdict Verdict, found *Findings) {
 		x.Result.Data = json.RawMessage(data)
 		found.Secrets = append(found.Secrets, secrets...)
 	}
+}
+
+func takeHeaderToken(x *Exchange, verdict Verdict, name string, found *Findings) {
+	token := withoutScheme(x.Reply.Header.Get(name), x.Catalog, "")
+	switch usable := token != "" && checkToken(token) == nil; {
+	case usable && verdict == Succeeded:
+		found.Token = token
+		found.Secrets = append(found.Secrets, token)
+	case usable:
+		found.Secrets = append(found.Secrets, token)
+	case verdict == Succeeded:
+		x.Result.AddNote("No token was kept, as this reply lacks the header that login.token_header names.")
+	}
+}
+
+// accountIn names the account of a sign-in by its masked arguments. It returns "" if they are all secret.
+func accountIn(masked jsondoc.Raw) string {
+	arguments, _ := jsondoc.Parse(masked)
+	var named bool
+	jsondoc.MapStrings(arguments, func(value string) string {
+		named = named || value != secret.Mask
+		return value
+	})
+	if !named {
+		return ""
+	}
+	return string(jsondoc.Canonical(arguments))
 }
 
 // sentBack reports whether a sign-in was redirected to its own form, or to a page that reports an error.

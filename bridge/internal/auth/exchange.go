@@ -67,7 +67,9 @@ type Exchange struct {
 // Findings are the credentials in a reply.
 type Findings struct {
 	// Token is one that the session should keep, or is empty.
-	Token   string
+	Token string
+	// Account is as in [session.Outcome].
+	Account string
 	Secrets []string
 }
 

@@ -20,6 +20,9 @@ import (
 // form signs in through a page with a password form, as a browser with no scripts would.
 type form struct{ noWay }
 
+// otherWays is the advice for a form that only a browser can fill in.
+const otherWays = "Sign in with a token, or with a browser: add --browser to the login command."
+
 // formURL returns the page that login.form names, or nil.
 func formURL(c *site.Catalog) *url.URL {
 	page := c.Site.Config.Login.Form
@@ -82,10 +85,10 @@ func (form) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 		return x, err
 	}
 	if client.kept.CookieValues() == nil {
-		return x, toolgen.Fail(toolgen.NotAllowed, "%s took the form but set no cookie, so no one is signed in. "+
+		return x, toolgen.Fail(toolgen.SignedOut, "%s refused the sign-in: it took the form but set no cookie. "+
 			"Check the credentials; if the site keeps its sign-in in the page, use a token.", a.Catalog.Site.Name)
 	}
-	_, err = client.kept.Finish(context.WithoutCancel(ctx), session.Outcome{Event: a.Event, ReplaceCookies: true})
+	_, err = client.kept.Finish(context.WithoutCancel(ctx), session.Outcome{Event: a.Event, ReplaceCookies: true, Account: accountOn(f)})
 	return x, err
 }
 
@@ -102,21 +105,21 @@ func checkLanding(x *Exchange, posted *htmlform.Form) error {
 	refused := showsAgain(forms, posted) || redirected && reportsError(x.URL) ||
 		!taken && (x.Verdict == SignedOut || status == http.StatusBadRequest || status == http.StatusUnprocessableEntity)
 	switch {
-	case refused && inTrouble(status):
+	case refused && InTrouble(status):
 		return x.Err()
 	case refused:
 		return Refusal(x.Catalog.Site)
 	case asksForCode(forms):
 		return toolgen.Fail(toolgen.NotAllowed,
-			"%s asks for a second factor. Sign in with `aura-mcp login SITE --browser`, or with a token.", x.Catalog.Site.Name)
+			"%s asks for a second factor. %s", x.Catalog.Site.Name, otherWays)
 	case taken:
 		return nil
 	}
 	return x.Err()
 }
 
-// inTrouble reports whether a status says nothing about the request, only that the site cannot answer it now.
-func inTrouble(status int) bool {
+// InTrouble reports whether a status says nothing about the request, only that the site cannot answer it now.
+func InTrouble(status int) bool {
 	return status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }
 

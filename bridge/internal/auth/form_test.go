@@ -181,12 +181,12 @@ func TestAPersonIsAskedForWhatABrowserWouldShow(t *testing.T) {
 func TestASignInKeepsNoCookieOfTheAccountBefore(t *testing.T) {
 	site, config, _ := formSite(t)
 	r := Serve(t, config)
-	for _, cookie := range []string{"remember=ann", "sid=0"} {
+	for _, cookie := range []string{"remember_sid=0", "sid=0"} {
 		site.Handle("/account/enter", page(200, "Welcome", "Set-Cookie", cookie+"; Path=/"))
 		Must(t, r.SignIn(t.Context(), "", bridge.Credentials{Arguments: formArguments}))
 	}
 	r.Connect().OK("read", "{}")
-	Equal(t, site.Hits("/it")[0].Header.Get("Cookie"), "guard=g; sid=0")
+	Equal(t, site.Last("/it").Header.Get("Cookie"), "guard=g; sid=0")
 }
 
 func TestARedirectIsToTheFormOnlyIfItNamesThatPage(t *testing.T) {

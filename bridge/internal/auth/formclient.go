@@ -81,19 +81,20 @@ func (client *formClient) fetchForm(ctx context.Context) (*htmlform.Form, error)
 		return nil, err
 	case x.Fault != nil:
 		return nil, toolgen.Fail(toolgen.Unreachable, "%s's sign-in page cannot be fetched: %s.", name, text.Line(x.Fault.Error(), 300))
-	case inTrouble(x.Reply.Status):
+	case InTrouble(x.Reply.Status):
 		return nil, toolgen.Fail(toolgen.SiteError, "%s's sign-in page answered %d. Try again later.", name, x.Reply.Status)
 	}
 	f := signInForm(readForms(x.Reply))
 	switch {
 	case f == nil:
 		return nil, toolgen.Fail(toolgen.NotAllowed, "%s answered %d, with no password form. "+
-			"If the page needs scripts or single sign-on, use `aura-mcp login SITE --browser`.", text.Line(at.Path, 200), x.Reply.Status)
+			"If the page needs scripts or single sign-on, the bridge cannot fill it in. %s", text.Line(at.Path,
+			200), x.Reply.Status, otherWays)
 	case f.Target().Host == "":
-		return nil, toolgen.Fail(toolgen.NotAllowed, "%s's form needs scripts. Use `aura-mcp login SITE --browser`.", name)
+		return nil, toolgen.Fail(toolgen.NotAllowed, "%s's form needs scripts. %s", name, otherWays)
 	case !client.onSite(f.Target()):
-		return nil, toolgen.Fail(toolgen.NotAllowed, "%s's form would post the password to %s, so nothing was sent. "+
-			"For single sign-on, use `aura-mcp login SITE --browser`.", name, text.Line(weburl.Origin(f.Target()), 200))
+		return nil, toolgen.Fail(toolgen.NotAllowed, "%s's form would post the password to %s, so nothing was sent. %s",
+			name, text.Line(weburl.Origin(f.Target()), 200), otherWays)
 	}
 	return f, nil
 }

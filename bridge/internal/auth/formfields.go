@@ -3,6 +3,7 @@ package auth
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
@@ -58,6 +59,17 @@ func passwords(f *htmlform.Form) (values []string) {
 		}
 	}
 	return slices.Compact(values)
+}
+
+// accountOn names the account of a sign-in by what was typed, less the password.
+func accountOn(f *htmlform.Form) string {
+	var typed []string
+	for _, field := range f.Fields {
+		if isTyped(field) && !isPassword(field) && field.Value != "" {
+			typed = append(typed, field.Value)
+		}
+	}
+	return strings.Join(typed, "\n")
 }
 
 // signInForm returns the form with one password field, or nil. One with more is for signing up.

@@ -1,9 +1,12 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -25,7 +28,7 @@ type oauthWay struct{ noWay }
 func oauthClient(o *site.OAuth) oauth.Client {
 	return oauth.Client{
 		Issuer: o.Issuer, AuthorizeURL: o.AuthorizeURL, TokenURL: o.TokenURL,
-		ID: o.ClientID, Secret: o.ClientSecret, Scopes: o.Scopes, NoPerson: o.Grant == site.ClientCredentials,
+		ID: o.ClientID, Secret: o.ClientSecret, Scopes: o.Scopes, Parameters: o.Parameters, NoPerson: o.Grant == site.ClientCredentials,
 	}
 }
 
@@ -56,6 +59,9 @@ func (oauthWay) Configure(config *site.Config, found *site.ConfiguredAuth) error
 	identity := []string{o.Issuer, o.TokenURL, o.ClientID}
 	if o.Grant == site.ClientCredentials { // a person's grant outlasts a new secret, and keeps its scopes
 		identity = slices.Concat(identity, []string{o.ClientSecret}, o.Scopes)
+		for _, name := range slices.Sorted(maps.Keys(o.Parameters)) {
+			identity = append(identity, name+"="+o.Parameters[name])
+		}
 		found.Complete = true
 		found.Automatic = true
 	}
@@ -63,6 +69,9 @@ func (oauthWay) Configure(config *site.Config, found *site.ConfiguredAuth) error
 	oauthClient(o).AddSecrets(&found.Secrets)
 	if o.ClientID == "" || o.Grant != "" && o.Grant != "code" && o.Grant != site.ClientCredentials {
 		return errors.New("login.oauth needs a client_id, and a grant of code or client_credentials")
+	}
+	if err := cmp.Or(oauth.CheckRedirectURI(o.RedirectURI), oauth.CheckParameters(o.Parameters)); err != nil {
+		return fmt.Errorf("login.oauth: %w", err)
 	}
 	return nil
 }
@@ -77,7 +86,7 @@ func (oauthWay) Prompt(_ context.Context, a Attempt) (Prompt, error) {
 	if a.config().Login.OAuth.Grant == site.ClientCredentials {
 		return Prompt{Schema: json.RawMessage(`{"type":"object","properties":{}}`)}, nil
 	}
-	return Prompt{OAuth: true}, nil
+	return Prompt{Wanted: WantsOAuth}, nil
 }
 
 func (oauthWay) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
@@ -133,8 +142,14 @@ var oauthCodes = map[oauth.Kind]toolgen.Code{
 
 // oauthFailure words an error of package oauth, and returns any other as it is.
 func oauthFailure(s *site.Site, err error) error {
-	if failed, ok := errors.AsType[*oauth.Error](err); ok {
-		return toolgen.Fail(oauthCodes[failed.Kind], "%s's OAuth server %s.", s.Name, failed.Predicate)
+	failed, ok := errors.AsType[*oauth.Error](err)
+	if !ok {
+		return err
 	}
-	return err
+	failure := toolgen.Fail(oauthCodes[failed.Kind], "%s's OAuth server %s.", s.Name, failed.Predicate)
+	if failed.Kind == oauth.Misconfigured {
+		s.Log.Warn("login.oauth does not fit the OAuth server", "error", err)
+		failure.Message += " The setting login.oauth must be corrected."
+	}
+	return failure
 }

@@ -46,15 +46,38 @@ func checkToken(token string) error {
 func (token) Takes(a Attempt) bool { return a.Token != "" || a.resumes() && a.config().Token != "" }
 
 func (token) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
+	if a.Token == "" {
+		return nil, a.Session.Reset(ctx, session.SignedIn, "")
+	}
 	if err := checkToken(a.Token); err != nil {
 		return nil, toolgen.Fail(toolgen.InvalidArguments, "It was not kept: %v.", err)
 	}
-	// People paste a token with its scheme, as the site's documents show it.
-	value := strings.TrimPrefix(a.Token, "Bearer ")
-	if prefix := cmp.Or(a.config().SendToken, a.Catalog.Manifest.SendToken).Prefix; prefix != "" {
-		value = strings.TrimPrefix(value, prefix+" ")
+	given := session.Outcome{Token: withoutScheme(a.Token, a.Catalog, a.Scheme)}
+	given.Account = given.Token
+	if a.Scheme != "" {
+		given.SendAs = aura.SendToken{Header: "Authorization", Prefix: a.Scheme}
 	}
-	return nil, a.Session.Reset(ctx, session.SignedIn, value)
+	return nil, a.keep(ctx, given)
+}
+
+// withoutScheme is for a token as a site's documents show it, which is how people paste it. asked may be empty.
+func withoutScheme(token string, c *site.Catalog, asked string) string {
+	for _, scheme := range []string{"Bearer", cmp.Or(c.Site.Config.SendToken, c.Manifest.SendToken).Prefix, asked} {
+		if scheme != "" {
+			token = strings.TrimPrefix(token, scheme+" ")
+		}
+	}
+	return token
+}
+
+// OtherScheme returns the scheme that a 401 asks for, if it refuses a token that went as a bearer by default.
+func (x *Exchange) OtherScheme() string {
+	scheme := upstream.ChallengeOf(x.Reply.Header).TokenScheme()
+	if scheme == "Bearer" || x.config().SendToken != (aura.SendToken{}) ||
+		!strings.HasPrefix(x.Out.Header.Get("Authorization"), "Bearer ") {
+		return ""
+	}
+	return scheme
 }
 
 func (token) Attach(o *Outgoing) {
@@ -65,6 +88,8 @@ func (token) Attach(o *Outgoing) {
 	}
 	switch {
 	case value == "" || value == basicValue(config.Basic):
+	case o.Before.SendAs() != aura.SendToken{} && o.Role != site.SignIn:
+		o.Before.SendAs().Authorize(o.Out, value)
 	case config.SendToken != aura.SendToken{} || o.Catalog.Site.Granted:
 		config.SendToken.Authorize(o.Out, value)
 	case o.Tool != nil:

@@ -58,7 +58,8 @@ func New(opts Options) *Tools {
 			"With a query: the best matching tools, with their input schemas.",
 		`{"type":"object","properties":{`+
 			`"query":{"type":"string","maxLength":1000,"description":"Words for what you want to do, or a tool's name."},`+
-			`"site":{"type":"string","description":"Only this site."}}}`)
+			`"site":{"type":"string","description":"Only this site."},`+
+			`"sign_in":{"type":"boolean","description":"Give the site's sign_in_url even if signed in."}}}`)
 	b.declare("aura_read", http.MethodGet, b.read,
 		"Run a read-only tool by name, even one that is not listed. It can also read several pages, "+
 			"return only the items and fields that you need, and read past a result that was cut.",

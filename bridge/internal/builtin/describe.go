@@ -33,6 +33,7 @@ type siteOverview struct {
 	Health      string          `json:"health"`
 	SignedIn    bool            `json:"signed_in"`
 	SignIn      string          `json:"sign_in,omitempty"`
+	SignInURL   string          `json:"sign_in_url,omitempty"`
 	Context     json.RawMessage `json:"context,omitzero"`
 	Available   []string        `json:"available,omitempty"`
 	Unavailable []string        `json:"unavailable,omitempty"`
@@ -54,10 +55,11 @@ func (b *Tools) describe(ctx context.Context, request call.Request, arguments *j
 			sites = slices.DeleteFunc(sites, func(s *site.Site) bool { return s != only })
 		}
 		b.Lists.Warm(ctx, u)
-		if query := strings.TrimSpace(arguments.Text("query")); query != "" {
+		signIn := arguments.Get("sign_in") == true
+		if query := strings.TrimSpace(arguments.Text("query")); query != "" && !signIn {
 			result, err = describeQuery(ctx, u, sites, query, b.MaxResultChars)
 		} else {
-			result, err = describeSites(ctx, u, sites)
+			result, err = b.describeSites(ctx, u, sites, request.Consent.Client, signIn)
 		}
 		return err
 	})
@@ -67,16 +69,29 @@ func (b *Tools) describe(ctx context.Context, request call.Request, arguments *j
 	return request.Truncate(result)
 }
 
-func describeSites(ctx context.Context, u *account.User, sites []*site.Site) (*toolgen.Result, error) {
+// describeSites gives a sign-in link for each site that seems to want one, or with signIn for all.
+func (b *Tools) describeSites(
+	ctx context.Context, u *account.User, sites []*site.Site, client string, signIn bool,
+) (*toolgen.Result, error) {
 	overviews := make([]siteOverview, len(sites))
-	note := ""
 	for i, s := range sites {
-		overviews[i] = overview(s.Name, u.At(s).Report(ctx), maxNamesDescribed/len(sites))
-		if overviews[i].MoreTools > 0 {
-			note = "Not every tool is named. Give a query, or a site, to find the others."
+		report := u.At(s).Report(ctx)
+		overviews[i] = overview(s.Name, report, maxNamesDescribed/len(sites))
+		if overviews[i].SignIn != "" || signIn && report.Catalog != nil {
+			overviews[i].SignInURL = b.Runner.SignInURL(ctx, report.Catalog, client)
 		}
 	}
-	return described(map[string][]siteOverview{"sites": overviews}, note)
+	result, err := described(map[string][]siteOverview{"sites": overviews}, "")
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(overviews, func(o siteOverview) bool { return o.MoreTools > 0 }) {
+		result.AddNote("Not every tool is named. Give a query, or a site, to find the others.")
+	}
+	if slices.ContainsFunc(overviews, func(o siteOverview) bool { return o.SignInURL != "" }) {
+		result.AddNote("If a sign-in is wanted, give the user the sign_in_url. Do not open it yourself.")
+	}
+	return result, nil
 }
 
 func overview(name string, r account.Report, mostNames int) siteOverview {

@@ -28,7 +28,7 @@ type Runner struct {
 	Sites *site.Registry
 	Users *account.Users
 	Lists *toollist.Lists
-	Links *link.Links // nil if the pages are off
+	Links *link.Links
 }
 
 // Request describes a call by what it may do.
@@ -95,6 +95,12 @@ type call struct {
 	opened   []files.Upload
 	download *download
 	answer   account.Answer
+
+	// yes is the consent that the call goes on. yesSpared is set once that has been put back for the next call.
+	yes       link.Decision
+	yesSpared bool
+	// justDeclined is set if the user said no to this very call's question.
+	justDeclined bool
 }
 
 func (c *call) close() {
@@ -150,6 +156,7 @@ func (r *Runner) send(ctx context.Context, u *account.User, c *call) (err error)
 	})
 	if err == nil {
 		c.deliver(ctx, u.Name)
+		r.spareYes(ctx, c)
 	}
 	return err
 }

@@ -1,9 +1,10 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"time"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/link"
@@ -30,37 +31,90 @@ var (
 	ErrDismissed = errors.New("the question was dismissed")
 )
 
-// consent returns nil if the call may be sent. offerPage adds the approval page to a refusal for want of an answer.
+// consent returns nil if the call may be sent. offerPage adds the approval page to a refusal.
 func (r *Runner) consent(ctx context.Context, u *account.User, c *call) error {
-	if !c.tool.NeedsConsent || c.Site.Config.Consent == site.ConsentOff {
+	if c.tool.ReadOnly() || c.Site.Config.Consent == site.ConsentOff {
 		return nil
 	}
-	if r.Links != nil {
-		switch answer, err := r.Links.TakeAnswer(ctx, c.subject(link.Approval)); {
-		case err != nil:
-			return r.Users.StoreFailure(err, "Nothing was sent.")
-		case answer == link.Approved:
-			return nil
-		case answer == link.Declined:
-			return c.declined()
-		}
+	// Even a tool that needs no consent must not send what the user has refused under another name.
+	noStands, err := r.Links.NoStands(ctx, c.request.Gist)
+	if err != nil {
+		return r.Users.StoreFailure(err, "Nothing was sent.")
 	}
-	if c.Consent.Ask == nil {
-		return r.withoutQuestion(ctx, c)
+	if !noStands && !c.tool.NeedsConsent {
+		return nil
 	}
-	shown, err := show(ctx, u.At(c.Site), c.request, true)
+	now, err := u.At(c.Site).Load(ctx, c.request.Catalog)
 	if err != nil {
 		return err
 	}
-	question := fmt.Sprintf("Allow %s on %s?\n\n%s", c.tool.Name, c.Site.Name, shown)
-	switch yes, err := c.Consent.Ask(ctx, &Question{Tool: c.tool.Name, Text: question, users: r.Users, user: u.Name, request: c.request}); {
+	c.request.Account = now.Account()
+	var waiting link.Decision
+	if r.Links.Base != nil || c.ForModel { // a command in a terminal takes no yes that was meant for an assistant
+		waiting, err = r.Links.TakeAnswer(ctx, c.subject(link.Approval), now)
+	}
+	switch {
+	case err != nil:
+		return r.Users.StoreFailure(err, "Nothing was sent.")
+	case waiting.Outcome == link.Declined: // on a page that did not record it
+		return r.take(ctx, c, link.Declined)
+	case waiting.Outcome == link.Approved && !noStands:
+		c.yes = waiting
+		return nil
+	case c.Consent.Ask != nil:
+		return r.ask(ctx, u, c, noStands)
+	case noStands:
+		return c.declined()
+	}
+	return r.withoutQuestion(ctx, c)
+}
+
+// ask puts the question to the user through their client.
+func (r *Runner) ask(ctx context.Context, u *account.User, c *call, noStands bool) error {
+	question, err := r.newQuestion(ctx, u, c)
+	if err != nil {
+		return err
+	}
+	switch yes, err := c.Consent.Ask(ctx, question); {
+	case errors.Is(err, ErrDismissed) && noStands:
+		return c.declined()
 	case errors.Is(err, ErrDismissed):
 		return r.unanswered(ctx, "The question about "+c.tool.Name+" was dismissed, not answered.",
 			"If this client has no one to show questions to, the user must use one that has, or change the setting `consent`.")
-	case err == nil && !yes:
-		return c.declined()
-	default:
+	case err != nil:
 		return err
+	case yes:
+		return r.take(ctx, c, link.Approved)
+	}
+	c.justDeclined = true
+	return r.take(ctx, c, link.Declined)
+}
+
+// take records an answer that the user has just given.
+func (r *Runner) take(ctx context.Context, c *call, outcome link.Outcome) error {
+	err := r.Links.Record(context.WithoutCancel(ctx), c.request.Gist(), outcome)
+	switch {
+	case err != nil && outcome == link.Approved:
+		return r.Users.StoreFailure(err, "Nothing was sent.")
+	case err != nil:
+		_ = r.Users.StoreFailure(err, "") // it is logged, and the no matters more to the model
+		return c.declined()
+	case outcome == link.Declined:
+		return c.declined()
+	}
+	c.yes = link.Decision{Outcome: link.Approved, Account: c.request.Account, At: time.Now().UTC()}
+	return nil
+}
+
+// spareYes puts back the yes of a call that the site turned away for want of a sign-in.
+func (r *Runner) spareYes(ctx context.Context, c *call) {
+	if c.yes.Outcome != link.Approved || !c.ForModel || !c.answer.TurnedAway() {
+		return
+	}
+	yes := link.Decision{Outcome: link.Approved, Account: cmp.Or(c.yes.Account, c.request.Account), At: c.yes.At}
+	c.yesSpared = r.Links.PutBack(context.WithoutCancel(ctx), c.subject(link.Approval), yes) == nil // or else the user is asked again
+	if c.yesSpared {
+		c.answer.Result.AddNote("The user's approval still holds for this very call, once they have signed in.")
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
@@ -19,6 +18,8 @@ import (
 const (
 	// maxPageBytes bounds the text of a request on its approval page, and so in the store.
 	maxPageBytes = 32 << 10
+	// maxReadBytes bounds the arguments of a read that is kept with a sign-in link.
+	maxReadBytes = 2 << 10
 	// pageTimeout is how long a call waits for a user who has opened its page. Hosts give up on a call after a minute.
 	pageTimeout = 25 * time.Second
 )
@@ -39,53 +40,94 @@ func (i *Invitation) Await(ctx context.Context) bool {
 	return i.links.Await(ctx, i.id) != ""
 }
 
+// offer is a page on which the user can mend a failure.
+type offer struct {
+	// ask is for the user, and advice for the model.
+	ask, advice string
+	// repeatable is set if the call may be made again by itself, once the user has finished on the page.
+	repeatable bool
+	issue      func(context.Context, *call) (*link.Link, error)
+}
+
+// offerFor returns nil if no page would help.
+func (r *Runner) offerFor(c *call, user string, result *toolgen.Result) *offer {
+	switch code := result.Failure.Code; {
+	case code == toolgen.ConsentNeeded:
+		return &offer{
+			ask: fmt.Sprintf("Open this page to approve or decline %s on %s.", c.tool.Name, c.Site.Name),
+			advice: "Give the user the link in url, and do not open it yourself. " +
+				"When they have approved there, make this very call again, and it runs once.",
+			repeatable: c.Consent.Ask == nil, // or else they have just been asked
+			issue:      r.issueApproval,
+		}
+	case code == toolgen.Declined && !c.justDeclined:
+		return &offer{
+			advice: "If they change their mind, they can approve it at the link in url. Do not open it yourself.", issue: r.issueApproval,
+		}
+	case !c.maySignIn(user):
+		return nil
+	case code == toolgen.SignedOut:
+		return &offer{
+			ask: fmt.Sprintf("Open this page to sign in to %s. Your assistant will not see what you enter.", c.Site.Name),
+			advice: "The best way is the link in url, which needs no terminal and no password in the chat. " +
+				"Give it to the user, do not open it yourself, and go on when they have signed in.",
+			// A write that was redirected may have been carried out.
+			repeatable: c.request.Role == site.NoRole && (c.tool.ReadOnly() || c.answer.TurnedAway()) &&
+				(!c.tool.NeedsConsent || c.yesSpared),
+			issue: r.issueSignIn,
+		}
+	case c.answer.MayWantSignIn():
+		return &offer{advice: "The user can sign in at the link in url. Do not open it yourself.", issue: r.issueSignIn}
+	}
+	return nil
+}
+
 // offerPage adds a page to a failure that the user can mend there.
 func (r *Runner) offerPage(ctx context.Context, c *call, result *toolgen.Result) {
 	if result.Failure == nil || c.request == nil || ctx.Err() != nil {
 		return
 	}
-	var l *link.Link
-	var err error
-	var ask, advice string
-	var repeatable bool
-	switch code := result.Failure.Code; {
-	case code == toolgen.ConsentNeeded && r.Links.Offered(ctx):
-		l, err = r.issueApproval(ctx, c)
-		ask = fmt.Sprintf("Open this page to approve or decline %s on %s.", c.tool.Name, c.Site.Name)
-		advice = "Give the user the link in url, and do not open it yourself. " +
-			"When they have approved there, make this very call again, and it runs once."
-		repeatable = c.Consent.Ask == nil // or else they have just been asked
-	case code == toolgen.SignedOut && c.maySignIn(account.UserOf(ctx)) && r.Links.Offered(ctx):
-		l, err = r.Links.Issue(ctx, c.subject(link.SignIn), c.Consent.Client, nil)
-		ask = fmt.Sprintf("Open this page to sign in to %s. Your assistant will not see what you enter.", c.Site.Name)
-		advice = "The best way is the link in url, which needs no terminal and no password in the chat. " +
-			"Give it to the user, do not open it yourself, and go on when they have signed in."
-		// A write that was redirected may have been carried out, and one that needs consent would be asked about again.
-		repeatable = c.request.Role == site.NoRole && !c.tool.NeedsConsent && (c.tool.ReadOnly() || result.Status >= http.StatusBadRequest)
-	default:
+	o := r.offerFor(c, account.UserOf(ctx), result)
+	if o == nil || !r.Links.Offered(ctx) {
 		return
 	}
-	switch {
+	switch l, err := o.issue(ctx, c); {
 	case errors.Is(err, link.ErrFull):
-		advice = fmt.Sprintf("There is no page for this now, as %v. Try again in a few minutes.", err)
+		o.advice = fmt.Sprintf("There is no page for this now, as %v. Try again in a few minutes.", err)
 	case err != nil:
-		advice = r.Users.StoreFailure(err, "So there is no page for this now.").Message
+		o.advice = r.Users.StoreFailure(err, "So there is no page for this now.").Message
 	default:
 		result.URL = r.Links.URL(ctx, l)
-		if repeatable && c.Consent.Invite != nil {
-			c.Consent.Invite(&Invitation{URL: result.URL, Text: ask, links: r.Links, id: l.ID})
+		if o.repeatable && c.Consent.Invite != nil {
+			c.Consent.Invite(&Invitation{URL: result.URL, Text: o.ask, links: r.Links, id: l.ID})
 		}
 	}
-	result.Failure = toolgen.Fail(result.Failure.Code, "%s %s", result.Failure.Message, advice)
+	result.Failure = toolgen.Fail(result.Failure.Code, "%s %s", result.Failure.Message, o.advice)
+}
+
+// SignInURL returns a link at which the context's user can sign in to a site, or "" if they can have none now.
+func (r *Runner) SignInURL(ctx context.Context, catalog *site.Catalog, client string) string {
+	if !catalog.Site.TakesSignInOf(account.UserOf(ctx)) || !r.Links.Offered(ctx) {
+		return ""
+	}
+	l, err := r.Links.Issue(ctx, link.Draft{Subject: subjectAt(catalog, link.SignIn), Client: client})
+	if err != nil { // a call that needs the sign-in will say why
+		return ""
+	}
+	return r.Links.URL(ctx, l)
 }
 
 // maySignIn reports whether a sign-in of the user's own would help.
 func (c *call) maySignIn(user string) bool {
-	return !c.answer.LacksRight && c.request.Role != site.SignOut && (user == "" || !c.Site.Config.Shared)
+	return !c.answer.LacksRight && c.request.Role != site.SignOut && c.Site.TakesSignInOf(user)
+}
+
+func subjectAt(catalog *site.Catalog, kind link.Kind) link.Subject {
+	return link.Subject{Kind: kind, Site: catalog.Site.Name, Origin: weburl.Origin(catalog.Base)}
 }
 
 func (c *call) subject(kind link.Kind) link.Subject {
-	subject := link.Subject{Kind: kind, Site: c.Site.Name, Origin: weburl.Origin(c.request.Catalog.Base)}
+	subject := subjectAt(c.request.Catalog, kind)
 	if kind == link.Approval {
 		subject.Tool = c.tool.Name
 		subject.Request = c.request.Fingerprint()
@@ -93,21 +135,39 @@ func (c *call) subject(kind link.Kind) link.Subject {
 	return subject
 }
 
+// issueSignIn keeps a refused read with its link, as the best proof of a sign-in.
+func (r *Runner) issueSignIn(ctx context.Context, c *call) (*link.Link, error) {
+	draft := link.Draft{Subject: c.subject(link.SignIn), Client: c.Consent.Client}
+	if c.request.Retried() && len(c.Arguments) <= maxReadBytes {
+		draft.Background.Refused = &site.Read{ID: c.tool.ID(), Arguments: c.Arguments}
+	}
+	return r.Links.Issue(ctx, draft)
+}
+
 // issueApproval keeps the request's text with its link. A page has room for much that a question would shorten.
 func (r *Runner) issueApproval(ctx context.Context, c *call) (*link.Link, error) {
-	var shown string
-	err := r.Users.Do(ctx, func(u *account.User) (err error) {
-		if shown, err = show(ctx, u.At(c.Site), c.request, true); err != nil || !strings.Contains(shown, " more characters)") {
+	draft := link.Draft{Subject: c.subject(link.Approval), Client: c.Consent.Client}
+	draft.Background.Gist = c.request.Gist()
+	err := r.Users.Do(ctx, func(u *account.User) error {
+		a := u.At(c.Site)
+		summary, shown, err := present(ctx, a, c.request)
+		if err != nil {
 			return err
 		}
-		whole, err := show(ctx, u.At(c.Site), c.request, false)
+		draft.Account = a.Last().Account()
+		draft.Background.Summary = summary
+		draft.Detail = []byte(shown)
+		if !strings.Contains(shown, " more characters)") {
+			return nil
+		}
+		whole, err := show(ctx, a, c.request, false)
 		if len(whole) <= maxPageBytes {
-			shown = whole
+			draft.Detail = []byte(whole)
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return r.Links.Issue(ctx, c.subject(link.Approval), c.Consent.Client, []byte(shown))
+	return r.Links.Issue(ctx, draft)
 }

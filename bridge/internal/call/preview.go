@@ -12,6 +12,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/link"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
@@ -38,6 +39,18 @@ func (r *Runner) Preview(ctx context.Context, request Request) (shown string, er
 		return "", c.failure(err)
 	}
 	return shown, nil
+}
+
+// present returns what a person is asked about: a request in words, and as brief text.
+func present(ctx context.Context, a *account.Account, r *site.Request) (summary link.Summary, shown string, err error) {
+	snapshot, err := a.Load(ctx, r.Catalog)
+	if err != nil {
+		return summary, "", err
+	}
+	secrets := a.Secrets(snapshot)
+	secrets.AddCredentials(r.Passwords...)
+	shown, err = show(ctx, a, r, true)
+	return summarize(r, &secrets), shown, err
 }
 
 // show writes out the request for a person, with no secret in it. brief is for a question.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
@@ -29,6 +30,23 @@ type Question struct {
 	users   *account.Users
 	user    string
 	request *site.Request
+}
+
+func (r *Runner) newQuestion(ctx context.Context, u *account.User, c *call) (*Question, error) {
+	summary, shown, err := present(ctx, u.At(c.Site), c.request)
+	if err != nil {
+		return nil, err
+	}
+	var rows []string
+	for _, row := range summary.Rows {
+		rows = append(rows, row.Label+": "+row.Value)
+	}
+	paragraphs := []string{
+		fmt.Sprintf("Allow this on %s? %s", c.Site.Name, summary.Action), summary.Description, strings.Join(rows, "\n"),
+		fmt.Sprintf("The request that %s will send:\n%s", c.tool.Name, shown),
+	}
+	paragraphs = slices.DeleteFunc(paragraphs, func(paragraph string) bool { return paragraph == "" })
+	return &Question{Tool: c.tool.Name, Text: strings.Join(paragraphs, "\n\n"), users: r.Users, user: u.Name, request: c.request}, nil
 }
 
 // ticket is a question that has not been answered. It is stored.
@@ -55,12 +73,12 @@ func (q *Question) Spend(ctx context.Context, nonce string) (spent bool, err err
 	return spent && err == nil, err
 }
 
-// seal binds a nonce to the exact request. The nonce is not stored, so the
+// seal binds a nonce to the exact request and account. The nonce is not stored, so the
 // store tells nothing about the request.
 func (q *Question) seal(nonce string) string {
 	mac := hmac.New(sha256.New, []byte(nonce))
 	r := q.request
-	_, _ = fmt.Fprintf(mac, "%q %q %s", q.user, r.Catalog.Site.Name, r.Fingerprint())
+	_, _ = fmt.Fprintf(mac, "%q %q %q %s", q.user, r.Catalog.Site.Name, r.Account, r.Fingerprint())
 	return hex.EncodeToString(mac.Sum(nil))
 }
 

@@ -5,11 +5,13 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base32"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/seal"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
@@ -63,6 +65,10 @@ type Link struct {
 	// Guard is the value of the hidden field in the link's form.
 	Guard  string `json:"guard"`
 	Sealed []byte `json:"sealed,omitempty"`
+	// SealedBackground holds a [Background].
+	SealedBackground []byte `json:"background,omitempty"`
+	// Account is the one at the site that an approval is for, as a session names it. If it is empty, any will do.
+	Account string `json:"account,omitempty"`
 
 	// Tries counts the sign-ins so far. No other may begin before BusyUntil.
 	Tries     int       `json:"tries,omitempty"`
@@ -72,12 +78,52 @@ type Link struct {
 	Used    time.Time `json:"used,omitzero"`
 	// Delivered is set once a call has taken the answer.
 	Delivered bool `json:"delivered,omitempty"`
+	// Unchecked is set if a sign-in was saved with no proof that it works.
+	Unchecked bool `json:"unchecked,omitempty"`
 }
 
-func newLink(subject Subject, client string) *Link {
-	l := &Link{Subject: subject, Salt: rand.Text(), Client: text.Line(client, 60), Issued: time.Now().UTC(), Guard: rand.Text()}
-	l.ID = l.idFor(subject)
+// Draft is what a link is made from.
+type Draft struct {
+	Subject
+	Client, Account string
+	// Detail may be nil. See [Link.SetDetail].
+	Detail     []byte
+	Background Background
+}
+
+// Background is what a page must know of the call that led to it.
+type Background struct {
+	// Summary and Gist are those of the request to approve.
+	Summary Summary `json:"summary,omitzero"`
+	Gist    []byte  `json:"gist,omitempty"`
+	// Refused is the read that wanted a sign-in, if it was a read.
+	Refused *site.Read `json:"refused,omitempty"`
+}
+
+// Summary is a request in words, for a person who does not program.
+type Summary struct {
+	Action      string `json:"action"`
+	Description string `json:"description,omitempty"`
+	Rows        []Row  `json:"rows,omitempty"`
+}
+
+// Row is one of a request's arguments.
+type Row struct {
+	Label string `json:"label"`
+	Value string `json:"value"`
+}
+
+func newLink(d Draft) *Link {
+	l := &Link{
+		Subject: d.Subject, Account: d.Account, Client: text.Line(d.Client, 60),
+		Salt: rand.Text(), Issued: time.Now().UTC(), Guard: rand.Text(),
+	}
+	l.ID = l.idFor(d.Subject)
 	l.Hash = hash(l.ID)
+	if d.Detail != nil {
+		l.SetDetail(d.Detail)
+	}
+	l.setBackground(d.Background)
 	return l
 }
 
@@ -111,7 +157,10 @@ func (l *Link) Expires() time.Time { return l.Issued.Add(Life) }
 
 // stale reports whether the link's record is of no more use.
 func (l *Link) stale() bool {
-	return time.Since(l.Issued) >= Life && time.Since(l.Used) >= Life
+	if l.Outcome != "" {
+		return time.Since(l.Used) >= Life
+	}
+	return time.Since(l.Issued) >= Life
 }
 
 // Close uses the link up, and forgets its detail.
@@ -119,6 +168,21 @@ func (l *Link) Close(outcome Outcome) {
 	l.Outcome = outcome
 	l.Used = time.Now().UTC()
 	l.Sealed = nil
+	l.SealedBackground = nil
+}
+
+// awaitsCall reports whether the link holds an answer that no call has taken.
+func (l *Link) awaitsCall() bool { return l.Kind == Approval && l.Outcome != "" && !l.Delivered }
+
+func (l *Link) setBackground(b Background) {
+	plain, _ := json.Marshal(b) // it is plain data
+	l.SealedBackground = seal.NewKey(l.ID, "background").Seal(plain)
+}
+
+// Background returns the zero value for a link that has none.
+func (l *Link) Background() (b Background) {
+	_ = json.Unmarshal(seal.NewKey(l.ID, "background").Open(l.SealedBackground), &b)
+	return b
 }
 
 // SetDetail keeps something that only a holder of the link can read: a request's text, or the state of an OAuth sign-in.

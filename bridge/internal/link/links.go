@@ -1,4 +1,4 @@
-// Package link keeps the one-time links to the sign-in and approval pages.
+// Package link keeps the one-time links to the sign-in and approval pages, and the answers that users give.
 //
 // All of a user's links are one value in the store. So any process or replica can serve
 // a link, each change is atomic, and no user's request can reach another's link.
@@ -22,9 +22,10 @@ import (
 const Path = "/pages/"
 
 const (
-	// maxPerUser is kept by dropping the user's oldest link. maxInAll is for one process, which then issues no more.
-	maxPerUser = 16
-	maxInAll   = 10_000
+	// A user has at most this many open approvals, open sign-ins, and links that have done their job. The oldest makes room.
+	maxApprovals, maxSignIns, maxFinished = 16, 128, 16
+	// maxInAll is for one process, which then issues no more.
+	maxInAll = 10_000
 
 	pollEvery = 250 * time.Millisecond
 )
@@ -42,56 +43,57 @@ var ErrFull = fmt.Errorf("the bridge is at its limit of %d open links", maxInAll
 // Links is the links of all users. Each method works on those of its context's user.
 type Links struct {
 	Store session.Store
-	// Base returns the URL at which the context's user reaches the pages, or "" if they cannot.
+	// Base returns the URL at which the context's user reaches the pages, or "" if they cannot. It is nil if the pages are off.
 	Base func(context.Context) string
 
 	open counter
 }
 
-// Offered reports whether the context's user can be given a link. s is nil if the pages are off.
-func (s *Links) Offered(ctx context.Context) bool { return s != nil && s.Base(ctx) != "" }
+// Offered reports whether the context's user can be given a link.
+func (s *Links) Offered(ctx context.Context) bool { return s.Base != nil && s.Base(ctx) != "" }
 
 // URL returns the address of a link's page.
 func (s *Links) URL(ctx context.Context, l *Link) string { return s.Base(ctx) + Path + l.ID }
 
-// Issue returns an open link about a subject. A recent one is given again,
+// Issue returns an open link. A recent one about the same subject is given again,
 // so that a model which repeats its call does not push out the page that the user has open.
-func (s *Links) Issue(ctx context.Context, subject Subject, client string, detail []byte) (issued *Link, err error) {
+func (s *Links) Issue(ctx context.Context, d Draft) (issued *Link, err error) {
 	err = s.update(ctx, func(links []*Link) ([]*Link, error) {
 		for _, l := range links {
-			if l.Outcome == "" && time.Since(l.Issued) < Life/2 && l.is(l.idFor(subject)) {
+			if l.Outcome == "" && time.Since(l.Issued) < Life/2 && l.Account == d.Account && l.is(l.idFor(d.Subject)) {
 				issued = l
+				if d.Background.Refused != nil && l.Background().Refused == nil {
+					l.setBackground(d.Background)
+				}
 				return links, nil
 			}
 		}
-		if len(links) >= maxPerUser { // one that has done its job goes first
-			oldest := max(0, slices.IndexFunc(links, func(l *Link) bool { return l.Delivered || l.Outcome == SignedIn }))
-			links = slices.Delete(links, oldest, oldest+1)
-		}
-		issued = newLink(subject, client)
-		if detail != nil {
-			issued.SetDetail(detail)
-		}
-		return append(links, issued), s.open.set(account.UserOf(ctx), len(links)+1)
+		issued = newLink(d)
+		links = trim(append(links, issued))
+		return links, s.open.set(account.UserOf(ctx), len(links))
 	})
 	return issued, err
 }
 
-// TakeAnswer returns the answer that the user gave to a request on its page, or "". Each answer is returned once.
-func (s *Links) TakeAnswer(ctx context.Context, subject Subject) (answer Outcome, err error) {
-	err = s.update(ctx, func(links []*Link) ([]*Link, error) {
-		answer = ""
-		for _, l := range links {
-			if l.Outcome != "" && !l.Delivered && l.is(l.idFor(subject)) {
-				l.Delivered = true
-				if answer != Declined { // of two pages about one request, a no wins
-					answer = l.Outcome
-				}
-			}
+// trim drops the links that are over a limit. An answer that waits for its call is never dropped.
+func trim(links []*Link) []*Link {
+	links = keepNewest(links, maxApprovals, func(l *Link) bool { return l.Outcome == "" && l.Kind == Approval })
+	links = keepNewest(links, maxSignIns, func(l *Link) bool { return l.Outcome == "" && l.Kind == SignIn })
+	return keepNewest(links, maxFinished, func(l *Link) bool { return l.Outcome != "" && !l.awaitsCall() })
+}
+
+// keepNewest drops all but the last of the links that are counted.
+func keepNewest(links []*Link, most int, counted func(*Link) bool) []*Link {
+	for i, l := range slices.Backward(links) {
+		if !counted(l) {
+			continue
 		}
-		return links, nil
-	})
-	return answer, err
+		most--
+		if most < 0 {
+			links = slices.Delete(links, i, i+1)
+		}
+	}
+	return links
 }
 
 // Find returns the open link that has an ID. With ErrUsed it returns the link too.

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -31,7 +32,8 @@ func TestAnApprovalIsForOneUserOneRequestAndOneTime(t *testing.T) {
 	link := refused.Link()
 
 	b.visitor("bob").Open(link).Is(404, "This link does not work")
-	page := b.visitor("ann").Open(link).Is(200, "Approve a request to", ">drop<", "Your AI assistant (test)", "DELETE "+site.URL+"/posts/1",
+	page := b.visitor("ann").Open(link).Is(200, "<h1><bdi>Drop<", ">Reason<", ">drop<",
+		"Your AI assistant (test)", "DELETE "+site.URL+"/posts/1",
 		`&lt;b&gt;spam\u202e`, "[hidden]")
 	Lacks(t, page.Body, "a secret word")
 	action, form := page.Form("Approve")
@@ -39,7 +41,7 @@ func TestAnApprovalIsForOneUserOneRequestAndOneTime(t *testing.T) {
 	Equal(t, ann.Fails("consent_needed", "drop", post).Link(), link) // looking at the page approved nothing
 
 	page.Submit("Approve").Is(200, "Approved")
-	page.Submit("Decline").Is(410, "already been used", "was approved")
+	page.Submit("Decline").Is(410, "Approved") // which is what a double click shows
 	bob.Fails("consent_needed", "drop", post)
 	ann.Fails("consent_needed", "drop", strings.Replace(post, "secret", "second", 1))
 	Equal(t, len(site.Hits("")), 0)
@@ -49,14 +51,95 @@ func TestAnApprovalIsForOneUserOneRequestAndOneTime(t *testing.T) {
 	b.visitor("ann").Open(link).Is(410, "already been used")
 }
 
-func TestADeclineIsToldToTheModel(t *testing.T) {
-	site, b := withDrop(t)
-	b.open(b.call("", "drop", `{"id":"1"}`).URL).Submit("Decline").Is(200, "Declined")
-	declined := b.call("", "drop", `{"id":"1"}`)
-	Equal(t, declined.Failure.Code, toolgen.Declined)
-	Equal(t, declined.URL, "")
-	b.open(b.call("", "drop", `{"id":"1"}`).URL).Is(200, "Approve") // the user may change their mind
+func TestANoStandsByAnyNameUntilAYes(t *testing.T) {
+	edit := Cap{ID: "edit", Route: "POST /posts/{id}", Strings: "id state why", Action: `"encoding":"json"`}
+	cancel := edit
+	cancel.ID = "cancel"
+	site := NewSite(t, Manifest("", edit, cancel))
+	b := serve(t, bridge.Site{URL: site.URL})
+	const arguments, reordered = `{"id":"1","state":"off","why":"x"}`, `{"why":"x","state":"off","id":"1"}`
+	ann := b.ConnectAs("ann", Legacy, nil)
+	asked := ann.Fails("consent_needed", "aura_call", `{"tool":"cancel","arguments":`+arguments+`}`)
+	b.visitor("ann").Open(asked.Link()).Submit("Decline").Is(200, "Declined")
+	for range 2 {
+		ann.Fails("declined", "cancel", reordered)
+		ann.Fails("declined", "edit", arguments)
+	}
 	Equal(t, len(site.Hits("")), 0)
+	ann.OK("cancel", `{"id":"2"}`)
+	b.ConnectAs("bob", Legacy, nil).OK("cancel", arguments)
+
+	b.visitor("ann").Open(ann.Fails("declined", "cancel", arguments).Link()).Submit("Approve")
+	ann.OK("cancel", arguments)
+	Equal(t, len(site.Hits("/posts/1")), 2)
+}
+
+func TestANoFromAQuestionStandsForAClientThatCannotAsk(t *testing.T) {
+	site := NewSite(t, Manifest("", DropPost))
+	r := Serve(t, bridge.Site{URL: site.URL})
+	r.ConnectAs("", Modern, func(string) bool { return false }).Fails("declined", "drop", `{"id":"1"}`)
+	r.Connect().Fails("declined", "drop", `{"id":"1"}`)
+	r.ConnectAs("", Modern, Yes).OK("drop", `{"id":"1"}`)
+	r.Connect().OK("drop", `{"id":"1"}`)
+}
+
+func TestNewerLinksPushOutNoApproval(t *testing.T) {
+	site, b := withDrop(t)
+	drop := func(id int) *toolgen.Result { return b.call("", "drop", fmt.Sprintf(`{"id":"%d"}`, id)) }
+	for id := range 20 {
+		b.open(drop(id).URL).Submit("Approve")
+	}
+	for id := range 40 {
+		drop(100 + id)
+	}
+	for id := range 20 {
+		drop(id)
+	}
+	Equal(t, len(site.Hits("")), 20)
+}
+
+func TestAYesWaitsForASignInAndStaysWithItsAccount(t *testing.T) {
+	site := NewNotebook(t, "cookie")
+	b := serve(t, bridge.Site{URL: site.URL, Consent: bridge.ConsentRequire})
+	agent := b.Connect()
+	approve := func() { b.open(agent.Fails("consent_needed", "delete_note", "{}").Link()).Submit("Approve") }
+	approve()
+	Contains(t, agent.Fails("signed_out", "delete_note", "{}").Text, "approval still holds")
+	agent.OK("login", Credentials("ann"))
+	agent.OK("delete_note", "{}")
+
+	approve()
+	agent.OK("login", Credentials("bob"))
+	agent.Fails("consent_needed", "delete_note", "{}")
+	agent.OK("login", Credentials("ann"))
+	agent.OK("delete_note", "{}")
+}
+
+func TestAYesLapsesIfTheAccountChangesDuringTheQuestion(t *testing.T) {
+	InEachEra(t, func(t *testing.T, era Era) {
+		site := NewNotebook(t, "cookie")
+		r := Serve(t, bridge.Site{URL: site.URL})
+		r.Connect().OK("login", Credentials("ann"))
+		var asked int
+		r.ConnectAs("", era, func(string) bool {
+			asked++
+			Must(t, r.SignIn(t.Context(), "", bridge.Credentials{Arguments: []byte(Credentials("bob"))}))
+			return asked == 1
+		}).Call("delete_note", "{}")
+		Equal(t, len(site.Hits("/note")), 0)
+	})
+}
+
+func TestThePageReadsAsWords(t *testing.T) {
+	site := NewSite(t, Manifest("", Cap{ID: "dropFile", Route: "DELETE /files/{file_path}", Action: `"encoding":"json"`, Schema: `{
+		"type":"object","required":["file_path"],
+		"properties":{"file_path":{"type":"string"},"author":{"type":"object"},"tags":{"type":"array"},"days":{"type":"integer"}}}`}))
+	b := serve(t, bridge.Site{URL: site.URL, Capabilities: []bridge.Fit{{Match: "*", Description: "delete a file. It is gone for good."}}})
+	link := b.call("", "dropFile", `{"file_path":"café menu","author":{"name":"A\nB"},"tags":["x",true],"days":""}`).URL
+	shown, folded, _ := strings.Cut(b.open(link+"/").Body, "<details>")
+	Contains(t, regexp.MustCompile(`(<[^>]*>)+`).ReplaceAllString(shown, "|"),
+		"|Delete a file|It is gone for good.|File path|café menu|Author name|A ↵ B|Tags|x, yes|Left out, as empty|days|")
+	Contains(t, folded, "/files/caf%C3%A9%20menu")
 }
 
 func TestAPostNeedsThePagesOwnFieldAndOrigin(t *testing.T) {
@@ -103,7 +186,7 @@ func TestALongRequestIsShownWholeUpToALimit(t *testing.T) {
 	show := func(size int) Page {
 		return b.open(b.call("", "drop", `{"id":"1","reason":"`+strings.Repeat("x", size)+`the end"}`).URL)
 	}
-	Lacks(t, show(30_000).Is(200, "the end").Body, "more characters")
+	show(30_000).Is(200, "the end")
 	show(40_000).Is(200, "(39507 more characters)")
 }
 

@@ -80,12 +80,13 @@ func TestADismissedQuestionSaysSoAndGivesThePage(t *testing.T) {
 	InEachEra(t, func(t *testing.T, era Era) {
 		site, b := withDrop(t)
 		c := connect(t, b.Rig, era, `{"form":{},"url":{}}`)
-		Contains(t, c.call("drop", says("decline")), `"code":"declined"`)
+		Contains(t, c.call("drop", says("cancel")), `"code":"consent_needed"`, "dismissed, not answered", "/pages/")
+		Lacks(t, c.call("drop", says("decline")), "/pages/")
 		dismissed := c.call("drop", says("cancel"))
-		Contains(t, dismissed, `"code":"consent_needed"`, "dismissed, not answered")
+		Contains(t, dismissed, `"code":"declined"`) // the no stands
 		b.open(Result{Text: dismissed}.Link()).Submit("Approve")
 		Contains(t, c.call("drop", says("cancel")), `"status":200`)
-		Equal(t, []int{len(c.asked), len(site.Hits(""))}, []int{2, 1})
+		Equal(t, []int{len(c.asked), len(site.Hits(""))}, []int{3, 1})
 
 		noPages := connect(t, Serve(t, bridge.Site{URL: site.URL}), era, "{}").call("drop", says("cancel"))
 		Contains(t, noPages, "dismissed, not answered", "change the setting")

@@ -32,10 +32,9 @@ func flowCookie(state string) string {
 func (h *handler) beginOAuth(s *signIn) {
 	ctx := s.r.Context()
 	callback := h.Links.Base(ctx) + callbackPath
-	address, flow, err := h.SignIns.BeginOAuth(ctx, s.Site, callback)
+	address, flow, err := h.SignIns.BeginOAuthFromPage(ctx, s.Site, callback)
 	if err != nil {
-		status, alert := s.explain(err, nil)
-		h.again(s, status, alert)
+		h.again(s, s.explain(err, 0, nil))
 		return
 	}
 	began := browserFlow{rand.Text(), flow}
@@ -45,7 +44,7 @@ func (h *handler) beginOAuth(s *signIn) {
 		return err
 	})
 	if err != nil {
-		h.closed(l, err).Write(s.w)
+		h.closed(s.r, l, err).Write(s.w)
 		return
 	}
 	webpage.SetCookie(s.w, callback, flowCookie(flow.State), s.ID+"."+began.Browser, link.Life)
@@ -74,5 +73,6 @@ func (h *handler) finishOAuth(w http.ResponseWriter, r *http.Request) {
 	if code := query.Get("code"); code != "" {
 		secrets = append(secrets, code)
 	}
-	h.try(&signIn{pageRequest: v, oauth: true}, auth.Credentials{Flow: &began.Flow, Callback: query}, secrets)
+	h.try(&signIn{pageRequest: v, Prompt: auth.Prompt{Wanted: auth.WantsOAuth}},
+		auth.Credentials{Flow: &began.Flow, Callback: query}, secrets)
 }

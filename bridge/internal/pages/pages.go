@@ -6,7 +6,6 @@ package pages
 
 import (
 	"crypto/subtle"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -40,6 +39,7 @@ func New(opts Options) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+link.Path+"{id}", h.withLink(h.show))
 	mux.HandleFunc("POST "+link.Path+"{id}", h.withLink(h.submit))
+	mux.HandleFunc("GET "+link.Path+"{id}/{$}", webpage.DropSlash)
 	mux.HandleFunc("GET "+callbackPath, h.finishOAuth)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { unknownLink.Write(w) })
 	return mux
@@ -65,26 +65,31 @@ func (h *handler) withLink(serve func(*pageRequest)) http.HandlerFunc {
 func (h *handler) open(w http.ResponseWriter, r *http.Request, id string) *pageRequest {
 	l, err := h.Links.Find(r.Context(), id)
 	if err != nil {
-		h.closed(l, err).Write(w)
+		h.closed(r, l, err).Write(w)
 		return nil
 	}
 	// The config may have given the name to another site since, which must not get this one's password.
-	v := &pageRequest{w: w, r: r, Link: l}
-	if s, err := h.Sites.Current().Named(l.Site); err == nil {
-		v.catalog, _ = s.Ready(r.Context())
-	}
-	if v.catalog == nil || weburl.Origin(v.catalog.Base) != l.Origin {
+	s, err := h.Sites.Current().Named(l.Site)
+	if err != nil {
 		siteGone.Write(w)
 		return nil
 	}
-	return v
+	switch catalog, err := s.Ready(r.Context()); {
+	case err != nil:
+		siteDown(l.Site).Write(w)
+	case weburl.Origin(catalog.Base) != l.Origin:
+		siteGone.Write(w)
+	default:
+		return &pageRequest{w: w, r: r, Link: l, catalog: catalog}
+	}
+	return nil
 }
 
 func (h *handler) show(v *pageRequest) {
 	if v.Kind == link.Approval {
 		v.approvalPage().Write(v.w)
 	} else if s := h.prompt(v); s != nil {
-		s.page().Write(v.w)
+		h.signInPage(s).Write(v.w)
 	}
 }
 
@@ -128,52 +133,4 @@ func (v *pageRequest) timeLeft() string {
 		return fmt.Sprintf("This link works once, for %d more minutes.", minutes)
 	}
 	return "This link works once, and expires in about a minute."
-}
-
-const askAgain = "Ask your assistant to try again, and it will give you a new link."
-
-var (
-	unknownLink = webpage.Page{
-		Status: http.StatusNotFound, Title: "This link does not work", Next: askAgain,
-		Lead: "It may be incomplete, meant for someone else, or replaced by newer ones.",
-	}
-	expiredLink = webpage.Page{
-		Status: http.StatusGone, Title: "This link has expired", Lead: "A link works for ten minutes.", Next: askAgain,
-	}
-	siteGone = webpage.Page{
-		Status: http.StatusGone, Title: "This link's site has changed", Next: askAgain,
-		Lead: "The site was removed from the settings, or its address is no longer the same.",
-	}
-	storeDown = webpage.Page{
-		Status: http.StatusServiceUnavailable, Title: "This page is not available now",
-		Lead: "The bridge cannot reach its storage.", Next: "Reload the page in a moment.",
-	}
-)
-
-// closed is the page for an error of [link.Links.Find].
-func (h *handler) closed(l *link.Link, err error) webpage.Page {
-	switch {
-	case errors.Is(err, link.ErrUnknown):
-		return unknownLink
-	case errors.Is(err, link.ErrExpired):
-		return expiredLink
-	case !errors.Is(err, link.ErrUsed):
-		_ = h.Users.StoreFailure(err, "") // it logs the cause, which a visitor is not shown
-		return storeDown
-	}
-	page := webpage.Page{
-		Status: http.StatusGone, Title: "This link has already been used",
-		Next: "You can close this tab. Your assistant will give you a new link when it needs one.",
-	}
-	switch l.Outcome {
-	case link.Approved, link.Declined:
-		page.Lead = fmt.Sprintf("The request to run %s on %s was %s.", l.Tool, l.Site, l.Outcome)
-	case link.SignedIn:
-		page.Lead = fmt.Sprintf("It was used to sign in to %s.", l.Site)
-	case link.OutOfTries:
-		page.Title = "Too many tries"
-		page.Next = askAgain
-		page.Lead = fmt.Sprintf("Signing in to %s failed %d times, so this link is closed.", l.Site, maxTries)
-	}
-	return page
 }

@@ -18,17 +18,23 @@ type Service struct {
 	Sites *site.Registry
 	Users *account.Users
 	Lists *toollist.Lists
+
+	relays relays
 }
 
 // SignIn signs the context's user in to a site. An error is [site.ErrUnknown] or a *[toolgen.Failure].
-func (v *Service) SignIn(ctx context.Context, name string, credentials auth.Credentials) error {
-	return v.withOwnAccount(ctx, name, func(a *account.Account) error { return a.SignIn(ctx, credentials) })
+func (v *Service) SignIn(ctx context.Context, name string, credentials auth.Credentials) (report account.SignInReport, err error) {
+	err = v.withOwnAccount(ctx, name, func(a *account.Account) (err error) {
+		report, err = a.SignIn(ctx, credentials)
+		return err
+	})
+	return report, err
 }
 
 // Prompt says what the context's user must give to sign in to a site. Its errors are those of SignIn.
-func (v *Service) Prompt(ctx context.Context, name string) (prompt auth.Prompt, err error) {
+func (v *Service) Prompt(ctx context.Context, name string, refused *site.Read) (prompt auth.Prompt, err error) {
 	err = v.withOwnAccount(ctx, name, func(a *account.Account) (err error) {
-		prompt, err = a.Prompt(ctx)
+		prompt, err = a.Prompt(ctx, refused)
 		return err
 	})
 	return prompt, err
@@ -56,7 +62,7 @@ func (v *Service) withOwnAccount(ctx context.Context, name string, change func(*
 		return err
 	}
 	err = v.Users.Do(ctx, func(u *account.User) (err error) {
-		if u.Name != "" && (s.Config.Shared || !s.Serves(u.Name)) {
+		if !s.TakesSignInOf(u.Name) {
 			return toolgen.Fail(toolgen.NotAllowed, "%s has one session for all users, so no user signs in or out.", s.Name)
 		}
 		v.Lists.Around(ctx, u, s, func() *session.Snapshot {

@@ -38,10 +38,11 @@ type Config struct {
 
 // Login says how to sign in to a site and out of it.
 type Login struct {
-	Capability, Logout string
-	Arguments          json.RawMessage
-	TokenPointer, Form string
-	OAuth              *OAuth
+	Capability, Logout        string
+	Arguments                 json.RawMessage
+	TokenPointer, TokenHeader string
+	Form                      string
+	OAuth                     *OAuth
 }
 
 // OAuth says how to get tokens for a site.
@@ -50,6 +51,8 @@ type OAuth struct {
 	ClientID, ClientSecret         string
 	Scopes                         []string
 	Grant                          string
+	RedirectURI                    string
+	Parameters                     map[string]string
 }
 
 // ClientCredentials is the OAuth grant that needs no person.

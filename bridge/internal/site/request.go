@@ -2,6 +2,7 @@ package site
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -43,6 +44,9 @@ type Request struct {
 	Masked    jsondoc.Raw
 	Passwords []string
 
+	// Account is the one that the user's consent was for, as a session names it. It is empty if no one was asked.
+	Account string
+
 	// Uploads has the content of each of Files. Digests has their SHA-256, in hex, if the request needs consent.
 	Uploads []*io.SectionReader
 	Digests []string
@@ -53,7 +57,9 @@ type Request struct {
 
 // Call returns the request as upstream takes it, with no user and no credentials yet.
 func (r *Request) Call() upstream.Call {
-	return upstream.Call{Request: r.Request, Base: r.Catalog.Base, ID: r.ID, Files: r.Uploads, Save: r.Save, After: r.After}
+	return upstream.Call{
+		Request: r.Request, Base: r.Catalog.Base, ID: r.ID, Files: r.Uploads, Digests: r.Digests, Save: r.Save, After: r.After,
+	}
 }
 
 // Fingerprint is the same for two requests only if they would send the same, files included. It is what a user consents to.
@@ -61,8 +67,8 @@ func (r *Request) Fingerprint() []byte {
 	return r.withoutBoundary(fmt.Appendf(nil, "%q %q %q %q %#v %q", r.Method, r.URL, r.Header, r.Body, r.Files, r.Digests))
 }
 
-// Gist is the same for two requests that differ only in the order of their query or of their JSON, or in the paths of their files.
-// It is what a user refuses.
+// Gist is a digest of what a user refuses. It is the same for two requests that differ only in the
+// order of their query or of their JSON, or in the paths of their files.
 func (r *Request) Gist() []byte {
 	body := r.Body
 	if tree, err := jsondoc.Parse(body); err == nil {
@@ -70,8 +76,9 @@ func (r *Request) Gist() []byte {
 	}
 	query := strings.Split(r.URL.RawQuery, "&")
 	slices.Sort(query)
-	return r.withoutBoundary(fmt.Appendf(nil, "%q %q %q %q %q %q %q",
-		r.Method, weburl.Origin(r.URL), r.URL.EscapedPath(), query, r.Header, body, r.Digests))
+	sum := sha256.Sum256(r.withoutBoundary(fmt.Appendf(nil, "%q %q %q %q %q %q %q",
+		r.Method, weburl.Origin(r.URL), r.URL.EscapedPath(), query, r.Header, body, r.Digests)))
+	return sum[:]
 }
 
 // withoutBoundary takes that of a multipart body out of a description of the request, as it is new each time.

@@ -85,6 +85,9 @@ func (s *Site) Serves(user string) bool {
 	return user == "" || s.Config.Shared || !s.Complete
 }
 
+// TakesSignInOf reports whether a user may have a sign-in of their own at the site.
+func (s *Site) TakesSignInOf(user string) bool { return user == "" || !s.Config.Shared && !s.Complete }
+
 // NotServed is the error for a user whom the site does not serve.
 func (s *Site) NotServed() error {
 	return toolgen.Fail(toolgen.NotAllowed, "%s has the owner's credentials in the config, and is not marked shared.", s.Name)

@@ -41,9 +41,10 @@ type Report struct {
 	// Copy is where a private document was saved, or empty.
 	Copy string
 	// Searched is set if the site has too many tools to list.
-	Searched  bool
-	GaveToken bool
-	Info      *bridge.SiteInfo
+	Searched bool
+	// Proof is that of the token, or nil if none was given.
+	Proof *bridge.Proof
+	Info  *bridge.SiteInfo
 }
 
 // addition is one site on its way into the config.
@@ -64,7 +65,7 @@ func (a Adder) Add(ctx context.Context, r Request) (Report, error) {
 		return Report{}, err
 	}
 	defer unlock()
-	site := &addition{a, Report{Found: found, Name: r.siteName(), ConfigPath: a.ConfigPath, GaveToken: r.Token != ""}, r.Token}
+	site := &addition{a, Report{Found: found, Name: r.siteName(), ConfigPath: a.ConfigPath}, r.Token}
 	known, _ := config.SiteURLs(a.ConfigPath) // config.Add reports a file that cannot be read
 	for _, other := range known.NamesAt(found.Base.String()) {
 		if other == r.name || r.name == "" {
@@ -195,5 +196,7 @@ func (s *addition) signIn(ctx context.Context, b *bridge.Bridge) error {
 	if s.token == "" {
 		return nil
 	}
-	return b.SignIn(ctx, "", bridge.Credentials{Token: s.token})
+	proof, err := b.SignInWithProof(ctx, "", bridge.Credentials{Token: s.token})
+	s.report.Proof = &proof
+	return err
 }

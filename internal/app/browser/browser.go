@@ -15,23 +15,33 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
-// closeTimeout is how long a browser may take to close before it is killed.
-const closeTimeout = 5 * time.Second
+const (
+	// closeTimeout is how long a browser may take to close before it is killed.
+	closeTimeout = 5 * time.Second
+	// maxSocketFolder leaves room, in a socket's path of 107 bytes, for the name that Chromium gives it.
+	maxSocketFolder = 55
+)
 
-// ErrClosed means that the browser has exited.
-var ErrClosed = errors.New("the browser was closed")
+var (
+	// ErrClosed means that the browser has exited.
+	ErrClosed = errors.New("the browser was closed")
+	// ErrNoDisplay means that the browser had no screen to open its window on.
+	ErrNoDisplay = errors.New("there is no display for a browser's window")
+)
 
 // Options says how to start a browser.
 type Options struct {
-	// URL is the first page. The default is a blank one.
-	URL string
+	// Program is a name or a path. The default is the one that [Find] gives.
+	Program string
 	// Headless shows no window, and makes no request of the browser's own.
 	Headless bool
 }
@@ -46,11 +56,13 @@ type Browser struct {
 	stderr  *os.File
 	lastID  int
 	page    string // the DevTools session of the first page, once it is attached
+	// onRequest, if set, is told of each request of the pages that report theirs.
+	onRequest func(request)
 }
 
 // Start opens a browser. The caller must Close it.
 func Start(ctx context.Context, opts Options) (_ *Browser, err error) {
-	program, err := Find()
+	program, err := locate(opts.Program)
 	if err != nil {
 		return nil, err
 	}
@@ -60,17 +72,27 @@ func Start(ctx context.Context, opts Options) (_ *Browser, err error) {
 			b.Close()
 		}
 	}()
-	if b.profile, err = os.MkdirTemp("", "aura-mcp-browser"); err != nil {
+	b.profile, err = os.MkdirTemp(profilesFolder(program), "aura-mcp-browser")
+	if err != nil {
 		return nil, err
 	}
 	if err := b.launch(program, opts); err != nil {
 		return nil, fmt.Errorf("%s cannot be started: %w", program, err)
 	}
 	if err := b.call(ctx, "", "Browser.getVersion", nil, nil); err != nil {
-		said, _ := os.ReadFile(b.stderr.Name())
-		return nil, fmt.Errorf("%s did not start (%w): %s", program, err, text.Line(string(said), 500))
+		return nil, b.startFailure(program, err)
 	}
 	return b, nil
+}
+
+// startFailure gives the browser's last words, and not its whole log.
+func (b *Browser) startFailure(program string, err error) error {
+	log, _ := os.ReadFile(b.stderr.Name())
+	said := strings.TrimSpace(string(log))
+	if strings.Contains(said, "Missing X server") || strings.Contains(said, "platform failed to initialize") {
+		return ErrNoDisplay
+	}
+	return fmt.Errorf("%s did not start (%w): %s", program, err, text.Line(said[strings.LastIndex(said, "\n")+1:], 300))
 }
 
 func (b *Browser) launch(program string, opts Options) (err error) {
@@ -97,11 +119,14 @@ func (b *Browser) launch(program string, opts Options) (err error) {
 	defer func() { _ = out.Close() }()
 	process := exec.Command(program, args...)
 	process.Stderr = b.stderr
+	if runtime.GOOS == "linux" && len(b.profile) < maxSocketFolder { // one that fails to start leaves a folder in TMPDIR
+		process.Env = append(os.Environ(), "TMPDIR="+b.profile)
+	}
 	b.replies = bufio.NewReader(b.from)
 	if err := passPipes(process, in, out); err != nil {
 		return err
 	}
-	process.Args = append(process.Args, "--", cmp.Or(opts.URL, "about:blank"))
+	process.Args = append(process.Args, "--", "about:blank")
 	if err = process.Start(); err == nil {
 		b.process = process
 	}
@@ -136,17 +161,24 @@ func (b *Browser) Call(ctx context.Context, method string, params, result any) e
 			_ = pace.Sleep(ctx, 20*time.Millisecond)
 			continue
 		}
-		var attached struct{ SessionID string }
-		if err := b.call(ctx, "", "Target.attachToTarget",
-			map[string]any{"targetId": pages[0].TargetID, "flatten": true}, &attached); err != nil {
+		b.page, err = b.attach(ctx, pages[0])
+		if err != nil {
 			return err
 		}
-		b.page = attached.SessionID
 	}
 	return b.call(ctx, b.page, method, params, result)
 }
 
-type target struct{ TargetID, Type string }
+func (b *Browser) attach(ctx context.Context, page target) (session string, err error) {
+	var attached struct{ SessionID string }
+	err = b.call(ctx, "", "Target.attachToTarget", map[string]any{"targetId": page.TargetID, "flatten": true}, &attached)
+	return attached.SessionID, err
+}
+
+type target struct {
+	TargetID, Type string
+	Attached       bool
+}
 
 func (b *Browser) pages(ctx context.Context) ([]target, error) {
 	var found struct{ TargetInfos []target }
@@ -176,14 +208,20 @@ func (b *Browser) call(ctx context.Context, session, method string, params, resu
 			return cmp.Or(ctx.Err(), ErrClosed)
 		}
 		var reply struct {
-			ID     int
-			Result json.RawMessage
-			Error  *struct{ Message string }
+			ID             int
+			Method         string
+			Params, Result json.RawMessage
+			Error          *struct{ Message string }
 		}
 		switch err := json.Unmarshal(message[:len(message)-1], &reply); {
 		case err != nil:
 			return err
-		case reply.ID != b.lastID: // an event
+		case reply.Method == "Network.requestWillBeSent" && b.onRequest != nil:
+			var r request
+			if json.Unmarshal(reply.Params, &r) == nil {
+				b.onRequest(r)
+			}
+		case reply.ID != b.lastID: // another event
 		case reply.Error != nil:
 			return fmt.Errorf("%s: %s", method, reply.Error.Message)
 		case result == nil:

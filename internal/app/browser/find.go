@@ -2,9 +2,11 @@ package browser
 
 import (
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 )
 
@@ -33,6 +35,41 @@ func Find() (string, error) {
 		}
 	}
 	return "", ErrNotInstalled
+}
+
+func locate(program string) (string, error) {
+	if program == "" {
+		return Find()
+	}
+	return exec.LookPath(program)
+}
+
+// profilesFolder returns where to make a program's profile, or "" for the usual temporary folder.
+// A snap has a temporary folder of its own, in which the profile would outlast Close.
+func profilesFolder(program string) string {
+	name := snapName(program)
+	home, err := os.UserHomeDir()
+	if name == "" || err != nil {
+		return ""
+	}
+	folder := filepath.Join(home, "snap", name, "common")
+	_ = os.MkdirAll(folder, 0o700) // making the profile reports a failure
+	return folder
+}
+
+// snapName returns the snap that a program starts, or "". Ubuntu's chromium-browser is a script that runs one.
+func snapName(program string) string {
+	file, err := os.Open(program)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = file.Close() }()
+	script, _ := io.ReadAll(io.LimitReader(file, 8<<10))
+	found := regexp.MustCompile(`/snap/bin/([a-z0-9-]+)`).FindStringSubmatch(program + "\n" + string(script))
+	if found == nil {
+		return ""
+	}
+	return found[1]
 }
 
 // Open shows an http or https address in the person's usual browser, if there is one.

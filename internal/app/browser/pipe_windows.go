@@ -16,6 +16,7 @@ func passPipes(process *exec.Cmd, in, out *os.File) error {
 		}
 	}
 	process.SysProcAttr = &syscall.SysProcAttr{AdditionalInheritedHandles: handles}
+	process.Args = append(process.Args, "--do-not-de-elevate") // under an administrator it would start itself anew, without the pipes
 	process.Args = append(process.Args, fmt.Sprintf("--remote-debugging-io-pipes=%d,%d", handles[0], handles[1]))
 	return nil
 }

@@ -1,12 +1,14 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/oauth"
 )
 
 // checkedGroup is a group whose keys must also make sense together.
@@ -54,6 +56,7 @@ func login(to *bridge.Login) reader {
 		"logout":        text(&to.Logout),
 		"arguments":     object(&to.Arguments),
 		"token_pointer": checked(&to.TokenPointer, checkPointer),
+		"token_header":  checked(&to.TokenHeader, func(name string) error { return checkHeader(name, "") }),
 		"form":          text(&to.Form),
 		"oauth": func(v value) error {
 			to.OAuth = new(bridge.OAuth)
@@ -62,6 +65,9 @@ func login(to *bridge.Login) reader {
 	}, func() error {
 		if to.OAuth != nil && (to.Form != "" || to.Capability != "" || to.Arguments != nil) || to.Form != "" && to.Capability != "" {
 			return errors.New("names two ways to sign in; keep one of capability, form and oauth, which takes no arguments")
+		}
+		if to.TokenPointer != "" && to.TokenHeader != "" {
+			return errors.New("names two places for the token; keep one of token_pointer and token_header")
 		}
 		return nil
 	})
@@ -76,6 +82,8 @@ func siteOAuth(to *bridge.OAuth) reader {
 		"client_id":     text(&to.ClientID),
 		"client_secret": text(&to.ClientSecret),
 		"scopes":        list(&to.Scopes, checkScope),
+		"redirect_uri":  text(&to.RedirectURI),
+		"parameters":    table(&to.Parameters, checkParameter),
 		"grant":         oneOf(&to.Grant, "code", "client_credentials"),
 	}, func() error {
 		switch noPerson := to.Grant == "client_credentials"; {
@@ -86,6 +94,6 @@ func siteOAuth(to *bridge.OAuth) reader {
 		case to.Issuer == "" && (to.TokenURL == "" || to.AuthorizeURL == "" && !noPerson):
 			return errors.New("needs an issuer, or an authorize_url and a token_url")
 		}
-		return nil
+		return cmp.Or(oauth.CheckRedirectURI(to.RedirectURI), oauth.CheckParameters(to.Parameters))
 	})
 }

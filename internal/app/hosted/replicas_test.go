@@ -55,8 +55,9 @@ func TestAnOutageOfRedisLosesNothing(t *testing.T) {
 	ann := b.dial("ann", Route(Modern), nil)
 
 	redis.Stop()
+	before := len(site.Hits(""))
 	Contains(t, ann.Fails("unreachable", "n_whoami", "{}").Error, "session store is unavailable", "Nothing was sent")
-	Equal(t, len(site.Hits("/whoami")), 0)
+	Equal(t, len(site.Hits("")), before)
 	Equal(t, len(ann.Names()), len(MemberTools))
 	Contains(t, Fetch(t, "GET", b.url+"/readyz", "").Body, "not ready: redis")
 	Equal(t, Fetch(t, "GET", b.url+"/healthz", "").Status, 200)

@@ -41,13 +41,18 @@ func as(user string, headers ...string) []string {
 
 func host(t *testing.T, site string, settings config.Server) *replica {
 	t.Helper()
+	return hostSite(t, bridge.Site{Name: "n", URL: site}, settings)
+}
+
+func hostSite(t *testing.T, site bridge.Site, settings config.Server) *replica {
+	t.Helper()
 	var log Buffer
 	settings.Secret = cmp.Or(settings.Secret, "a secret for the test")
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
 	opts := hosted.Options{
 		Server: settings, Listen: listener.Addr().String(), Log: log.Logger(), Metrics: hosted.NewMetrics(),
-		Bridge: bridge.Options{Sites: []bridge.Site{{Name: "n", URL: site}}, Home: t.TempDir(), Logger: log.Logger()},
+		Bridge: bridge.Options{Sites: []bridge.Site{site}, Home: t.TempDir(), Logger: log.Logger()},
 	}
 	server, err := hosted.New(t.Context(), opts)
 	Must(t, err)

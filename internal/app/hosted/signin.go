@@ -5,12 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strconv"
 
 	jsonv2 "github.com/go-json-experiment/json"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
+
+// checkedHeader says whether the site has shown that it takes a sign-in.
+const checkedHeader = "Aura-Sign-In-Checked"
 
 // A refused sign-in is not 401, which would tell a client that its own key is wrong.
 var failureStatus = map[toolgen.Code]int{
@@ -34,7 +38,11 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 			s.refuse(w, http.StatusBadRequest, `the body must be {"arguments": {…}} or {"token": "…"}`)
 			return
 		}
-		s.conclude(w, s.bridge.SignIn(r.Context(), r.PathValue("site"), bridge.Credentials(given)))
+		proof, err := s.bridge.SignInWithProof(r.Context(), r.PathValue("site"), bridge.Credentials(given))
+		if err == nil {
+			w.Header().Set(checkedHeader, strconv.FormatBool(proof.Checked))
+		}
+		s.conclude(w, err)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -67,6 +68,7 @@ func (s *Server) pagesHandler() http.Handler {
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc(pagesPath+"{id}", v.serve)
+	mux.HandleFunc("GET "+pagesPath+"{id}/{$}", webpage.DropSlash)
 	mux.HandleFunc(callbackPath, v.serve)
 	mux.HandleFunc("POST "+pagesPath+"{id}/key", v.takeKey)
 	mux.HandleFunc("GET "+pagesPath+"{id}/key", func(w http.ResponseWriter, r *http.Request) { // the address bar shows it after a wrong key
@@ -81,14 +83,19 @@ func (s *Server) pagesHandler() http.Handler {
 }
 
 func (v *visitors) serve(w http.ResponseWriter, r *http.Request) {
-	id := v.proven(r)
-	if scheme, _, _ := strings.Cut(r.Header.Get("Authorization"), " "); id == nil && strings.EqualFold(scheme, "Bearer") {
-		id = v.authenticate(w, r)
-		if id == nil { // a platform may open the page for its user
+	link := r.PathValue("id")
+	p, id := v.proven(r)
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); id == nil && strings.EqualFold(scheme, "Bearer") {
+		id = v.authenticate(w, r) // a platform may open the page for its user, whose browser then posts the form without the header
+		if id == nil {
 			return
 		}
+		p = proofOf(id, token)
+		if link != "" {
+			setCookie(v, w, v.linkURL(r, link), proofCookie, p)
+		}
 	}
-	switch link := r.PathValue("id"); {
+	switch {
 	case id != nil:
 		lease, err := v.requests.Take(id.user, 1)
 		if err != nil {
@@ -96,7 +103,7 @@ func (v *visitors) serve(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		defer lease.Release()
-		v.pages.ServeHTTP(&proofDropper{w, v.linkURL(r, link)}, v.asUser(r, id))
+		v.pages.ServeHTTP(&provenWriter{ResponseWriter: w, visitors: v, request: r, proof: p}, v.asUser(r, id))
 	case r.URL.Path == callbackPath:
 		webpage.StrayReturn.Write(w)
 	case r.Method == http.MethodGet && v.client != nil && len(v.keys.Load().byHash) == 0:
@@ -108,20 +115,37 @@ func (v *visitors) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// proven returns who the visitor is, or nil.
-func (v *visitors) proven(r *http.Request) *identity {
+// proofOf is for a visitor who has given a key, or a token from the issuer.
+func proofOf(id *identity, token string) proof {
+	if !id.expires.IsZero() {
+		return proof{User: id.user}
+	}
+	return proof{id.user, new(sha256.Sum256([]byte(strings.TrimSpace(token))))}
+}
+
+// returnCookie names the proof for the return from one OAuth sign-in, so that two users' can run in one browser.
+func returnCookie(query url.Values) string {
+	return fmt.Sprintf("%s-%.8x", proofCookie, sha256.Sum256([]byte(query.Get("state"))))
+}
+
+// proven returns what a visitor has shown, and who that makes them, or nil.
+func (v *visitors) proven(r *http.Request) (proof, *identity) {
 	keys := v.keys.Load()
 	if keys.owner != nil {
-		return &keys.owner.identity
+		return proof{}, &keys.owner.identity
 	}
-	switch p, ok := readCookie[proof](v, r, proofCookie); {
+	name := proofCookie
+	if r.URL.Path == callbackPath {
+		name = returnCookie(r.URL.Query())
+	}
+	switch p, ok := readCookie[proof](v, r, name); {
 	case !ok:
 	case p.Key == nil:
-		return &identity{user: p.User, valid: context.Background()}
+		return p, &identity{user: p.User, valid: context.Background()}
 	case keys.byHash[*p.Key] != nil && keys.byHash[*p.Key].user == p.User:
-		return &keys.byHash[*p.Key].identity
+		return p, &keys.byHash[*p.Key].identity
 	}
-	return nil
+	return proof{}, nil
 }
 
 func (v *visitors) linkURL(r *http.Request, link string) string {
@@ -160,27 +184,11 @@ func (v *visitors) takeKey(w http.ResponseWriter, r *http.Request) {
 		v.ask(w, r, r.PathValue("id"), http.StatusForbidden, "This server does not know that key. Check it and try again.")
 		return
 	}
-	v.admit(w, r, r.PathValue("id"), proof{id.user, new(sha256.Sum256([]byte(key)))})
+	v.admit(w, r, r.PathValue("id"), proofOf(id, key))
 }
 
-// admit sends a visitor on to their link. The proof is for that link, and for the return from a site's OAuth sign-in.
+// admit sends a visitor on to their link. The proof is for that link alone.
 func (v *visitors) admit(w http.ResponseWriter, r *http.Request, link string, p proof) {
 	setCookie(v, w, v.linkURL(r, link), proofCookie, p)
-	setCookie(v, w, v.publicURL(r)+callbackPath, proofCookie, p)
 	webpage.Redirect(w, v.linkURL(r, link))
 }
-
-// proofDropper forgets a proof that does not fit its link, so that the visitor can reload the page and use their other account.
-type proofDropper struct {
-	http.ResponseWriter
-	linkURL string
-}
-
-func (d *proofDropper) WriteHeader(status int) {
-	if status == http.StatusNotFound {
-		webpage.SetCookie(d, d.linkURL, proofCookie, "", 0)
-	}
-	d.ResponseWriter.WriteHeader(status)
-}
-
-func (d *proofDropper) Unwrap() http.ResponseWriter { return d.ResponseWriter }

@@ -2,10 +2,13 @@ package hosted
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"sync"
 	"time"
+
+	"golang.org/x/oauth2"
 
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/oauth"
@@ -17,6 +20,8 @@ const (
 	issuerReturnPath = pagesPath + "visitor"
 	// flowCookie is followed by the flow's state, so that several can run side by side.
 	flowCookie = "aura-mcp-issuer-"
+	// anotherAccount is the query that has the issuer ask who the visitor is, even if it knows.
+	anotherAccount = "account=another"
 )
 
 // issuerClient signs visitors in at the issuer.
@@ -62,7 +67,11 @@ func (v *visitors) sendToIssuer(w http.ResponseWriter, r *http.Request) {
 		v.issuerFailed(w, r, link, err)
 		return
 	}
-	address, flow, err := server.Begin(v.publicURL(r) + issuerReturnPath)
+	var options []oauth2.AuthCodeOption
+	if r.URL.RawQuery == anotherAccount {
+		options = append(options, oauth2.SetAuthURLParam("prompt", "login"))
+	}
+	address, flow, err := server.Begin(v.publicURL(r)+issuerReturnPath, options...)
 	if err != nil {
 		v.issuerFailed(w, r, link, err)
 		return
@@ -106,6 +115,10 @@ func (c *issuerClient) identify(ctx context.Context, flow oauth.Flow, answer url
 }
 
 func (v *visitors) issuerFailed(w http.ResponseWriter, r *http.Request, link string, err error) {
+	if refusal, ok := errors.AsType[*oauth.Error](err); ok && refusal.Code == "access_denied" {
+		v.ask(w, r, link, http.StatusForbidden, "Your organization's sign-in was cancelled or refused. You can try again.")
+		return
+	}
 	v.Log.Warn("a visitor of the pages could not sign in at the OAuth issuer", "error", err)
 	v.ask(w, r, link, http.StatusBadGateway,
 		"Your organization's sign-in did not finish. Try again, or ask whoever runs this server to read its log.")

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
@@ -33,8 +34,8 @@ func TestAVisitorFirstProvesToBeTheLinksUser(t *testing.T) {
 	v.Post(action, form).Is(403, "not accepted")
 	v.Open(link, "Host", "rebound.invalid").Is(403, "is not this server's")
 	v.Open(link, as("bob")...).Is(404)
-	v.Open(link, as("ann")...).Is(200, "Sign in to n")
-	ask.Submit("Continue", "key", "bob-key").Is(404, "someone else")
+	NewVisitor(t).Open(link+"/", as("ann")...).Submit("Sign in").Is(422, "Fill in") // the form goes without the header
+	ask.Submit("Continue", "key", "bob-key").Is(404, "Use another account")
 
 	page := v.Open(link).Submit("Continue", "key", "ann-key").Is(200, "Sign in to n")
 	action, form = page.Form("Sign in", "user", "eve", "password", Password)
@@ -135,6 +136,11 @@ func TestTheIssuerVouchesForAVisitor(t *testing.T) {
 		<-answers
 	}
 	Lacks(t, r.log, "code-", "eyJ")
+	answers <- [2]string{i.token(claims{"sub": "bob"})}
+	NewVisitor(t).Open(link).Is(404, link+"/issuer?account=another")
+	NewVisitor(t).Open(link + "/issuer?account=another")
+	Contains(t, i.Last("/authorize").URI, "prompt=login")
+	<-answers
 
 	v.CheckRedirect = func(next *http.Request, _ []*http.Request) error {
 		if next.URL.Path == "/pages/visitor" {
@@ -146,6 +152,28 @@ func TestTheIssuerVouchesForAVisitor(t *testing.T) {
 	NewVisitor(t).Open(back).Is(400, "another browser")
 	v.Open(strings.Replace(back, "iss=http", "iss=https", 1)).Is(502, "did not finish")
 	v.Open(back).Is(400)
+	cancelled := strings.Replace(v.Open(link).Header.Get("Location"), "code=", "error=access_denied&x=", 1)
+	v.Open(cancelled).Is(403, "cancelled")
+}
+
+func TestTwoUsersReturnFromOAuthInOneBrowser(t *testing.T) {
+	t.Parallel()
+	site := NewOAuthServer(t, 3600)
+	r := hostSite(t, bridge.Site{Name: "n", URL: site.URL, Login: bridge.Login{OAuth: &bridge.OAuth{Issuer: site.URL, ClientID: "aura"}}},
+		keyed("ann", "bob"))
+	v := NewVisitor(t)
+	v.CheckRedirect = func(next *http.Request, _ []*http.Request) error {
+		if next.URL.Path == "/authorize" {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}
+	leave := func(key string) string {
+		return v.Open(r.link(key, "n_read")).Submit("Continue", "key", key).Submit("Sign in").Header.Get("Location")
+	}
+	for _, away := range []string{leave("ann-key"), leave("bob-key")} {
+		v.Open(away).Is(200, "You are signed in")
+	}
 }
 
 func TestAUserWhoCannotProveThemselvesInABrowserGetsNoLink(t *testing.T) {

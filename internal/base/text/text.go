@@ -110,3 +110,15 @@ func startsWord(runes []rune, i int) bool {
 	}
 	return unicode.IsUpper(r) && (!unicode.IsUpper(before) || i+1 < len(runes) && unicode.IsLower(runes[i+1]))
 }
+
+// Capitalize puts the first letter in upper case.
+func Capitalize(s string) string {
+	first, size := utf8.DecodeRuneInString(s)
+	if size == 0 {
+		return s
+	}
+	return string(unicode.ToUpper(first)) + s[size:]
+}
+
+// Label writes a name as a person would: "User email" for user.email.
+func Label(name string) string { return Capitalize(Line(strings.Join(Words(name), " "), 80)) }

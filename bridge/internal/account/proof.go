@@ -1,0 +1,161 @@
+package account
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/bridge/internal/auth"
+	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/internal/base/outage"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+	"github.com/aura-mcp/aura-mcp/session"
+	"github.com/aura-mcp/aura-mcp/toolgen"
+)
+
+// A proof tries this many reads, for this long in all.
+const (
+	maxProofReads = 3
+	proofTimeout  = 10 * time.Second
+)
+
+// Proof is what is known of a sign-in that was not refused.
+type Proof struct {
+	// Checked is set if the site has shown that it takes the credentials. Otherwise Why says what was seen.
+	Checked bool
+	Why     string
+}
+
+// evidence is what the reads of one proof have shown.
+type evidence struct {
+	Proof
+	// refusal says how a read turned the credentials down. otherScheme is the one that it asked for, if any.
+	refusal, otherScheme string
+	// known is set if a read failed, but not as it does for a visitor. So the site knows the credentials.
+	known bool
+}
+
+// apart returns the account in another session, which is in memory and is no one else's concern.
+func (a *Account) apart(c *site.Catalog, s *session.Session) *Account {
+	unheard := outage.New(a.Log, "", "") // a store in memory does not fail
+	other := &Account{Site: a.Site, env: &env{a.Options, unheard, unheard}, user: a.user, gate: a.gate, secrets: a.secrets}
+	other.Changed = func(string) {}
+	other.csrf.Store(a.csrf.Load())
+	other.handle.Store(&handle{s, *c.Base})
+	return other
+}
+
+// visitor returns the account of someone who has no credentials.
+func (a *Account) visitor(c *site.Catalog) *Account {
+	return a.apart(c, session.New(session.Options{Store: session.NewMemoryStore(), Site: c.Base}))
+}
+
+// prove learns whether the site takes the session's credentials. A refusal is a *[toolgen.Failure].
+func (a *Account) prove(ctx context.Context, c *site.Catalog, credentials auth.Credentials) (Proof, error) {
+	ctx, cancel := context.WithTimeout(ctx, proofTimeout)
+	defer cancel()
+	snapshot, err := a.Load(ctx, c)
+	if err != nil {
+		return Proof{}, err
+	}
+	state, fresh := snapshot.State(c.Digest)
+	saysSignedIn := fresh && site.SaysSignedIn(*state)
+	if !snapshot.HasCredential() && !saysSignedIn {
+		return Proof{}, a.refused("it gave no cookie or token")
+	}
+	seen := a.gather(ctx, c, credentials.Refused)
+	if !seen.Checked && seen.otherScheme != "" && credentials.Token != "" {
+		credentials.Scheme = seen.otherScheme
+		if _, err := auth.SignIn(ctx, a.attempt(c, credentials, session.SignedIn)); err != nil {
+			return Proof{}, err
+		}
+		seen = a.gather(ctx, c, credentials.Refused)
+	}
+	switch {
+	case seen.Checked || saysSignedIn:
+		return Proof{Checked: true}, nil
+	case seen.refusal != "" && !seen.known:
+		return Proof{}, a.refused(seen.refusal)
+	}
+	return seen.Proof, nil
+}
+
+func (a *Account) refused(why string) error {
+	return toolgen.Fail(toolgen.SignedOut, "%s refused the sign-in: %s. Check the credentials before trying again.", a.Site.Name, why)
+}
+
+// gather tries reads until one works. One that is refused settles nothing, as it may be for administrators only.
+func (a *Account) gather(ctx context.Context, c *site.Catalog, refused *site.Read) evidence {
+	seen := evidence{Proof: Proof{Why: "the site has no read that is safe to try"}}
+	_, byPassword := auth.BasicOf(a.Last())
+	tried := 0
+	for r := range c.ProofReads(refused) {
+		a.weigh(ctx, r, &seen)
+		tried++
+		locksOut := byPassword && seen.refusal != "" // each read counts as a wrong password
+		if seen.Checked || seen.otherScheme != "" || locksOut || tried == maxProofReads || ctx.Err() != nil {
+			break
+		}
+	}
+	return seen
+}
+
+// weigh adds what one read shows.
+func (a *Account) weigh(ctx context.Context, r *site.Request, seen *evidence) {
+	name := r.Tool.Name
+	own := a.tryRead(ctx, r)
+	switch {
+	case own == nil:
+		seen.Why = name + " got no answer"
+		return
+	case own.Verdict == auth.SignedOut && own.Reply.Redirect != nil:
+		seen.refusal = name + " led to the sign-in page"
+		return
+	case own.Verdict == auth.SignedOut && own.Reply.Status/100 != 2:
+		seen.refusal = fmt.Sprintf("%s answered %d", name, own.Reply.Status)
+		seen.otherScheme = own.OtherScheme()
+		return
+	case own.Verdict == auth.SignedOut, own.Verdict == auth.Failed && own.Reply.Status/100 == 2:
+		seen.refusal = "the reply of " + name + " reports a failure"
+		return
+	}
+	switch visitor := a.visitor(r.Catalog).tryRead(ctx, r); {
+	case visitor == nil:
+		seen.Why = name + " got no answer"
+	case own.Verdict != auth.Succeeded:
+		seen.Why = fmt.Sprintf("%s answered %d", name, own.Reply.Status)
+		seen.known = seen.known || own.Reply.Status == http.StatusForbidden && visitor.Verdict == auth.SignedOut
+	case visitor.Verdict == auth.Succeeded:
+		seen.Why = name + " works with no sign-in too"
+	default:
+		seen.Checked = true
+	}
+}
+
+// tryRead returns nil if the site gave no answer that says anything of the request.
+func (a *Account) tryRead(ctx context.Context, r *site.Request) *auth.Exchange {
+	x, err := a.exchange(ctx, r, exchangeOptions{trusted: true, direct: true})
+	x.Release()
+	if err != nil || x.Fault != nil || auth.InTrouble(x.Reply.Status) {
+		return nil
+	}
+	return x
+}
+
+// challenge asks the site, as a visitor, how it wants a person to sign in.
+func (a *Account) challenge(ctx context.Context, c *site.Catalog, refused *site.Read) upstream.Challenge {
+	ctx, cancel := context.WithTimeout(ctx, proofTimeout)
+	defer cancel()
+	tried := 0
+	for r := range c.ProofReads(refused) {
+		if x := a.visitor(c).tryRead(ctx, r); x != nil && x.Reply.Status == http.StatusUnauthorized {
+			return upstream.ChallengeOf(x.Reply.Header)
+		}
+		tried++
+		if tried == maxProofReads {
+			break
+		}
+	}
+	return nil
+}

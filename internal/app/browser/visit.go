@@ -1,0 +1,149 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/secret"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+)
+
+// pollEvery is how often the cookies are read. A browser that has been closed can no longer be asked.
+const pollEvery = 200 * time.Millisecond
+
+// Visit is what a site has left in the browser. What other hosts left, such as a single sign-on's, stays behind.
+type Visit struct {
+	Cookies []*http.Cookie
+	// Header and Value are the last credential that the pages sent to the site, or are empty.
+	Header, Value string
+	// Idle is set unless the person sent a form or the like, and the credentials then changed.
+	Idle bool
+}
+
+// credentials is the same for two visits that have the same.
+func (v Visit) credentials() string {
+	all := []string{v.Value}
+	for _, c := range v.Cookies {
+		all = append(all, c.Name+"="+c.Value)
+	}
+	slices.Sort(all)
+	return strings.Join(all, "\n")
+}
+
+// request is the event Network.requestWillBeSent.
+type request struct {
+	Type    string
+	Request struct {
+		URL, Method string
+		Headers     map[string]string
+	}
+}
+
+// watcher follows one visit.
+type watcher struct {
+	*Browser
+	visit   Visit
+	origins []string
+	// before is the visit when the person first sent something, or nil until then.
+	before *Visit
+}
+
+// Watch opens a page of a site, and waits until done is closed or the person closes the browser.
+func (b *Browser) Watch(ctx context.Context, page *url.URL, apiOrigins []string, done <-chan struct{}) (Visit, error) {
+	w := &watcher{Browser: b, origins: []string{weburl.Origin(page)}}
+	for _, origin := range apiOrigins {
+		if u, err := weburl.Parse(origin); err == nil {
+			w.origins = append(w.origins, weburl.Origin(u))
+		}
+	}
+	b.onRequest = w.note
+	err := b.Call(ctx, "Network.enable", nil, nil)
+	if err == nil {
+		// Unlike Page.navigate, this leaves no blank page for Back to lead to.
+		script := fmt.Sprintf("location.replace(%s)", jsondoc.Marshal(page.String()))
+		err = b.Call(ctx, "Runtime.evaluate", map[string]string{"expression": script}, nil)
+	}
+	if err == nil {
+		err = w.follow(ctx, page.Hostname(), done)
+	}
+	w.visit.Idle = w.before == nil || w.before.credentials() == w.visit.credentials()
+	if errors.Is(err, ErrClosed) {
+		return w.visit, nil
+	}
+	return w.visit, err
+}
+
+func (w *watcher) follow(ctx context.Context, host string, done <-chan struct{}) error {
+	for finished := false; ; {
+		cookies, cookiesErr := w.cookies(ctx, host)
+		pages, err := w.pages(ctx)
+		switch {
+		case err != nil:
+			return err
+		case len(pages) == 0: // closing the last window drops the session's cookies, and on macOS the browser lives on
+			return ErrClosed
+		case cookiesErr != nil:
+			return cookiesErr
+		}
+		w.visit.Cookies = cookies
+		if finished {
+			return nil
+		}
+		w.hear(ctx, pages)
+		select {
+		case <-done:
+			finished = true
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pollEvery):
+		}
+	}
+}
+
+// hear has each tab and pop-up report its requests. One may close meanwhile, which is no failure.
+func (w *watcher) hear(ctx context.Context, pages []target) {
+	for _, page := range pages {
+		if page.Attached {
+			continue
+		}
+		if session, err := w.attach(ctx, page); err == nil {
+			_ = w.call(ctx, session, "Network.enable", nil, nil)
+		}
+	}
+}
+
+func (w *watcher) note(r request) {
+	submits := r.Request.Method == http.MethodPost && slices.Contains([]string{"Document", "XHR", "Fetch"}, r.Type)
+	if submits && w.before == nil {
+		w.before = new(w.visit)
+	}
+	if u, err := url.Parse(r.Request.URL); err != nil || !slices.Contains(w.origins, weburl.Origin(u)) {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Request.Headers)) {
+		value := r.Request.Headers[name]
+		name = http.CanonicalHeaderKey(name)
+		if isCredential(name, value) && (name == "Authorization" || w.visit.Header != "Authorization") {
+			w.visit.Header = name
+			w.visit.Value = value
+		}
+	}
+}
+
+// isCredential leaves out CSRF values, and what a script sends while it has no token yet.
+func isCredential(name, value string) bool {
+	lower := strings.ToLower(name)
+	if lower == "cookie" || strings.Contains(lower, "csrf") || strings.Contains(lower, "xsrf") || strings.Contains(lower, "verification") {
+		return false
+	}
+	token := value[strings.LastIndex(value, " ")+1:]
+	return secret.Named(name) && len(token) >= 8 && token != "undefined"
+}
