@@ -118,11 +118,13 @@ func (a *app) visit(ctx context.Context, site bridge.Site, address, program stri
 	}
 	page, _ := base.Parse(site.Login.Form) // the bridge has checked it
 	window, err := browser.Start(ctx, browser.Options{Program: program})
-	if errors.Is(err, browser.ErrNotInstalled) || errors.Is(err, browser.ErrNoDisplay) {
-		return bridge.Visit{}, fmt.Errorf("%w. Name a browser with --browser-path, or sign in another way: with --token or --basic, "+
-			"or with login.form or login.oauth in the config", err)
-	}
-	if err != nil {
+	const otherWays = "with --token or --basic, or with login.form or login.oauth in the config"
+	switch {
+	case errors.Is(err, browser.ErrNotInstalled):
+		return bridge.Visit{}, fmt.Errorf("%w. Name one with --browser-path, or sign in %s", err, otherWays)
+	case errors.Is(err, browser.ErrNoDisplay):
+		return bridge.Visit{}, fmt.Errorf("%w. Sign in %s", err, otherWays)
+	case err != nil:
 		return bridge.Visit{}, interruptedOr(ctx, err)
 	}
 	defer window.Close()

@@ -1,6 +1,7 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -29,11 +30,20 @@ type Proof struct {
 
 // evidence is what the reads of one proof have shown.
 type evidence struct {
-	Proof
+	works bool
+	// doubt says why the first read that failed settled nothing, and public names one that a visitor can make too.
+	doubt, public string
 	// refusal says how a read turned the credentials down. otherScheme is the one that it asked for, if any.
 	refusal, otherScheme string
 	// known is set if a read failed, but not as it does for a visitor. So the site knows the credentials.
 	known bool
+}
+
+func (e evidence) why() string {
+	if e.doubt == "" && e.public != "" {
+		return e.public + " works with no sign-in too"
+	}
+	return cmp.Or(e.doubt, "the site has no read that is safe to try")
 }
 
 // apart returns the account in another session, which is in memory and is no one else's concern.
@@ -65,7 +75,7 @@ func (a *Account) prove(ctx context.Context, c *site.Catalog, credentials auth.C
 		return Proof{}, a.refused("it gave no cookie or token")
 	}
 	seen := a.gather(ctx, c, credentials.Refused)
-	if !seen.Checked && seen.otherScheme != "" && credentials.Token != "" {
+	if !seen.works && seen.otherScheme != "" && credentials.Token != "" {
 		credentials.Scheme = seen.otherScheme
 		if _, err := auth.SignIn(ctx, a.attempt(c, credentials, session.SignedIn)); err != nil {
 			return Proof{}, err
@@ -73,12 +83,12 @@ func (a *Account) prove(ctx context.Context, c *site.Catalog, credentials auth.C
 		seen = a.gather(ctx, c, credentials.Refused)
 	}
 	switch {
-	case seen.Checked || saysSignedIn:
+	case seen.works || saysSignedIn:
 		return Proof{Checked: true}, nil
 	case seen.refusal != "" && !seen.known:
 		return Proof{}, a.refused(seen.refusal)
 	}
-	return seen.Proof, nil
+	return Proof{Why: seen.why()}, nil
 }
 
 func (a *Account) refused(why string) error {
@@ -87,14 +97,14 @@ func (a *Account) refused(why string) error {
 
 // gather tries reads until one works. One that is refused settles nothing, as it may be for administrators only.
 func (a *Account) gather(ctx context.Context, c *site.Catalog, refused *site.Read) evidence {
-	seen := evidence{Proof: Proof{Why: "the site has no read that is safe to try"}}
+	var seen evidence
 	_, byPassword := auth.BasicOf(a.Last())
 	tried := 0
 	for r := range c.ProofReads(refused) {
 		a.weigh(ctx, r, &seen)
 		tried++
 		locksOut := byPassword && seen.refusal != "" // each read counts as a wrong password
-		if seen.Checked || seen.otherScheme != "" || locksOut || tried == maxProofReads || ctx.Err() != nil {
+		if seen.works || seen.otherScheme != "" || locksOut || tried == maxProofReads || ctx.Err() != nil {
 			break
 		}
 	}
@@ -107,29 +117,31 @@ func (a *Account) weigh(ctx context.Context, r *site.Request, seen *evidence) {
 	own := a.tryRead(ctx, r)
 	switch {
 	case own == nil:
-		seen.Why = name + " got no answer"
+		seen.doubt = cmp.Or(seen.doubt, name+" got no answer")
 		return
 	case own.Verdict == auth.SignedOut && own.Reply.Redirect != nil:
-		seen.refusal = name + " led to the sign-in page"
+		seen.refusal = cmp.Or(seen.refusal, name + " led to the sign-in page")
 		return
 	case own.Verdict == auth.SignedOut && own.Reply.Status/100 != 2:
-		seen.refusal = fmt.Sprintf("%s answered %d", name, own.Reply.Status)
+		seen.refusal = cmp.Or(seen.refusal, fmt.Sprintf("%s answered %d", name, own.Reply.Status))
 		seen.otherScheme = own.OtherScheme()
 		return
 	case own.Verdict == auth.SignedOut, own.Verdict == auth.Failed && own.Reply.Status/100 == 2:
-		seen.refusal = "the reply of " + name + " reports a failure"
+		seen.refusal = cmp.Or(seen.refusal, "the reply of " + name + " reports a failure")
 		return
 	}
 	switch visitor := a.visitor(r.Catalog).tryRead(ctx, r); {
 	case visitor == nil:
-		seen.Why = name + " got no answer"
+		seen.doubt = cmp.Or(seen.doubt, name+" got no answer")
+	case own.Verdict != auth.Succeeded && own.Reply.Status == visitor.Reply.Status:
+		seen.doubt = cmp.Or(seen.doubt, fmt.Sprintf("%s answered %d, just as it does with no sign-in", name, own.Reply.Status))
 	case own.Verdict != auth.Succeeded:
-		seen.Why = fmt.Sprintf("%s answered %d", name, own.Reply.Status)
+		seen.doubt = cmp.Or(seen.doubt, fmt.Sprintf("%s answered %d", name, own.Reply.Status))
 		seen.known = seen.known || own.Reply.Status == http.StatusForbidden && visitor.Verdict == auth.SignedOut
 	case visitor.Verdict == auth.Succeeded:
-		seen.Why = name + " works with no sign-in too"
+		seen.public = name
 	default:
-		seen.Checked = true
+		seen.works = true
 	}
 }
 

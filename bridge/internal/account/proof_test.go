@@ -82,6 +82,14 @@ func TestAProofTriesThreeHarmlessReadsTheLikeliestFirst(t *testing.T) {
 	Equal(t, tried, []string{"/whoami", "/user_info", "/list_all"})
 }
 
+func TestAnUncheckedSignInNamesTheReadThatFailed(t *testing.T) {
+	site := NewSite(t, Manifest("", Cap{ID: "me", Route: "GET /me"}, Cap{ID: "version", Route: "GET /version"}))
+	site.Handle("/me", Respond(403, "{}"))
+	proof, err := Serve(t, bridge.Site{URL: site.URL}).SignInWithProof(t.Context(), "", bridge.Credentials{Token: newToken})
+	Must(t, err)
+	Equal(t, proof, bridge.Proof{Why: "me answered 403, just as it does with no sign-in"})
+}
+
 func TestAWrongBasicPasswordIsSentOnce(t *testing.T) {
 	site := NewSite(t, Manifest("", Cap{ID: "me", Route: "GET /it"}, Cap{ID: "list", Route: "GET /it"}))
 	site.Handle("/it", Guard("Basic"))
