@@ -174,24 +174,18 @@ func TestAPasswordManagerFillsNoSitesFieldWithTheAPIKey(t *testing.T) {
 	writeConfig(t, home, "sites: {n: %q}\nserver: {api_keys: {ann: her-key}}", site.URL)
 	_, address := host(t, home)
 	b.open("chrome://password-manager")
-	for _, origin := range []string{site.URL, address} {
-		b.read(`window.saved = ""`)
-		Eventually(t, "a saved password", func() bool {
-			return b.read(`chrome.passwordsPrivate.addPassword({url: "`+origin+`", username: "ann", password: "her-key", note: "",
-				useAccountStore: false}).then(() => saved = "yes"); saved`) == "yes"
-		})
-	}
-	const filled = `"" + document.querySelectorAll("[type=password]:autofill").length`
-	site.Handle("/plain", Respond(200, `<form method=post><input name=user><input type=password name=password></form>`,
-		"Content-Type", "text/html"))
-	b.open(site.URL + "/plain")
-	Eventually(t, "the manager to fill a plain form", func() bool { return b.read(filled) == "1" })
-
+	Eventually(t, "a saved password", func() bool {
+		return b.read(`chrome.passwordsPrivate.addPassword({url: "`+address+`", username: "ann", password: "her-key", note: "",
+			useAccountStore: false}).then(() => window.saved = "yes"); window.saved`) == "yes"
+	})
 	b.open(Dial(t, address, Route(Modern), "her-key", nil).Fails("signed_out", "n_whoami", "{}").Link())
 	b.await("show that it is you")
 	b.keys("her-key", "\r")
 	b.await("Sign in to n")
-	b.keys("ann", "\t", Password, "\r") // after anything that was filled in
-	b.await("You are signed in")
-	Lacks(t, site.Last("/login").Body, "her-key")
+
+	// Once the manager has filled a plain form that came later, it has passed over the page's own.
+	b.read(`document.body.insertAdjacentHTML("beforeend", "<form method=post><input name=u><input type=password name=plain></form>")`)
+	const filled = `[...document.querySelectorAll("[type=password]:autofill")].map((field) => field.name).join()`
+	Eventually(t, "the manager to fill a plain form", func() bool { return strings.Contains(b.read(filled), "plain") })
+	Equal(t, b.read(filled), "plain")
 }

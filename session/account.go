@@ -12,7 +12,8 @@ import (
 func (s *Snapshot) Account() string {
 	r := &s.record
 	hasOnlyAToken := s.Token() != "" && r.Account == "" && s.session.opts.Login == nil
-	if r.SignedIn || hasOnlyAToken {
+	mayStillWork := r.Account != "" && s.HasCredential() // one refused call does not show that they have lapsed
+	if r.SignedIn || hasOnlyAToken || mayStillWork {
 		return s.lastAccount()
 	}
 	return nextAfter(r.Epoch)
@@ -44,7 +45,7 @@ func (o Outcome) account(before string) string {
 	switch {
 	case o.Event == SignedIn:
 		return digest(cmp.Or(o.Account, rand.Text()))
-	case o.Event == SignedInAgain && o.RefreshToken != "":
+	case o.Event == SignedInAgain && (o.RefreshToken != "" || digest(o.Account) == before):
 		return before
 	}
 	return ""

@@ -14,6 +14,7 @@ type Trial struct {
 	Replaces bool
 
 	target *Session
+	epoch  int // the target's, when the trial began
 	began  time.Time
 }
 
@@ -28,7 +29,7 @@ func (s *Session) Trial(ctx context.Context) (*Trial, error) {
 	}
 	opts := s.opts
 	opts.Store = NewMemoryStore()
-	t := &Trial{Session: New(opts), Replaces: earlier.HasCredential(), target: s, began: time.Now().UTC()}
+	t := &Trial{Session: New(opts), Replaces: earlier.HasCredential(), target: s, epoch: earlier.record.Epoch, began: time.Now().UTC()}
 	_, err = t.update(ctx, func(r *record) bool {
 		r.Configured = t.configured
 		r.Cookies = earlier.record.Cookies
@@ -48,7 +49,7 @@ func (t *Trial) Adopt(ctx context.Context) error {
 		return err
 	}
 	change := func(r *record) bool {
-		if t.began.Before(r.Decided) {
+		if r.Epoch != t.epoch && t.began.Before(r.Decided) {
 			return false
 		}
 		adopted := tried.record
@@ -65,9 +66,9 @@ func (t *Trial) Adopt(ctx context.Context) error {
 	return nil
 }
 
-// HasCredential reports whether the session has a token, or a cookie that could stand for a sign-in.
+// HasCredential reports whether the session has a token of its own, or a cookie that could stand for a sign-in.
 func (s *Snapshot) HasCredential() bool {
-	return s.Token() != "" || len(csrfCookies(s.record.Cookies)) < len(s.record.Cookies)
+	return s.record.Token != "" || len(csrfCookies(s.record.Cookies)) < len(s.record.Cookies)
 }
 
 func csrfCookies(cookies []cookie) []cookie {

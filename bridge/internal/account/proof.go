@@ -37,6 +37,8 @@ type evidence struct {
 	refusal, otherScheme string
 	// known is set if a read failed, but not as it does for a visitor. So the site knows the credentials.
 	known bool
+	// likeVisitor is set if a read failed just as it does for one.
+	likeVisitor bool
 }
 
 func (e evidence) why() string {
@@ -56,13 +58,14 @@ func (a *Account) apart(c *site.Catalog, s *session.Session) *Account {
 	return other
 }
 
-// visitor returns the account of someone who has no credentials.
-func (a *Account) visitor(c *site.Catalog) *Account {
-	return a.apart(c, session.New(session.Options{Store: session.NewMemoryStore(), Site: c.Base}))
+// visitor returns the account of someone who has not signed in. fixed is a credential of the config's for them to send, or "".
+func (a *Account) visitor(c *site.Catalog, fixed string) *Account {
+	return a.apart(c, session.New(session.Options{Store: session.NewMemoryStore(), Site: c.Base, Token: fixed}))
 }
 
-// prove learns whether the site takes the session's credentials. A refusal is a *[toolgen.Failure].
-func (a *Account) prove(ctx context.Context, c *site.Catalog, credentials auth.Credentials) (Proof, error) {
+// prove learns whether the site takes a trial's credentials. replaces is set if the user has a session to lose.
+// A refusal is a *[toolgen.Failure].
+func (a *Account) prove(ctx context.Context, c *site.Catalog, credentials auth.Credentials, replaces bool) (Proof, error) {
 	ctx, cancel := context.WithTimeout(ctx, proofTimeout)
 	defer cancel()
 	snapshot, err := a.Load(ctx, c)
@@ -71,22 +74,25 @@ func (a *Account) prove(ctx context.Context, c *site.Catalog, credentials auth.C
 	}
 	state, fresh := snapshot.State(c.Digest)
 	saysSignedIn := fresh && site.SaysSignedIn(*state)
-	if !snapshot.HasCredential() && !saysSignedIn {
+	if !snapshot.HasCredential() && !saysSignedIn && !credentials.Resumes(a.Site) {
 		return Proof{}, a.refused("it gave no cookie or token")
 	}
-	seen := a.gather(ctx, c, credentials.Refused)
-	if !seen.works && seen.otherScheme != "" && credentials.Token != "" {
+	seen := a.gather(ctx, c, credentials)
+	if !seen.works && !seen.known && seen.otherScheme != "" && credentials.Token != "" {
 		credentials.Scheme = seen.otherScheme
 		if _, err := auth.SignIn(ctx, a.attempt(c, credentials, session.SignedIn)); err != nil {
 			return Proof{}, err
 		}
-		seen = a.gather(ctx, c, credentials.Refused)
+		seen = a.gather(ctx, c, credentials)
 	}
 	switch {
 	case seen.works || saysSignedIn:
 		return Proof{Checked: true}, nil
 	case seen.refusal != "" && !seen.known:
 		return Proof{}, a.refused(seen.refusal)
+	case replaces && credentials.Visit != nil && (credentials.Visit.Idle || seen.likeVisitor && !seen.known):
+		return Proof{}, toolgen.Fail(toolgen.SignedOut,
+			"The visit to %s shows no sign of a sign-in, so the earlier one is kept.", a.Site.Name)
 	}
 	return Proof{Why: seen.why()}, nil
 }
@@ -96,15 +102,15 @@ func (a *Account) refused(why string) error {
 }
 
 // gather tries reads until one works. One that is refused settles nothing, as it may be for administrators only.
-func (a *Account) gather(ctx context.Context, c *site.Catalog, refused *site.Read) evidence {
+func (a *Account) gather(ctx context.Context, c *site.Catalog, credentials auth.Credentials) evidence {
 	var seen evidence
 	_, byPassword := auth.BasicOf(a.Last())
 	tried := 0
-	for r := range c.ProofReads(refused) {
-		a.weigh(ctx, r, &seen)
+	for r := range c.ProofReads(credentials.Refused) {
+		a.weigh(ctx, r, credentials, &seen)
 		tried++
 		locksOut := byPassword && seen.refusal != "" // each read counts as a wrong password
-		if seen.works || seen.otherScheme != "" || locksOut || tried == maxProofReads || ctx.Err() != nil {
+		if seen.works || locksOut || tried == maxProofReads || ctx.Err() != nil {
 			break
 		}
 	}
@@ -112,7 +118,7 @@ func (a *Account) gather(ctx context.Context, c *site.Catalog, refused *site.Rea
 }
 
 // weigh adds what one read shows.
-func (a *Account) weigh(ctx context.Context, r *site.Request, seen *evidence) {
+func (a *Account) weigh(ctx context.Context, r *site.Request, credentials auth.Credentials, seen *evidence) {
 	name := r.Tool.Name
 	own := a.tryRead(ctx, r)
 	switch {
@@ -120,21 +126,26 @@ func (a *Account) weigh(ctx context.Context, r *site.Request, seen *evidence) {
 		seen.doubt = cmp.Or(seen.doubt, name+" got no answer")
 		return
 	case own.Verdict == auth.SignedOut && own.Reply.Redirect != nil:
-		seen.refusal = cmp.Or(seen.refusal, name + " led to the sign-in page")
+		seen.refusal = cmp.Or(seen.refusal, name+" led to the sign-in page")
 		return
 	case own.Verdict == auth.SignedOut && own.Reply.Status/100 != 2:
 		seen.refusal = cmp.Or(seen.refusal, fmt.Sprintf("%s answered %d", name, own.Reply.Status))
-		seen.otherScheme = own.OtherScheme()
+		seen.otherScheme = cmp.Or(seen.otherScheme, own.OtherScheme())
 		return
 	case own.Verdict == auth.SignedOut, own.Verdict == auth.Failed && own.Reply.Status/100 == 2:
-		seen.refusal = cmp.Or(seen.refusal, "the reply of " + name + " reports a failure")
+		seen.refusal = cmp.Or(seen.refusal, "the reply of "+name+" reports a failure")
 		return
 	}
-	switch visitor := a.visitor(r.Catalog).tryRead(ctx, r); {
+	var fixed string // what the config sends anyway is no proof of what the person gave
+	if !credentials.Resumes(a.Site) {
+		fixed = own.FixedCredential()
+	}
+	switch visitor := a.visitor(r.Catalog, fixed).tryRead(ctx, r); {
 	case visitor == nil:
 		seen.doubt = cmp.Or(seen.doubt, name+" got no answer")
 	case own.Verdict != auth.Succeeded && own.Reply.Status == visitor.Reply.Status:
 		seen.doubt = cmp.Or(seen.doubt, fmt.Sprintf("%s answered %d, just as it does with no sign-in", name, own.Reply.Status))
+		seen.likeVisitor = true
 	case own.Verdict != auth.Succeeded:
 		seen.doubt = cmp.Or(seen.doubt, fmt.Sprintf("%s answered %d", name, own.Reply.Status))
 		seen.known = seen.known || own.Reply.Status == http.StatusForbidden && visitor.Verdict == auth.SignedOut
@@ -161,7 +172,7 @@ func (a *Account) challenge(ctx context.Context, c *site.Catalog, refused *site.
 	defer cancel()
 	tried := 0
 	for r := range c.ProofReads(refused) {
-		if x := a.visitor(c).tryRead(ctx, r); x != nil && x.Reply.Status == http.StatusUnauthorized {
+		if x := a.visitor(c, "").tryRead(ctx, r); x != nil && x.Reply.Status == http.StatusUnauthorized {
 			return upstream.ChallengeOf(x.Reply.Header)
 		}
 		tried++

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
 	. "github.com/aura-mcp/aura-mcp/bridge/internal/rig"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
@@ -67,7 +68,8 @@ func TestEachOutcomeOfAProof(t *testing.T) {
 
 func TestAProofTriesThreeHarmlessReadsTheLikeliestFirst(t *testing.T) {
 	var caps []Cap
-	for _, id := range []string{"about", "admin_users", "auth_revoke", "user_logout", "me_denied", "list_all", "user_info", "whoami"} {
+	for _, id := range []string{"about", "admin_users", "auth_revoke", "user_logout",
+		"user_exit", "me_denied", "list_all", "user_info", "whoami"} {
 		caps = append(caps, Cap{ID: id, Route: "GET /" + id})
 	}
 	caps = append(caps, Cap{ID: "me_by_id", Route: "GET /me/{id}", Schema: `{"type":"object","required":["id"],"properties":{"id":{}}}`})
@@ -112,4 +114,33 @@ func TestAnIdleVisitReplacesNoSession(t *testing.T) {
 	Must(t, err)
 	r.Connect().OK("write", "{}")
 	Equal(t, []string{site.Last("/it").Header.Get("X-Auth"), site.Last("/it").Header.Get("Authorization")}, []string{"JWT " + newToken, ""})
+}
+
+func TestAVisitThatIsTreatedAsAVisitorsReplacesNoSession(t *testing.T) {
+	site := NewSite(t, Manifest("", ReadAndWrite...))
+	site.Handle("/it", Respond(403, "{}"))
+	r := Serve(t, bridge.Site{URL: site.URL})
+	Must(t, r.SignIn(t.Context(), "", bridge.Credentials{Token: earlierToken}))
+	Contains(t, r.SignInWithCookies(t.Context(), "", []*http.Cookie{{Name: "seen", Value: "1"}}), "the earlier one is kept")
+}
+
+func TestTheConfigsOwnCredentialProvesNothingElse(t *testing.T) {
+	site := NewSite(t, Manifest("", Cap{ID: "me", Route: "GET /me"}, Cap{ID: "login", Route: "POST /login", Strings: "user password"}))
+	site.Handle("/me", Guard("Basic", "Basic YTpi"))
+	r := Serve(t, bridge.Site{URL: site.URL, Basic: bridge.Basic{User: "a", Password: "b"}, SendToken: aura.SendToken{Header: "X-Key"}})
+	Contains(t, r.SignIn(t.Context(), "", bridge.Credentials{Arguments: []byte(Credentials("ann"))}), "no cookie or token")
+	for token, want := range map[string]bool{"nonsense": false, "": true} {
+		proof, err := r.SignInWithProof(t.Context(), "", bridge.Credentials{Token: token})
+		Must(t, err)
+		Equal(t, proof.Checked, want)
+	}
+}
+
+func TestABearerIsTriedOnEachReadBeforeAnotherScheme(t *testing.T) {
+	site := NewSite(t, Manifest("", Cap{ID: "me", Route: "GET /me"}, Cap{ID: "list", Route: "GET /list"}))
+	site.Handle("/me", Guard("Token"))
+	site.Handle("/list", Guard("Token", "Bearer "+newToken))
+	r := Serve(t, bridge.Site{URL: site.URL})
+	Must(t, r.SignIn(t.Context(), "", bridge.Credentials{Token: newToken}))
+	r.Connect().OK("list", "{}")
 }

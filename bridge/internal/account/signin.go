@@ -37,10 +37,7 @@ func (a *Account) SignIn(ctx context.Context, credentials auth.Credentials) (rep
 	candidate := a.apart(c, trial.Session)
 	x, err := candidate.signIn(ctx, c, credentials, session.SignedIn)
 	if err == nil {
-		report.Proof, err = candidate.prove(ctx, c, credentials)
-	}
-	if err == nil && !report.Checked && credentials.Visit != nil && credentials.Visit.Idle && trial.Replaces {
-		err = toolgen.Fail(toolgen.SignedOut, "The visit to %s shows no sign of a sign-in, so the earlier one is kept.", a.Site.Name)
+		report.Proof, err = candidate.prove(ctx, c, credentials, trial.Replaces)
 	}
 	if err == nil {
 		a.latest.Store(candidate.latest.Load())

@@ -108,10 +108,12 @@ func (a Attempt) keep(ctx context.Context, given session.Outcome, setCookies ...
 
 func (a Attempt) config() *site.Config { return &a.Catalog.Site.Config }
 
-// resumes reports whether nothing was given, and the config has no sign-in to run. Its fixed credential then comes back into use.
-func (a Attempt) resumes() bool {
-	return a.Arguments == nil && a.Basic == site.Basic{} && a.Catalog.Site.Identity == nil
+// Resumes reports whether nothing was given, and the config has no sign-in to run. Its fixed credential then comes back into use.
+func (c Credentials) Resumes(s *site.Site) bool {
+	return c.Arguments == nil && c.Token == "" && c.Basic == site.Basic{} && c.Visit == nil && s.Identity == nil
 }
+
+func (a Attempt) resumes() bool { return a.Resumes(a.Catalog.Site) }
 
 // Configure has each way read a site's config.
 func Configure(config *site.Config) (site.ConfiguredAuth, error) {

@@ -65,6 +65,17 @@ func (basic) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 	return nil, a.keep(ctx, session.Outcome{Token: token, SendAs: sendAs, Account: a.Basic.User})
 }
 
+// FixedCredential returns the config's own that went with a request, as a session's token would hold it, or "".
+func (o *Outgoing) FixedCredential() string {
+	if fixed := o.Catalog.Site.Token; o.Before.Token() == fixed {
+		return fixed
+	}
+	if value := basicValue(o.config().Basic); o.Out.Header.Get("Authorization") == value {
+		return value
+	}
+	return ""
+}
+
 // Attach also serves a proxy that wants Basic in front of a site whose token travels elsewhere.
 func (basic) Attach(o *Outgoing) {
 	value := basicValue(o.config().Basic)

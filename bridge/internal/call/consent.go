@@ -37,7 +37,7 @@ func (r *Runner) consent(ctx context.Context, u *account.User, c *call) error {
 		return nil
 	}
 	// Even a tool that needs no consent must not send what the user has refused under another name.
-	noStands, err := r.Links.NoStands(ctx, c.request.Gist)
+	noStands, err := r.Links.NoStands(ctx, c.request.GistOfArguments)
 	if err != nil {
 		return r.Users.StoreFailure(err, "Nothing was sent.")
 	}
@@ -92,7 +92,7 @@ func (r *Runner) ask(ctx context.Context, u *account.User, c *call, noStands boo
 
 // take records an answer that the user has just given.
 func (r *Runner) take(ctx context.Context, c *call, outcome link.Outcome) error {
-	err := r.Links.Record(context.WithoutCancel(ctx), c.request.Gist(), outcome)
+	err := r.Links.Record(context.WithoutCancel(ctx), c.request.GistOfArguments(), outcome)
 	switch {
 	case err != nil && outcome == link.Approved:
 		return r.Users.StoreFailure(err, "Nothing was sent.")

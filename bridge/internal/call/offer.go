@@ -147,7 +147,7 @@ func (r *Runner) issueSignIn(ctx context.Context, c *call) (*link.Link, error) {
 // issueApproval keeps the request's text with its link. A page has room for much that a question would shorten.
 func (r *Runner) issueApproval(ctx context.Context, c *call) (*link.Link, error) {
 	draft := link.Draft{Subject: c.subject(link.Approval), Client: c.Consent.Client}
-	draft.Background.Gist = c.request.Gist()
+	draft.Background.Gist = c.request.GistOfArguments()
 	err := r.Users.Do(ctx, func(u *account.User) error {
 		a := u.At(c.Site)
 		summary, shown, err := present(ctx, a, c.request)

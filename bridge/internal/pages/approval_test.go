@@ -3,6 +3,7 @@ package pages_test
 import (
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -108,6 +109,8 @@ func TestAYesWaitsForASignInAndStaysWithItsAccount(t *testing.T) {
 	agent.OK("login", Credentials("ann"))
 	agent.OK("delete_note", "{}")
 
+	site.Handle("/browse", Respond(401, "{}")) // one refusal does not make the session anyone's
+	agent.Fails("signed_out", "browse", "{}")
 	approve()
 	agent.OK("login", Credentials("bob"))
 	agent.Fails("consent_needed", "delete_note", "{}")
@@ -241,4 +244,31 @@ func TestAUserKeepsTheirNewestLinks(t *testing.T) {
 	}
 	Equal(t, statuses, slices.Concat(slices.Repeat([]int{404}, 4), slices.Repeat([]int{200}, 16)))
 	b.visitor("bob").Open(bobs).Is(200)
+}
+
+func TestAYesOutlastsARenewalOfItsAccount(t *testing.T) {
+	site := NewNotebook(t, "cookie")
+	r := Serve(t, WithLogin(site, Credentials("ann")))
+	Must(t, r.SignIn(t.Context(), "", bridge.Credentials{}))
+	var working http.HandlerFunc
+	working = site.Handle("/note", func(w http.ResponseWriter, _ *http.Request) {
+		site.Handle("/note", working)
+		w.WriteHeader(http.StatusUnauthorized)
+	})
+	r.ConnectAs("", Legacy, Yes).OK("delete_note", "{}")
+}
+
+func TestANoCoversAnotherSpellingAndAnotherToolsUpload(t *testing.T) {
+	upload := Cap{
+		ID: "upload", Route: "POST /files/{n}", Action: `"encoding":"multipart"`,
+		Schema: `{"type":"object","properties":{"n":{"type":"integer"},"file":{"type":"string","format":"binary"}}}`,
+	}
+	put := upload
+	put.ID = "put"
+	site := NewSite(t, strings.Replace(Manifest("", upload, put), `"capabilities":`, `"capabilities":{},"x-capabilities":`, 1))
+	file := WriteText(t, filepath.Join(t.TempDir(), "a.txt"), "private")
+	b := serve(t, bridge.Site{URL: site.URL, Files: filepath.Dir(file), Confirm: []string{"upload"}})
+	b.open(b.call("", "upload", `{"n":20,"file":{"path":"a.txt"}}`).URL).Submit("Decline")
+	b.Connect().Fails("declined", "put", `{"file":{"path":"a.txt"},"n":20.0}`)
+	Equal(t, b.call("", "put", `{"n":2,"file":{"path":"a.txt"}}`).Failure, nil)
 }

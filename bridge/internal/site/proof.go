@@ -23,7 +23,7 @@ var (
 	riskyWords = slices.Concat(consentWords, []string{
 		"logout", "logoff", "signout", "signoff", "stop", "shutdown", "restart", "reboot", "kill", "disable", "disconnect",
 		"close", "reset", "clear", "invalidate", "unsubscribe", "start", "run", "trigger", "send", "create", "generate", "regenerate",
-		"refresh", "rotate", "renew",
+		"refresh", "rotate", "renew", "end", "exit", "quit", "pause", "halt", "abort", "poweroff", "deauthorize", "suspend", "expire",
 	})
 )
 

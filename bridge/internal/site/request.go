@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"mime"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -64,26 +65,37 @@ func (r *Request) Call() upstream.Call {
 
 // Fingerprint is the same for two requests only if they would send the same, files included. It is what a user consents to.
 func (r *Request) Fingerprint() []byte {
-	return r.withoutBoundary(fmt.Appendf(nil, "%q %q %q %q %#v %q", r.Method, r.URL, r.Header, r.Body, r.Files, r.Digests))
+	return withoutBoundary(r.Header, fmt.Appendf(nil, "%q %q %q %q %#v %q", r.Method, r.URL, r.Header, r.Body, r.Files, r.Digests))
 }
 
-// Gist is a digest of what a user refuses. It is the same for two requests that differ only in the
-// order of their query or of their JSON, or in the paths of their files.
-func (r *Request) Gist() []byte {
+// Gist is the same for two requests that differ only in the order of their query or their JSON, or in their files' content.
+func (r *Request) Gist() []byte { return gistOf(r.Request) }
+
+// GistOfArguments is the Gist that a tool's request has, in whatever way its arguments are written. It is what a user refuses.
+func (r *Request) GistOfArguments() []byte {
+	arguments, _ := jsondoc.Parse(r.Arguments)
+	plain, err := r.Tool.Capability.NewRequest(r.Catalog.Base, jsondoc.Canonical(arguments))
+	if err != nil {
+		return r.Gist()
+	}
+	return gistOf(plain)
+}
+
+func gistOf(r *aura.Request) []byte {
 	body := r.Body
 	if tree, err := jsondoc.Parse(body); err == nil {
 		body = jsondoc.Canonical(tree)
 	}
 	query := strings.Split(r.URL.RawQuery, "&")
 	slices.Sort(query)
-	sum := sha256.Sum256(r.withoutBoundary(fmt.Appendf(nil, "%q %q %q %q %q %q %q",
-		r.Method, weburl.Origin(r.URL), r.URL.EscapedPath(), query, r.Header, body, r.Digests)))
+	sum := sha256.Sum256(withoutBoundary(r.Header, fmt.Appendf(nil, "%q %q %q %q %q %q",
+		r.Method, weburl.Origin(r.URL), r.URL.EscapedPath(), query, r.Header, body)))
 	return sum[:]
 }
 
 // withoutBoundary takes that of a multipart body out of a description of the request, as it is new each time.
-func (r *Request) withoutBoundary(described []byte) []byte {
-	if _, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); params["boundary"] != "" {
+func withoutBoundary(header http.Header, described []byte) []byte {
+	if _, params, _ := mime.ParseMediaType(header.Get("Content-Type")); params["boundary"] != "" {
 		return bytes.ReplaceAll(described, []byte(params["boundary"]), []byte{0})
 	}
 	return described

@@ -76,7 +76,7 @@ func TestATokenIsKeptOnlyIfItGoesToTheSitesOrigins(t *testing.T) {
 		await send("`+stranger.URL+`", {Authorization: "Bearer a-strangers-token"});
 		fetch("/end")`))
 	visit := watch(t, site, api.URL)
-	Equal(t, visit, browser.Visit{Header: "X-Auth-Token", Value: "the-sites-token"})
+	Equal(t, visit, browser.Visit{Header: "X-Auth-Token", Value: "the-sites-token", Idle: true})
 }
 
 func TestWithNoDisplayNothingIsLeft(t *testing.T) {
@@ -92,4 +92,12 @@ func TestWithNoDisplayNothingIsLeft(t *testing.T) {
 	_, err = browser.Start(t.Context(), browser.Options{})
 	Equal(t, err, browser.ErrNoDisplay)
 	Must(t, os.Remove(temporary)) // which fails unless it is empty
+}
+
+func TestAFormThatGetsANewCookieIsASignOfASignIn(t *testing.T) {
+	site := NewSite(t, "")
+	site.Handle("/front", Respond(200, `<form method=post action=/in></form><script>document.forms[0].submit()</script>`,
+		"Content-Type", "text/html"))
+	site.Handle("/in", script(`fetch("/end")`, "Set-Cookie", "sid=1"))
+	Equal(t, watch(t, site).Idle, false)
 }

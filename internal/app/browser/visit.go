@@ -24,7 +24,7 @@ type Visit struct {
 	Cookies []*http.Cookie
 	// Header and Value are the last credential that the pages sent to the site, or are empty.
 	Header, Value string
-	// Idle is set unless the person sent a form or the like, and the credentials then changed.
+	// Idle is set unless the pages sent Authorization, or the credentials changed after the person sent a form.
 	Idle bool
 }
 
@@ -40,8 +40,9 @@ func (v Visit) credentials() string {
 
 // request is the event Network.requestWillBeSent.
 type request struct {
-	Type    string
-	Request struct {
+	Type           string
+	HasUserGesture bool
+	Request        struct {
 		URL, Method string
 		Headers     map[string]string
 	}
@@ -74,7 +75,8 @@ func (b *Browser) Watch(ctx context.Context, page *url.URL, apiOrigins []string,
 	if err == nil {
 		err = w.follow(ctx, page.Hostname(), done)
 	}
-	w.visit.Idle = w.before == nil || w.before.credentials() == w.visit.credentials()
+	changed := w.before != nil && w.before.credentials() != w.visit.credentials()
+	w.visit.Idle = !changed && w.visit.Header != "Authorization"
 	if errors.Is(err, ErrClosed) {
 		return w.visit, nil
 	}
@@ -121,7 +123,7 @@ func (w *watcher) hear(ctx context.Context, pages []target) {
 }
 
 func (w *watcher) note(r request) {
-	submits := r.Request.Method == http.MethodPost && slices.Contains([]string{"Document", "XHR", "Fetch"}, r.Type)
+	submits := r.Request.Method == http.MethodPost && (r.Type == "Document" || r.HasUserGesture) // scripts post by themselves too
 	if submits && w.before == nil {
 		w.before = new(w.visit)
 	}
