@@ -24,6 +24,9 @@ type Metadata struct {
 	AuthorizeURL string `json:"authorization_endpoint"`
 	TokenURL     string `json:"token_endpoint"`
 	KeysURL      string `json:"jwks_uri"`
+	RevokeURL    string `json:"revocation_endpoint"`
+	// AuthMethods are the ways in which the token endpoint takes a client's secret. Many servers do not list them.
+	AuthMethods []string `json:"token_endpoint_auth_methods_supported"`
 	// NamesItself is set if the server promises an iss parameter in each answer.
 	NamesItself bool `json:"authorization_response_iss_parameter_supported"`
 }
@@ -45,8 +48,24 @@ func followIf(allowed func(from, to *url.URL) bool) func(*http.Request, []*http.
 	}
 }
 
-// Discover reads an issuer's metadata where OpenID Connect puts it, or else where RFC 8414 does.
+// Discover reads the metadata of exactly one issuer.
 func Discover(ctx context.Context, client *http.Client, issuer string) (Metadata, error) {
+	return discover(ctx, client, issuer, func(published, wanted string) bool { return published == wanted })
+}
+
+// covers reports whether a published issuer is another, or is a pattern for it. A server for many tenants publishes {tenantid}.
+func covers(published, issuer string) bool {
+	before, after, isPattern := strings.Cut(published, "/{tenantid}")
+	if !isPattern {
+		return published == issuer
+	}
+	rest, starts := strings.CutPrefix(issuer, before+"/")
+	tenant, ends := strings.CutSuffix(rest, after)
+	return starts && ends && tenant != "" && !strings.Contains(tenant, "/")
+}
+
+// discover reads an issuer's metadata where OpenID Connect puts it, or else where RFC 8414 does.
+func discover(ctx context.Context, client *http.Client, issuer string, matches func(published, wanted string) bool) (Metadata, error) {
 	base, err := url.Parse(strings.TrimSuffix(issuer, "/"))
 	if err != nil {
 		return Metadata{}, err
@@ -59,7 +78,7 @@ func Discover(ctx context.Context, client *http.Client, issuer string) (Metadata
 			return m, err
 		}
 	}
-	if strings.TrimSuffix(m.Issuer, "/") != base.String() { // RFC 8414 section 3.3
+	if !matches(strings.TrimSuffix(m.Issuer, "/"), base.String()) { // RFC 8414 section 3.3
 		return m, fmt.Errorf("it calls itself %q, and the config's issuer is %q", m.Issuer, issuer)
 	}
 	return m, nil

@@ -64,7 +64,7 @@ func (s *Server) checkAnswer(flow Flow, query url.Values) error {
 		return fail(WrongAnswer, "gave an answer that is for another sign-in. Start again")
 	case m.TokenURL != flow.TokenURL:
 		return fail(WrongAnswer, "has changed since this sign-in began. Start again")
-	case m.Issuer != "" && issuer != m.Issuer && (issuer != "" || m.NamesItself): // RFC 9207
+	case m.Issuer != "" && !covers(m.Issuer, issuer) && (issuer != "" || m.NamesItself): // RFC 9207
 		return fail(WrongAnswer, "is not where the answer is from, so its code was not used")
 	case query.Get("code") == "":
 		said := text.Line(cmp.Or(query.Get("error"), "no code")+" "+query.Get("error_description"), 300)

@@ -21,6 +21,8 @@ type Client struct {
 	Scopes                         []string
 	// Parameters are added to the request for a grant.
 	Parameters map[string]string
+	// TokenPointer is a JSON Pointer to the access token, for a server that puts it elsewhere in its reply.
+	TokenPointer string
 	// NoPerson is set for a client that signs in only by its own credentials, and so needs no AuthorizeURL.
 	NoPerson bool
 	// HTTP comes from [NewHTTPClient].
@@ -39,7 +41,7 @@ func (c Client) Server(ctx context.Context) (*Server, error) {
 	m := Metadata{Issuer: c.Issuer}
 	if c.Issuer != "" && (c.TokenURL == "" || c.AuthorizeURL == "" && !c.NoPerson) {
 		var err error
-		m, err = Discover(ctx, c.HTTP, c.Issuer)
+		m, err = discover(ctx, c.HTTP, c.Issuer, covers)
 		if err != nil {
 			return nil, fail(Unavailable, "cannot be used: %s", text.Line(err.Error(), 400))
 		}

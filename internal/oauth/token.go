@@ -12,6 +12,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
@@ -50,14 +51,16 @@ type grant func(ctx context.Context, config *oauth2.Config) (*oauth2.Token, erro
 // request runs a grant, whose secrets are sent. Left to itself, x/oauth2 would send it again in another style after any
 // failure, and so spend it twice. That is safe only when the server has refused the client or the request's form.
 func (s *Server) request(ctx context.Context, sent []string, run grant) (*oauth2.Token, error) {
-	ctx = context.WithValue(ctx, oauth2.HTTPClient, s.client.HTTP)
+	client := *s.client.HTTP
+	client.Transport = dialect{cmp.Or(client.Transport, http.DefaultTransport), s.client.TokenPointer}
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, &client)
 	config := s.config()
 	config.Endpoint.AuthStyle = oauth2.AuthStyleInParams
-	if config.ClientSecret != "" {
+	if s.takesBasic() {
 		config.Endpoint.AuthStyle = oauth2.AuthStyleInHeader
 	}
 	token, err := run(ctx, config)
-	if config.ClientSecret != "" && refusesClient(err) {
+	if s.takesBasic() && refusesClient(err) {
 		config.Endpoint.AuthStyle = oauth2.AuthStyleInParams
 		token, err = run(ctx, config)
 	}
@@ -67,9 +70,22 @@ func (s *Server) request(ctx context.Context, sent []string, run grant) (*oauth2
 	return token, nil
 }
 
+// takesBasic reports whether the client has a secret, and should first send it in a header.
+func (s *Server) takesBasic() bool {
+	methods := s.metadata.AuthMethods
+	onlyInBody := slices.Contains(methods, "client_secret_post") && !slices.Contains(methods, "client_secret_basic")
+	return s.client.Secret != "" && !onlyInBody
+}
+
 func refusesClient(err error) bool {
 	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
-	return ok && slices.Contains([]string{"invalid_client", "unauthorized_client", "invalid_request"}, refusal.ErrorCode)
+	if !ok {
+		return false
+	}
+	if refusal.ErrorCode == "" {
+		return refusal.Response.StatusCode == http.StatusBadRequest || refusal.Response.StatusCode == http.StatusUnauthorized
+	}
+	return slices.Contains([]string{"invalid_client", "unauthorized_client", "invalid_request"}, refusal.ErrorCode)
 }
 
 // explain tells a refusal from a server in trouble. It never quotes the reply's body, which may hold tokens.
@@ -83,10 +99,15 @@ func (s *Server) explain(err error, sent []string) *Error {
 	}
 	status, code := refusal.Response.StatusCode, refusal.ErrorCode
 	said := text.Line(secrets.Text(fmt.Sprintf("HTTP %d %s %s", status, code, refusal.ErrorDescription)), 300)
-	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || code == "" && status != http.StatusUnauthorized {
+	// A server may refuse in JSON of its own. Any other reply with no code is likelier a proxy's.
+	inOwnWords := status == http.StatusBadRequest && jsondoc.ParseObject(refusal.Body) != nil
+	switch {
+	case code == "" && status == http.StatusUnauthorized:
+		return answered("invalid_client", said) // RFC 6749 has a 401 for nothing else
+	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, code == "" && !inOwnWords:
 		return &Error{Kind: Unavailable, Code: code, Predicate: "is in trouble (" + said + ")"}
 	}
-	return answered(cmp.Or(code, "invalid_client"), said) // RFC 6749 has a 401 for nothing else
+	return answered(code, said)
 }
 
 // AddSecrets adds the client's secret, in each form that it is sent in.

@@ -50,6 +50,7 @@ type Options struct {
 // Client talks to one site.
 type Client struct {
 	transport  *http.Transport
+	ca         string // the path of the site's own roots, or empty
 	headers    http.Header
 	query      url.Values
 	userAgent  []string
@@ -59,7 +60,7 @@ type Client struct {
 
 // NewClient checks the options and reads the files that they name.
 func NewClient(opts Options) (*Client, error) {
-	c := &Client{headers: http.Header{}, userAgent: []string{opts.UserAgent}, timeout: cmp.Or(opts.Timeout, defaultTimeout)}
+	c := &Client{ca: opts.CA, headers: http.Header{}, userAgent: []string{opts.UserAgent}, timeout: cmp.Or(opts.Timeout, defaultTimeout)}
 	for name, value := range opts.Headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			return nil, fmt.Errorf("headers: %q has a character that HTTP does not allow, in its name or its value", name)

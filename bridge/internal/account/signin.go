@@ -97,6 +97,10 @@ func (a *Account) Prompt(ctx context.Context, refused *site.Read) (auth.Prompt, 
 // SignOut runs the site's sign-out, and forgets the session even if that fails.
 func (a *Account) SignOut(ctx context.Context) (err error) {
 	c, _ := a.Site.Ready(ctx)
+	if c != nil {
+		ending, _ := a.Load(ctx, c)
+		defer a.revoke(ctx, c, ending) // last, as the site's own sign-out needs the grant
+	}
 	if c != nil && c.SignOut != nil {
 		a.runSignOutTool(ctx, c)
 	} else {
@@ -118,6 +122,16 @@ func (a *Account) SignOut(ctx context.Context) (err error) {
 		a.refresh(ctx, c)
 	}
 	return nil
+}
+
+// revoke does nothing if the session is nil.
+func (a *Account) revoke(ctx context.Context, c *site.Catalog, ended *session.Snapshot) {
+	if ended == nil {
+		return
+	}
+	if err := auth.Revoke(ctx, c, ended); err != nil {
+		a.Site.Log.Warn("the grant could not be revoked, so it may live on at its server", "error", err)
+	}
 }
 
 func (a *Account) runSignOutTool(ctx context.Context, c *site.Catalog) {

@@ -35,6 +35,8 @@ type Way interface {
 	Prompt(ctx context.Context, a Attempt) (Prompt, error)
 	// SignIn returns why it failed, or nil. Either way it returns its last exchange, if it had one.
 	SignIn(ctx context.Context, a Attempt) (*Exchange, error)
+	// Revoke ends, wherever it was granted, the sign-in that a session has.
+	Revoke(ctx context.Context, c *site.Catalog, s *session.Snapshot) error
 	// CanRenew reports whether it could sign a session in with no person's help.
 	CanRenew(c *site.Catalog, s *session.Snapshot) bool
 }
@@ -59,6 +61,8 @@ func (noWay) Offered(*site.Catalog) bool                         { return false 
 func (noWay) Takes(Attempt) bool                                 { return false }
 func (noWay) Prompt(context.Context, Attempt) (Prompt, error)    { return Prompt{}, nil }
 func (noWay) CanRenew(*site.Catalog, *session.Snapshot) bool     { return false }
+
+func (noWay) Revoke(context.Context, *site.Catalog, *session.Snapshot) error { return nil }
 
 type noReader struct{}
 
@@ -155,6 +159,14 @@ func SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 		return way.SignIn(ctx, a)
 	}
 	return nil, noOwnWay(a.Catalog.Site)
+}
+
+// Revoke is [Way.Revoke] for the site's own way.
+func Revoke(ctx context.Context, c *site.Catalog, s *session.Snapshot) error {
+	if way := ownWay(c); way != nil {
+		return way.Revoke(ctx, c, s)
+	}
+	return nil
 }
 
 func noOwnWay(s *site.Site) error {

@@ -34,7 +34,8 @@ func oauthClient(o *site.OAuth) oauth.Client {
 
 func oauthServer(ctx context.Context, s *site.Site) (*oauth.Server, error) {
 	client := oauthClient(s.Config.Login.OAuth)
-	client.HTTP = oauth.NewHTTPClient(s.Client.Transport(), s.Client.Timeout())
+	client.HTTP = oauth.NewHTTPClient(s.Client.TransportBeside(s.URL), s.Client.Timeout())
+	client.TokenPointer = s.Config.Login.TokenPointer
 	return client.Server(ctx)
 }
 
@@ -103,7 +104,7 @@ func (oauthWay) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 	ctx = context.WithoutCancel(ctx)
 	began := snapshot.Begin()
 	token, err := requestToken(ctx, server, a, snapshot.RefreshToken())
-	if refusal, ok := errors.AsType[*oauth.Error](err); ok && refusal.Code == "invalid_grant" && a.Event == session.SignedInAgain {
+	if refusal, ok := errors.AsType[*oauth.Error](err); ok && refusal.Kind == oauth.Refused && a.Event == session.SignedInAgain {
 		_, _ = began.Finish(ctx, session.Outcome{Event: session.Revoked}) // if this fails, the next refresh is refused too
 	}
 	if err != nil {
@@ -118,6 +119,18 @@ func (oauthWay) SignIn(ctx context.Context, a Attempt) (*Exchange, error) {
 	}
 	_, err = began.Finish(ctx, outcome)
 	return nil, err
+}
+
+// Revoke goes by the refresh token. An access token alone may be one that the person made and pasted, and uses elsewhere.
+func (oauthWay) Revoke(ctx context.Context, c *site.Catalog, s *session.Snapshot) error {
+	if s.RefreshToken() == "" {
+		return nil
+	}
+	server, err := oauthServer(ctx, c.Site)
+	if err != nil {
+		return err
+	}
+	return server.Revoke(ctx, s.RefreshToken())
 }
 
 // requestToken runs the grant that suits an attempt.
