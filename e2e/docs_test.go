@@ -24,6 +24,7 @@ var notRun = map[string]string{
 	`README.md: go install`:                        "TestMain builds that package",
 	`hosting.md: `:                                 "its servers do not exit; TestTheHostingGuide runs steps 1 to 3",
 	`signing-in.md: aura-mcp login admin$`:         "it needs a form; see TestDjangosAdminForm",
+	`signing-in.md: aura-mcp login SITE --basic`:   "it needs a site that takes Basic; see TestEachOutcomeOfASignInAtGitea",
 	`signing-in.md: aura-mcp login git$`:           "it needs a person to agree; see TestGiteaAsTheOAuthServerAndTheAPI",
 	`signing-in.md: aura-mcp login wiki --browser`: "it needs a browser; see TestLoginWithABrowser",
 }
