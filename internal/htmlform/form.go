@@ -20,9 +20,16 @@ type Form struct {
 	Fields []Field
 
 	multipart bool
-	encoding  encoding.Encoding
+	encoding  namedEncoding
 	pressed   *button // the first one, which Enter presses; nil if there is none
 }
+
+type namedEncoding struct {
+	encoding.Encoding
+	name string
+}
+
+var lineBreaks = strings.NewReplacer("\r\n", "\r\n", "\r", "\r\n", "\n", "\r\n")
 
 type button struct {
 	action *url.URL // nil if it has none of its own
@@ -70,9 +77,9 @@ func (f *Form) Set(name, value string) (found bool) {
 	return found
 }
 
-// Encoded returns text in the character encoding that the form is posted in.
+// Encoded returns text as the form posts it: in its character encoding, with CRLF for each line break.
 func (f *Form) Encoded(text string) string {
-	text, _ = f.encoding.NewEncoder().String(text) // what the encoding lacks becomes &#…;, as in a browser
+	text, _ = f.encoding.NewEncoder().String(lineBreaks.Replace(text)) // what the encoding lacks becomes &#…;, as in a browser
 	return text
 }
 

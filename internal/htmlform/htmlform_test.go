@@ -17,7 +17,7 @@ func TestAControlBelongsToTheFormThatABrowserGivesIt(t *testing.T) {
 		`<div><form action=a></div><input/name=x value=1></form><input name=y>`:                 {"/a x=1"},
 		`<form action=a><input name=x><form action=b><input name=y></form><input name=z>`:       {"/a x=&y="},
 		`<input name=x form=f><form action=a><input name=y form=f></form><form id=f></form>`:    {"/a ", "/page x=&y="},
-		`<form action=a><template><input name=x></template><textarea name=t><input></textarea>`: {"/a x=&t=%3Cinput%3E"},
+		`<form action=a><template><input name=x></template><textarea name=t><input></textarea>`: {"/a t=%3Cinput%3E"},
 		`<script>"<form>"</script><!-- <form> --><base href=/in/><form action=a><input name=x>`: {"/in/a x="},
 	} {
 		var got []string
@@ -57,6 +57,28 @@ func TestAFieldHasItsLabel(t *testing.T) {
 		"<label>No</label><input name=x>":                                         "",
 	} {
 		if got := htmlform.Parse(page, "text/html", []byte("<form>"+markup))[0].Fields[0].Label; got != want {
+			t.Errorf("%s gives %q, want %q", markup, got, want)
+		}
+	}
+}
+
+func TestAFormPostsWhatABrowserWould(t *testing.T) {
+	page, _ := url.Parse("https://site.example/page")
+	for markup, want := range map[string]string{
+		"<form><svg><style/><title/></svg><input name=x>":                                                "/page x=",
+		"<form><fieldset disabled><fieldset></fieldset><input name=x></fieldset><input name=y>":          "/page y=",
+		"<form><select name=s><option disabled>Pick<option>one<option>two</select>":                      "/page s=one",
+		"<form><select name=s><option disabled selected>Pick<option>one</select>":                        "/page ",
+		"<form><select name=s multiple><option selected>1<option>2<option selected>3</select>":           "/page s=1&s=3",
+		"<form><select name=s multiple><option>1</select>":                                               "/page ",
+		"<form><input type=radio name=r value checked><input type=checkbox name=c checked>":              "/page r=&c=on",
+		"<form><textarea name=t>1\n2</textarea>":                                                         "/page t=1%0D%0A2",
+		"<form accept-charset='x koi8-r'><input name=q value=я><input type=hidden name=_CHARSET_>":       "/page q=%D1&_CHARSET_=koi8-r",
+		"<base target=_top><form action=go><base href=/first/><base href=/second/><input name=x></form>": "/first/go x=",
+	} {
+		f := htmlform.Parse(page, "text/html", []byte(markup))[0]
+		body, _ := f.Body()
+		if got := f.Target().Path + " " + string(body); got != want {
 			t.Errorf("%s gives %q, want %q", markup, got, want)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -18,23 +20,32 @@ import (
 // maxPageBytes is how much of a page is searched for forms.
 const maxPageBytes = 2 << 20
 
+var metaCharset = regexp.MustCompile(`(?i)<meta[^>]*charset`)
+
 // Parse returns the forms of the page at a URL.
 func Parse(page *url.URL, contentType string, body []byte) []*Form {
+	return parse(page, contentType, body, false)
+}
+
+// ParseWithTemplates is Parse as if a script had put each template's content in the page.
+func ParseWithTemplates(page *url.URL, contentType string, body []byte) []*Form {
+	return parse(page, contentType, body, true)
+}
+
+func parse(page *url.URL, contentType string, body []byte, withTemplates bool) []*Form {
 	body = body[:min(len(body), maxPageBytes)]
 	written, posted := encodings(body, contentType)
-	document, err := html.Parse(sift(written.NewDecoder().Reader(bytes.NewReader(body))))
+	document, err := html.Parse(sift(written.NewDecoder().Reader(bytes.NewReader(body)), withTemplates))
 	if err != nil {
 		return nil
 	}
 	r := reader{
-		page: page, base: page, encoding: posted,
+		page: page, base: baseOf(document, page), encoding: posted,
 		byID: map[string]*Form{}, byNode: map[*html.Node]*Form{}, labels: map[string]*html.Node{},
 	}
 	var controls []*html.Node
 	for n := range document.Descendants() {
 		switch n.DataAtom {
-		case atom.Base:
-			r.base = resolve(page, attribute(n, "href"), r.base)
 		case atom.Form:
 			r.addForm(n)
 		case atom.Label:
@@ -53,22 +64,37 @@ func Parse(page *url.URL, contentType string, body []byte) []*Form {
 	return r.forms
 }
 
-// encodings returns the one that a page is written in, and the one that its forms are posted in. A page that names none is UTF-8.
-func encodings(body []byte, contentType string) (written, posted encoding.Encoding) {
-	switch found, name, certain := charset.DetermineEncoding(body, contentType); {
-	case !certain && !bytes.Contains(bytes.ToLower(body[:min(len(body), 1024)]), []byte("charset")):
-		return unicode.UTF8, unicode.UTF8
-	case strings.HasPrefix(name, "utf-"):
-		return found, unicode.UTF8
-	default:
-		return found, found
+// baseOf returns what the page's addresses are relative to. Only the first base with an href counts.
+func baseOf(document *html.Node, page *url.URL) *url.URL {
+	for n := range document.Descendants() {
+		if n.DataAtom == atom.Base && has(n, "href") {
+			return resolve(page, attribute(n, "href"), page)
+		}
 	}
+	return page
+}
+
+// encodings returns the one that a page is written in, and the one that its forms are posted in. A page that names none is UTF-8.
+func encodings(body []byte, contentType string) (written encoding.Encoding, posted namedEncoding) {
+	found, name, certain := charset.DetermineEncoding(body, contentType)
+	if !certain && !metaCharset.Match(body[:min(len(body), 1024)]) {
+		return unicode.UTF8, postedIn(unicode.UTF8, "utf-8")
+	}
+	return found, postedIn(found, name)
+}
+
+// postedIn returns the encoding of a form that asks for one. No form is posted in UTF-16.
+func postedIn(asked encoding.Encoding, name string) namedEncoding {
+	if strings.HasPrefix(name, "utf-") {
+		return namedEncoding{unicode.UTF8, "UTF-8"}
+	}
+	return namedEncoding{asked, name}
 }
 
 // reader holds one page while its forms are read.
 type reader struct {
 	page, base *url.URL
-	encoding   encoding.Encoding
+	encoding   namedEncoding
 	forms      []*Form
 	byID       map[string]*Form
 	byNode     map[*html.Node]*Form
@@ -101,8 +127,11 @@ func (r *reader) addForm(n *html.Node) {
 		Page: r.page, Action: resolve(r.base, attribute(n, "action"), r.page), encoding: r.encoding,
 		multipart: strings.EqualFold(attribute(n, "enctype"), "multipart/form-data"),
 	}
-	if strings.Contains(strings.ToLower(attribute(n, "accept-charset")), "utf-8") {
-		f.encoding = unicode.UTF8
+	for label := range strings.FieldsSeq(strings.ReplaceAll(attribute(n, "accept-charset"), ",", " ")) {
+		if accepted, name := charset.Lookup(label); accepted != nil {
+			f.encoding = postedIn(accepted, name)
+			break
+		}
 	}
 	r.forms = append(r.forms, f)
 	r.byNode[n] = f
@@ -124,14 +153,37 @@ func (f *Form) addControl(n *html.Node, label string, base *url.URL) {
 		f.addButton(field, resolve(base, attribute(n, "formaction"), nil))
 		return
 	case "checkbox", "radio":
-		field.Value = cmp.Or(field.Value, "on")
+		if !has(n, "value") {
+			field.Value = "on"
+		}
 		field.Sent = has(n, "checked")
-	case "select":
-		field.Value, field.Sent = selectedOption(n)
+	case "hidden":
+		if strings.EqualFold(field.Name, "_charset_") {
+			field.Value = f.encoding.name
+		}
 	case "textarea":
 		field.Value = textOf(n)
 	}
-	if field.Name != "" && !has(n, "disabled") {
+	switch {
+	case field.Name == "" || has(n, "disabled"):
+	case field.Type == "select":
+		f.addSelect(field, selectedOptions(n))
+	default:
+		f.Fields = append(f.Fields, field)
+	}
+}
+
+// addSelect adds the field once for each option, or unsent if there is none.
+func (f *Form) addSelect(field Field, selected []*html.Node) {
+	field.Sent = len(selected) > 0
+	if !field.Sent {
+		f.Fields = append(f.Fields, field)
+	}
+	for _, option := range selected {
+		field.Value = oneLine(textOf(option))
+		if has(option, "value") {
+			field.Value = attribute(option, "value")
+		}
 		f.Fields = append(f.Fields, field)
 	}
 }
@@ -164,21 +216,25 @@ func (f *Form) addButton(field Field, action *url.URL) {
 	}
 }
 
-// selectedOption returns the value of the last option that is selected, or else of the first one.
-func selectedOption(list *html.Node) (value string, ok bool) {
-	var chosen *html.Node
+// selectedOptions returns those that a list sends. One that takes a single choice has its last selected, or else its first enabled.
+func selectedOptions(list *html.Node) []*html.Node {
+	var enabled, selected []*html.Node
 	for n := range list.Descendants() {
-		if n.DataAtom == atom.Option && (chosen == nil || has(n, "selected")) {
-			chosen = n
+		if n.DataAtom == atom.Option && !has(n, "disabled") {
+			enabled = append(enabled, n)
+		}
+		if n.DataAtom == atom.Option && has(n, "selected") {
+			selected = append(selected, n)
 		}
 	}
 	switch {
-	case chosen == nil:
-		return "", false
-	case has(chosen, "value"):
-		return attribute(chosen, "value"), true
+	case has(list, "multiple"):
+	case selected != nil:
+		selected = selected[len(selected)-1:]
+	case enabled != nil:
+		selected = enabled[:1]
 	}
-	return oneLine(textOf(chosen)), true
+	return slices.DeleteFunc(selected, func(n *html.Node) bool { return has(n, "disabled") })
 }
 
 // resolve reads an address in an attribute. One that is no URL leads nowhere.

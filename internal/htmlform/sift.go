@@ -15,27 +15,58 @@ var (
 	codeTags = []atom.Atom{atom.Script, atom.Style}
 )
 
-// sift leaves of a page only its text, and the tags that make up its forms.
+// sifter leaves of a page only its text, and the tags that make up its forms.
 //
 // So the parser builds a small, flat tree, however the rest is nested or misnested. And a control stays
 // in the form that was open where it is written, which old pages rely on: <table><form><tr><td><input>.
-func sift(page io.Reader) io.Reader {
-	var kept strings.Builder
-	var previous html.Token
+type sifter struct {
+	withTemplates bool
+	kept          strings.Builder
+	// These count the open elements of a kind. Fieldsets count from the outermost that is disabled.
+	templates, drawings, disabledSets int
+	inCode                            bool
+}
+
+func sift(page io.Reader, withTemplates bool) io.Reader {
+	s := &sifter{withTemplates: withTemplates}
 	for tokens := html.NewTokenizer(page); tokens.Next() != html.ErrorToken; {
 		token := tokens.Token()
-		switch {
-		case token.Type == html.TextToken && (previous.Type == html.EndTagToken || !slices.Contains(codeTags, previous.DataAtom)):
-			kept.WriteString(token.String())
-		case token.DataAtom == atom.Noscript:
+		closesItself := s.drawings > 0 && token.Type == html.SelfClosingTagToken // which no tag of HTML's own can
+		if closesItself || token.DataAtom == atom.Noscript {
 			tokens.NextIsNotRawText()
-		case token.DataAtom == atom.Label || token.DataAtom == atom.Form: // the tag that would have closed these may be gone
-			kept.WriteString("</select></button></label>")
-			kept.WriteString(token.String())
-		case slices.Contains(formTags, token.DataAtom):
-			kept.WriteString(token.String())
 		}
-		previous = token
+		if s.templates == 0 || s.withTemplates {
+			s.keep(token)
+		}
+		s.count(token)
+		s.inCode = !closesItself && token.Type != html.EndTagToken && slices.Contains(codeTags, token.DataAtom)
 	}
-	return strings.NewReader(kept.String())
+	return strings.NewReader(s.kept.String())
+}
+
+func (s *sifter) keep(token html.Token) {
+	switch {
+	case token.Type == html.TextToken && !s.inCode && s.drawings == 0:
+		s.kept.WriteString(token.String())
+	case token.DataAtom == atom.Label || token.DataAtom == atom.Form: // the tag that would have closed these may be gone
+		s.kept.WriteString("</select></button></label>")
+		s.kept.WriteString(token.String())
+	case slices.Contains(formTags, token.DataAtom):
+		if s.disabledSets > 0 && token.DataAtom != atom.Option {
+			token.Attr = append(token.Attr, html.Attribute{Key: "disabled"})
+		}
+		s.kept.WriteString(token.String())
+	}
+}
+
+func (s *sifter) count(token html.Token) {
+	step := map[html.TokenType]int{html.StartTagToken: 1, html.EndTagToken: -1}[token.Type]
+	switch {
+	case token.DataAtom == atom.Template:
+		s.templates = max(0, s.templates+step)
+	case token.DataAtom == atom.Svg:
+		s.drawings = max(0, s.drawings+step)
+	case token.DataAtom == atom.Fieldset && (s.disabledSets > 0 || has(&html.Node{Attr: token.Attr}, "disabled")):
+		s.disabledSets = max(0, s.disabledSets+step)
+	}
 }

@@ -205,3 +205,9 @@ func TestARedirectIsToTheFormOnlyIfItNamesThatPage(t *testing.T) {
 		}
 	}
 }
+
+func TestAFormInATemplateIsUsedIfThereIsNoOther(t *testing.T) {
+	site, config, _ := formSite(t)
+	site.Handle("/account/", page(200, "<template v-if=ready>"+signInPage+"</template>", "Set-Cookie", "guard=g; Path=/"))
+	Must(t, Serve(t, config).SignIn(t.Context(), "", bridge.Credentials{Arguments: formArguments}))
+}

@@ -84,7 +84,7 @@ func (client *formClient) fetchForm(ctx context.Context) (*htmlform.Form, error)
 	case InTrouble(x.Reply.Status):
 		return nil, toolgen.Fail(toolgen.SiteError, "%s's sign-in page answered %d. Try again later.", name, x.Reply.Status)
 	}
-	f := signInForm(readForms(x.Reply))
+	f := formToFill(x.Reply)
 	switch {
 	case f == nil:
 		return nil, toolgen.Fail(toolgen.NotAllowed, "%s answered %d, with no password form. "+

@@ -16,7 +16,18 @@ var untypedFields = []string{"hidden", "checkbox", "radio", "select", "submit", 
 
 // readForms returns the forms in a reply. Fields that a person would not fill in have the type hidden.
 func readForms(reply *upstream.Reply) []*htmlform.Form {
-	forms := htmlform.Parse(reply.URL, reply.Header.Get("Content-Type"), reply.Body)
+	return withoutTraps(htmlform.Parse(reply.URL, reply.Header.Get("Content-Type"), reply.Body))
+}
+
+// formToFill returns the sign-in form of a page that should have one, or nil. It may be in a template that a script would show.
+func formToFill(reply *upstream.Reply) *htmlform.Form {
+	if f := signInForm(readForms(reply)); f != nil {
+		return f
+	}
+	return signInForm(withoutTraps(htmlform.ParseWithTemplates(reply.URL, reply.Header.Get("Content-Type"), reply.Body)))
+}
+
+func withoutTraps(forms []*htmlform.Form) []*htmlform.Form {
 	for _, f := range forms {
 		hideConcealed(f)
 	}
