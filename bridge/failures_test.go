@@ -92,7 +92,7 @@ var failures = map[string]struct {
 	read, write      toolgen.Code
 }{
 	"none":               {},
-	"refused connection": {begin: func(c *crossing) { c.api.Close() }, read: toolgen.Unreachable, write: toolgen.Unreachable},
+	"refused connection": {begin: func(c *crossing) { c.api.GoDown(c.t) }, read: toolgen.Unreachable, write: toolgen.Unreachable},
 	"timeout": {
 		configure: func(c *crossing) { c.site.Timeout = 2 * time.Second },
 		begin:     func(c *crossing) { c.answer(Stall) }, read: toolgen.Unreachable, write: toolgen.OutcomeUnknown,

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -88,6 +89,26 @@ func NewSite(t testing.TB, manifest string) *Site {
 		s.Close()
 	})
 	return s
+}
+
+// GoDown makes the site refuse connections. It keeps one open, so that the port is not given to another test's server.
+func (s *Site) GoDown(t testing.TB) {
+	t.Helper()
+	s.Handle("/hold-the-port", func(w http.ResponseWriter, _ *http.Request) {
+		held, _, err := http.NewResponseController(w).Hijack()
+		if err == nil {
+			t.Cleanup(func() { _ = held.Close() })
+			_, _ = io.WriteString(held, "\n")
+		}
+	})
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", s.Listener.Addr().String())
+	Must(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
+	_, err = io.WriteString(conn, "GET /hold-the-port HTTP/1.0\r\n\r\n")
+	Must(t, err)
+	_, err = conn.Read(make([]byte, 1))
+	Must(t, err)
+	s.Close()
 }
 
 // Publish replaces the manifest.
