@@ -18,7 +18,16 @@ import (
 
 // formats are the kinds of document that can describe a site. The first that claims a document reads it.
 var formats = []*Format{
-	{Name: "an OpenAPI document", key: "openapi", claims: openapi.Claims, convert: openapi.Convert, checkLinked: checkJSONOrYAML},
+	{
+		Name: "an OpenAPI document", key: "openapi", claims: openapi.Claims, convert: openapi.Convert, checkLinked: checkJSONOrYAML,
+		usualPaths: []string{
+			"/openapi.json", "/openapi.yaml", "/openapi.yml", "/openapi", "/swagger.json", "/swagger.yaml", "/swagger.v1.json",
+			"/api/openapi.json", "/api/openapi.yaml", "/api/swagger.json", "/api/schema/", "/api/spec.yaml",
+			"/api/v1/openapi.json", "/api/v3/schema/", "/v3/api-docs", "/v2/api-docs", "/api-docs", "/api-json", "/q/openapi",
+			"/openapi/v2", "/openapi/v1.json", "/swagger/v1/swagger.json", "/swagger/doc.json", "/docs/openapi.json",
+			"/.well-known/openapi.json",
+		},
+	},
 	AURA,
 }
 
@@ -35,6 +44,8 @@ type Format struct {
 	convert func(data []byte, opts conversion.Options) (*conversion.Result, error) // nil for AURA
 	// checkLinked refuses what a server gave in place of a file that the document links to.
 	checkLinked func(data []byte) error
+	// usualPaths are where web frameworks serve such a document, for [Search].
+	usualPaths []string
 }
 
 // Suffix returns how the name of a file with this document should end, such as ".openapi.yaml".
@@ -55,13 +66,17 @@ func FormatOf(data []byte) *Format {
 	return nil
 }
 
-// unclaimed is the error for a document that no format claims.
-func unclaimed(d *Document) error {
-	var names []string
+// formatNames has AURA first.
+func formatNames() (names []string) {
 	for _, format := range slices.Backward(formats) {
 		names = append(names, format.Name)
 	}
-	kinds := strings.Join(names, " or ")
+	return names
+}
+
+// unclaimed is the error for a document that no format claims.
+func unclaimed(d *Document) error {
+	kinds := strings.Join(formatNames(), " or ")
 	cause := "it is not " + kinds + ", or is cut short"
 	switch start := trimmed(d.Data); {
 	case len(start) == 0:

@@ -17,14 +17,6 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
-// usualPaths are where web frameworks serve their OpenAPI documents.
-var usualPaths = []string{
-	"/openapi.json", "/openapi.yaml", "/openapi.yml", "/openapi", "/swagger.json", "/swagger.yaml", "/swagger.v1.json",
-	"/api/openapi.json", "/api/openapi.yaml", "/api/swagger.json", "/api/schema/", "/api/spec.yaml",
-	"/api/v1/openapi.json", "/api/v3/schema/", "/v3/api-docs", "/v2/api-docs", "/api-docs", "/api-json", "/q/openapi", "/openapi/v2",
-	"/openapi/v1.json", "/swagger/v1/swagger.json", "/swagger/doc.json", "/docs/openapi.json", "/.well-known/openapi.json",
-}
-
 // Query says where [Search] starts.
 type Query struct {
 	Place
@@ -56,7 +48,7 @@ type NotFoundError struct {
 
 func (e *NotFoundError) Error() string {
 	const width = 100
-	message := "found neither an AURA manifest nor an OpenAPI document. Tried:"
+	message := "found neither " + strings.Join(formatNames(), " nor ") + ". Tried:"
 	for _, cause := range e.causes {
 		line := "  " + cause + ":"
 		for _, place := range e.places[cause] {
@@ -131,8 +123,10 @@ func Search(ctx context.Context, client *upstream.Client, q Query) (*Found, erro
 }
 
 func under(base string) (addresses []string) {
-	for _, path := range usualPaths {
-		addresses = append(addresses, base+path)
+	for _, format := range formats {
+		for _, path := range format.usualPaths {
+			addresses = append(addresses, base+path)
+		}
 	}
 	return addresses
 }
