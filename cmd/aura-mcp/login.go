@@ -70,14 +70,12 @@ func (a *app) login(ctx context.Context, name string, flags loginFlags) error {
 		}
 		method, err := a.signInMethod(ctx, c.Sites[0], info.URL, flags)
 		if err != nil {
-			return err
+			return interruptedOr(ctx, err)
 		}
 		proof, err := b.SignInWithProof(ctx, "", method)
 		switch {
-		case err != nil && ctx.Err() != nil:
-			return errInterrupted
 		case err != nil:
-			return err
+			return interruptedOr(ctx, err)
 		case proof.Checked:
 			a.out.printf("Signed in to %s. Your assistant can use it now.\n", info.URL)
 		default:
@@ -125,7 +123,7 @@ func (a *app) visit(ctx context.Context, site bridge.Site, address, program stri
 	case errors.Is(err, browser.ErrNoDisplay):
 		return bridge.Visit{}, fmt.Errorf("%w. Sign in %s", err, otherWays)
 	case err != nil:
-		return bridge.Visit{}, interruptedOr(ctx, err)
+		return bridge.Visit{}, err
 	}
 	defer window.Close()
 	a.aside.printf("Sign in to %s in the window that has opened. Then press Enter here, or close the window.\n", address)
@@ -138,7 +136,7 @@ func (a *app) visit(ctx context.Context, site bridge.Site, address, program stri
 	visit, err := window.Watch(ctx, page, site.APIOrigins, entered)
 	switch {
 	case err != nil:
-		return bridge.Visit{}, interruptedOr(ctx, err)
+		return bridge.Visit{}, err
 	case visit.Cookies == nil && visit.Value == "":
 		return bridge.Visit{}, fmt.Errorf("%s set no cookie, and its pages sent no token, so nothing was changed", address)
 	}

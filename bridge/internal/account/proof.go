@@ -15,11 +15,8 @@ import (
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// A proof tries this many reads, for this long in all.
-const (
-	maxProofReads = 3
-	proofTimeout  = 10 * time.Second
-)
+// proofTimeout is for all of a proof's reads together.
+const proofTimeout = 10 * time.Second
 
 // Proof is what is known of a sign-in that was not refused.
 type Proof struct {
@@ -105,12 +102,10 @@ func (a *Account) refused(why string) error {
 func (a *Account) gather(ctx context.Context, c *site.Catalog, credentials auth.Credentials) evidence {
 	var seen evidence
 	_, byPassword := auth.BasicOf(a.Last())
-	tried := 0
 	for r := range c.ProofReads(credentials.Refused) {
 		a.weigh(ctx, r, credentials, &seen)
-		tried++
 		locksOut := byPassword && seen.refusal != "" // each read counts as a wrong password
-		if seen.works || locksOut || tried == maxProofReads || ctx.Err() != nil {
+		if seen.works || locksOut || ctx.Err() != nil {
 			break
 		}
 	}
@@ -170,14 +165,9 @@ func (a *Account) tryRead(ctx context.Context, r *site.Request) *auth.Exchange {
 func (a *Account) challenge(ctx context.Context, c *site.Catalog, refused *site.Read) upstream.Challenge {
 	ctx, cancel := context.WithTimeout(ctx, proofTimeout)
 	defer cancel()
-	tried := 0
 	for r := range c.ProofReads(refused) {
 		if x := a.visitor(c, "").tryRead(ctx, r); x != nil && x.Reply.Status == http.StatusUnauthorized {
 			return upstream.ChallengeOf(x.Reply.Header)
-		}
-		tried++
-		if tried == maxProofReads {
-			break
 		}
 	}
 	return nil

@@ -149,18 +149,21 @@ func (r *Runner) issueApproval(ctx context.Context, c *call) (*link.Link, error)
 	draft := link.Draft{Subject: c.subject(link.Approval), Client: c.Consent.Client}
 	draft.Background.Gist = c.request.GistOfArguments()
 	err := r.Users.Do(ctx, func(u *account.User) error {
-		a := u.At(c.Site)
-		summary, shown, err := present(ctx, a, c.request)
+		p, err := newPresenter(ctx, u.At(c.Site), c.request)
 		if err != nil {
 			return err
 		}
-		draft.Account = a.Last().Account()
+		summary, shown, err := p.present(ctx)
+		if err != nil {
+			return err
+		}
+		draft.Account = p.snapshot.Account()
 		draft.Background.Summary = summary
 		draft.Detail = []byte(shown)
 		if !strings.Contains(shown, " more characters)") {
 			return nil
 		}
-		whole, err := show(ctx, a, c.request, false)
+		whole, err := p.show(ctx, false)
 		if len(whole) <= maxPageBytes {
 			draft.Detail = []byte(whole)
 		}

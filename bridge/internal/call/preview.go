@@ -17,6 +17,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/session"
 )
 
 // A question shows this much of any one text, and of the whole.
@@ -30,9 +31,14 @@ func (r *Runner) Preview(ctx context.Context, request Request) (shown string, er
 	c := &call{Request: request}
 	defer c.close()
 	err = r.Users.Do(ctx, func(u *account.User) (err error) {
-		if err = r.plan(ctx, u, c); err == nil {
-			shown, err = show(ctx, u.At(c.Site), c.request, false)
+		if err := r.plan(ctx, u, c); err != nil {
+			return err
 		}
+		p, err := newPresenter(ctx, u.At(c.Site), c.request)
+		if err != nil {
+			return err
+		}
+		shown, err = p.show(ctx, false)
 		return err
 	})
 	if err != nil {
@@ -41,36 +47,43 @@ func (r *Runner) Preview(ctx context.Context, request Request) (shown string, er
 	return shown, nil
 }
 
-// present returns what a person is asked about: a request in words, and as brief text.
-func present(ctx context.Context, a *account.Account, r *site.Request) (summary link.Summary, shown string, err error) {
+// presenter shows one request to a person, with none of its session's secrets.
+type presenter struct {
+	account  *account.Account
+	request  *site.Request
+	snapshot *session.Snapshot
+	secrets  secret.Set
+}
+
+func newPresenter(ctx context.Context, a *account.Account, r *site.Request) (*presenter, error) {
 	snapshot, err := a.Load(ctx, r.Catalog)
 	if err != nil {
-		return summary, "", err
+		return nil, err
 	}
-	secrets := a.Secrets(snapshot)
-	secrets.AddCredentials(r.Passwords...)
-	shown, err = show(ctx, a, r, true)
-	return summarize(r, &secrets), shown, err
+	p := &presenter{account: a, request: r, snapshot: snapshot, secrets: a.Secrets(snapshot)}
+	p.secrets.AddCredentials(r.Passwords...)
+	return p, nil
+}
+
+// present returns what a person is asked about: the request in words, and as brief text.
+func (p *presenter) present(ctx context.Context) (summary link.Summary, shown string, err error) {
+	shown, err = p.show(ctx, true)
+	return summarize(p.request, &p.secrets), shown, err
 }
 
 // show writes out the request for a person, with no secret in it. brief is for a question.
-func show(ctx context.Context, a *account.Account, r *site.Request, brief bool) (string, error) {
-	snapshot, err := a.Load(ctx, r.Catalog)
-	if err != nil {
-		return "", err
-	}
-	secrets := a.Secrets(snapshot)
-	secrets.AddCredentials(r.Passwords...)
+func (p *presenter) show(ctx context.Context, brief bool) (string, error) {
+	r := p.request
 	request, err := r.Tool.Capability.NewRequest(r.Catalog.Base, []byte(r.Masked))
 	if err != nil {
 		return "", err
 	}
-	body := showBody(r, request, &secrets, brief)
+	body := showBody(r, request, &p.secrets, brief)
 	if brief {
 		delete(request.Header, "Accept")
 		delete(request.Header, "Content-Type")
 	} else {
-		sent, err := a.Preview(ctx, r)
+		sent, err := p.account.Preview(ctx, r)
 		if err != nil {
 			return "", err
 		}
@@ -84,7 +97,7 @@ func show(ctx context.Context, a *account.Account, r *site.Request, brief bool) 
 	for i, digest := range r.Digests {
 		fmt.Fprintf(&b, "\nSends %s, SHA-256 %s", describeUpload(r.Files[i].Path, r.Uploads[i]), digest)
 	}
-	shown := secrets.Text(b.String())
+	shown := p.secrets.Text(b.String())
 	if body != "" {
 		shown += "\n\n" + body
 	}

@@ -33,7 +33,11 @@ type Question struct {
 }
 
 func (r *Runner) newQuestion(ctx context.Context, u *account.User, c *call) (*Question, error) {
-	summary, shown, err := present(ctx, u.At(c.Site), c.request)
+	p, err := newPresenter(ctx, u.At(c.Site), c.request)
+	if err != nil {
+		return nil, err
+	}
+	summary, shown, err := p.present(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -27,20 +27,27 @@ var (
 	})
 )
 
-// ProofReads yields requests that could show whether a sign-in works, the best first. refused may be nil.
+const maxProofReads = 3
+
+// ProofReads yields up to three requests that could show whether a sign-in works, the best first. refused may be nil.
 func (c *Catalog) ProofReads(refused *Read) iter.Seq[*Request] {
 	return func(yield func(*Request) bool) {
 		reads := c.harmlessReads()
 		if refused != nil {
 			reads = slices.Insert(slices.DeleteFunc(reads, func(r Read) bool { return r.ID == refused.ID }), 0, *refused)
 		}
+		yielded := 0
 		for _, read := range reads {
 			t := usable(c.ByID[read.ID])
 			if t == nil || !isHarmless(t) {
 				continue
 			}
 			r, err := c.Build(t, read.Arguments)
-			if err == nil && !yield(r) {
+			if err != nil {
+				continue
+			}
+			yielded++
+			if !yield(r) || yielded == maxProofReads {
 				return
 			}
 		}
