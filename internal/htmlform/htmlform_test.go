@@ -83,3 +83,28 @@ func TestAFormPostsWhatABrowserWould(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkCostlyPages reads pages of 2 MiB that make much of little.
+func BenchmarkCostlyPages(b *testing.B) {
+	fill := func(unit string) string { return strings.Repeat(unit, 2<<20/len(unit)) }
+	for name, page := range map[string]string{
+		"fields":                "<form>" + fill("<input name=a>"),
+		"forms":                 fill("<form></form>"),
+		"forms and a long base": `<base href="/` + strings.Repeat("x", 100_000) + `/">` + fill("<form action=a></form>"),
+		"the longest base":      `<base href="/` + strings.Repeat("x", 1990) + `/">` + fill("<form action=a></form>"),
+		"one label":             "<form><label>" + fill("word <input name=a>"),
+		"unclosed formatting":   "<form>" + fill("<b a=1><p><input>"),
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				htmlform.Parse(&url.URL{Scheme: "https", Host: "site.test"}, "text/html", []byte(page))
+			}
+		})
+	}
+}
+
+func TestNoAddressIsMadeOfABaseThatIsTooLong(t *testing.T) {
+	page := `<base href="/` + strings.Repeat("x", 2001) + `/"><form action=a></form>`
+	testkit.Equal(t, htmlform.Parse(&url.URL{Scheme: "https", Host: "site.test"}, "text/html", []byte(page))[0].Action.String(), "")
+}

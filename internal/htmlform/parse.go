@@ -17,8 +17,12 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
-// maxPageBytes is how much of a page is searched for forms.
-const maxPageBytes = 2 << 20
+const (
+	// maxPageBytes is how much of a page is searched for forms.
+	maxPageBytes = 2 << 20
+	// maxBaseBytes bounds the path that every address in a page may repeat.
+	maxBaseBytes = 2000
+)
 
 var metaCharset = regexp.MustCompile(`(?i)<meta[^>]*charset`)
 
@@ -41,7 +45,7 @@ func parse(page *url.URL, contentType string, body []byte, withTemplates bool) [
 	}
 	r := reader{
 		page: page, base: baseOf(document, page), encoding: posted,
-		byID: map[string]*Form{}, byNode: map[*html.Node]*Form{}, labels: map[string]*html.Node{},
+		byID: map[string]*Form{}, byNode: map[*html.Node]*Form{}, labels: map[string]*html.Node{}, words: map[*html.Node]string{},
 	}
 	var controls []*html.Node
 	for n := range document.Descendants() {
@@ -99,6 +103,7 @@ type reader struct {
 	byID       map[string]*Form
 	byNode     map[*html.Node]*Form
 	labels     map[string]*html.Node // by the id of their control
+	words      map[*html.Node]string // of each label, which any number of controls may share
 }
 
 // formOf returns nil for a control that is in no form.
@@ -115,11 +120,10 @@ func (r *reader) labelOf(control *html.Node) string {
 	if id := attribute(control, "id"); id != "" {
 		label = cmp.Or(r.labels[id], label)
 	}
-	var words string
-	if label != nil {
-		words = strings.TrimRight(oneLine(textOf(label)), ":* ")
+	if _, known := r.words[label]; !known && label != nil {
+		r.words[label] = strings.TrimRight(oneLine(textOf(label)), ":* ")
 	}
-	return cmp.Or(words, attribute(control, "aria-label"))
+	return cmp.Or(r.words[label], attribute(control, "aria-label"))
 }
 
 func (r *reader) addForm(n *html.Node) {
@@ -237,11 +241,14 @@ func selectedOptions(list *html.Node) []*html.Node {
 	return slices.DeleteFunc(selected, func(n *html.Node) bool { return has(n, "disabled") })
 }
 
-// resolve reads an address in an attribute. One that is no URL leads nowhere.
+// resolve reads an address in an attribute. One that is no URL leads nowhere, and so does any under a base that is too long.
 func resolve(base *url.URL, address string, ifEmpty *url.URL) *url.URL {
 	address = strings.TrimSpace(address)
 	if address == "" {
 		return ifEmpty
+	}
+	if len(base.Path) > maxBaseBytes {
+		return new(url.URL)
 	}
 	to, _ := weburl.ResolveLink(base, address)
 	return cmp.Or(to, new(url.URL))

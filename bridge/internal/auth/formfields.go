@@ -101,9 +101,11 @@ func signInForm(forms []*htmlform.Form) (found *htmlform.Form) {
 
 // showsAgain reports whether a page has the same sign-in form again, and not one such as "change your password".
 func showsAgain(forms []*htmlform.Form, f *htmlform.Form) bool {
+	secret := names(f, isPassword)
+	typed := typedNames(f)
 	return slices.ContainsFunc(forms, func(other *htmlform.Form) bool {
-		return slices.Equal(names(other, isPassword), names(f, isPassword)) &&
-			(other.Action.Path == f.Action.Path || slices.Equal(typedNames(other), typedNames(f)))
+		return slices.Equal(names(other, isPassword), secret) &&
+			(other.Action.Path == f.Action.Path || slices.Equal(typedNames(other), typed))
 	})
 }
 
