@@ -1,7 +1,9 @@
 package testkit
 
 import (
+	"fmt"
 	"log"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -15,13 +17,20 @@ import (
 	"go.uber.org/goleak"
 )
 
-// FreeAddress returns a loopback address on which nothing listens just now.
+// FreeAddress returns an address on loopback that nothing listens on. Its port is below
+// those that the system hands out, so that no other test's server gets it meanwhile.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Must(t, err)
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
+	const first, last, tries = 12_000, 32_000, 100
+	for range tries {
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", first+rand.IntN(last-first)))
+		if err == nil {
+			Must(t, listener.Close())
+			return listener.Addr().String()
+		}
+	}
+	t.Fatal("no port is free")
+	return ""
 }
 
 // Listening reports whether something accepts connections at an address.
@@ -145,6 +154,12 @@ func (r *Redis) Stop() {
 		_ = r.process.Wait()
 		r.process = nil
 	}
+}
+
+// Hang freezes the server, which then closes no connection, like a machine that has lost its network.
+func (r *Redis) Hang() {
+	Need(r.t, "sh")
+	Must(r.t, exec.Command("sh", "-c", "kill -STOP "+strconv.Itoa(r.process.Process.Pid)).Run())
 }
 
 // MainWithRedis is goleak.VerifyTestMain with more patience: after an outage, go-redis's
