@@ -17,7 +17,7 @@ const (
 	// A wrong password, tried again and again, gets an account locked.
 	pauseAfterRefusal = time.Minute
 	pauseAfterFault   = 5 * time.Second
-	// leaseTime is how long other processes wait for one that is signing in, and has gone quiet. It may have been killed.
+	// leaseTime is how long other processes watch one that is signing in, and has gone quiet. It may have been killed.
 	leaseTime = 5 * time.Second
 	leasePoll = 50 * time.Millisecond
 )
@@ -98,10 +98,11 @@ func (s *Snapshot) SignInOnce(ctx context.Context, signIn func(ctx context.Conte
 
 func (s *Snapshot) signIn(ctx context.Context, signIn func(context.Context) error) error {
 	session := s.session
+	var watch leaseWatch
 	for {
 		var leased bool
 		now, err := session.update(ctx, func(r *record) bool {
-			leased = r.Epoch == s.record.Epoch && !r.Held && session.activeAttempt(r) == nil
+			leased = r.Epoch == s.record.Epoch && !r.Held && watch.mayBegin(session, r)
 			if leased {
 				r.Attempt = &attempt{Configured: session.configured, Until: expiry(leaseTime)}
 			}
@@ -123,6 +124,23 @@ func (s *Snapshot) signIn(ctx context.Context, signIn func(context.Context) erro
 	}
 }
 
+// leaseWatch times another process's lease from when it was first seen as it is, and not by its own date. That may
+// have passed while the store was down, when its holder could neither renew it nor store the tokens that it got.
+type leaseWatch struct {
+	until, seen time.Time
+}
+
+func (w *leaseWatch) mayBegin(s *Session, r *record) bool {
+	a := r.Attempt
+	if a == nil || a.Failure != "" || a.Configured != s.configured {
+		return s.activeAttempt(r) == nil
+	}
+	if w.seen.IsZero() || !a.Until.Equal(w.until) {
+		*w = leaseWatch{a.Until, time.Now()}
+	}
+	return time.Since(w.seen) >= leaseTime
+}
+
 // outcome is how a sign-in that began at this snapshot ended. A sign-in or a sign-out on purpose meanwhile stands in its place.
 func (s *Snapshot) outcome(ctx context.Context, signInErr error) error {
 	switch now, err := s.session.Load(ctx); {
@@ -138,11 +156,11 @@ func (s *Snapshot) outcome(ctx context.Context, signInErr error) error {
 
 // underLease runs signIn, renews the lease meanwhile, and records a failure.
 func (s *Session) underLease(ctx context.Context, began *Snapshot, signIn func(context.Context) error) error {
-	extend := func(until time.Time) { // if this fails, the lease runs out by itself
+	replaceLease := func(lease *attempt) { // if this fails, the lease runs out by itself
 		_, _ = s.update(ctx, func(r *record) bool {
 			ours := r.Attempt != nil && r.Attempt.Failure == ""
 			if ours {
-				r.Attempt.Until = until
+				r.Attempt = lease
 			}
 			return ours
 		})
@@ -152,11 +170,11 @@ func (s *Session) underLease(ctx context.Context, began *Snapshot, signIn func(c
 	for {
 		select {
 		case <-time.After(leaseTime / 2):
-			extend(expiry(leaseTime))
+			replaceLease(&attempt{Configured: s.configured, Until: expiry(leaseTime)})
 		case <-done:
 			switch {
 			case errors.Is(err, context.Canceled): // the next process may try at once
-				extend(time.Now().UTC())
+				replaceLease(nil)
 			case err != nil:
 				return errors.Join(err, s.pause(ctx, err, began))
 			}

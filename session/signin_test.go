@@ -69,3 +69,46 @@ func TestACancelledSignInHoldsBackNoOther(t *testing.T) {
 	Contains(t, load(t, session.New(opts)).SignInOnce(t.Context(), func(context.Context) error { return context.Canceled }), "canceled")
 	Equal(t, load(t, session.New(opts)).NeedsSignIn(), true)
 }
+
+// downStore fails every write while it is down.
+type downStore struct {
+	session.Store
+	down *atomic.Bool
+}
+
+func (s downStore) Update(ctx context.Context, key string, ttl time.Duration, change func(json.RawMessage) (json.RawMessage, error)) error {
+	if s.down.Load() {
+		return errors.New("it is down")
+	}
+	return s.Store.Update(ctx, key, ttl, change)
+}
+
+func TestALeaseOutlastsAnOutageOfTheStoreButNotItsHolder(t *testing.T) {
+	for holderLives, want := range map[bool]int{true: 1, false: 2} {
+		synctest.Test(t, func(t *testing.T) {
+			opts := options()
+			opts.Login = json.RawMessage("{}")
+			other := load(t, session.New(opts))
+			store := downStore{opts.Store, new(atomic.Bool)}
+			opts.Store = store
+			holder := session.New(opts)
+			began := load(t, holder)
+			tries := 0
+			Contains(t, began.SignInOnce(t.Context(), func(ctx context.Context) error {
+				tries++
+				store.down.Store(true)
+				_, err := began.Begin().Finish(ctx, session.Outcome{Event: session.SignedInAgain, RefreshToken: "new"})
+				return err
+			}), "it is down")
+			time.Sleep(time.Hour)
+			time.AfterFunc(2*time.Second, func() {
+				store.down.Store(!holderLives)
+				if holderLives {
+					Equal(t, holder.Save(t.Context()), nil)
+				}
+			})
+			Must(t, other.SignInOnce(t.Context(), func(context.Context) error { tries++; return nil }))
+			Equal(t, tries, want)
+		})
+	}
+}

@@ -86,3 +86,21 @@ func load(t *testing.T, replicas []*replica, users []string) (stop func()) {
 	}
 	return func() { stopped.Store(true); running.Wait() }
 }
+
+func TestListChangesCrossReplicasAfterAPrimaryHangs(t *testing.T) {
+	t.Parallel()
+	redis := NewSentinel(t)
+	site := NewNotebook(t, "cookie")
+	settings := keyed("ann")
+	settings.Redis = redis.URL
+	a := host(t, site.URL, settings)
+	b := host(t, site.URL, settings)
+	a.signIn("ann")
+	listener := b.dial("ann", SSE, nil)
+	listener.Names()
+	awaitReplica(t, redis)
+	redis.Primary.Hang()
+	redis.Replica.Await("role:master", "info", "replication")
+	Eventually(t, "the sign-out", func() bool { return Fetch(t, "DELETE", a.url+"/sessions/n", "", as("ann")...).Status == 204 })
+	listener.AwaitChanges(1)
+}

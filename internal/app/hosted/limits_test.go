@@ -7,9 +7,11 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
@@ -173,7 +175,15 @@ func TestAServerWhoseHomeCannotBeWrittenIsNotReady(t *testing.T) {
 	t.Parallel()
 	r := host(t, NewNotebook(t, "cookie").URL, keyed("ann"))
 	Equal(t, Fetch(t, "GET", r.url+"/readyz", "").Status, 200)
-	Must(t, os.Remove(r.sessionDir)) // which also shows that the probe left nothing there
+	long := time.Unix(1, 0)
+	Must(t, os.Chtimes(r.sessionDir, long, long))
+	Equal(t, Fetch(t, "GET", r.url+"/readyz", "").Status, 200)
+	folder, err := os.Stat(r.sessionDir)
+	Must(t, err)
+	Equal(t, folder.ModTime(), long) // a new time would make every listener's list be worked out again
+
+	Must(t, os.Remove(filepath.Join(r.sessionDir, "probes"))) // which also shows that the probe left nothing there
+	Must(t, os.Remove(r.sessionDir))
 	for range 3 {
 		Equal(t, Fetch(t, "GET", r.url+"/readyz", "").Body, "not ready: the home cannot be written\n")
 	}

@@ -2,7 +2,9 @@ package hosted
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -36,7 +38,12 @@ func (s *Server) probeStore(ctx context.Context) error {
 	case s.Bridge.Home == "":
 		return nil
 	}
-	file, err := os.CreateTemp(filepath.Join(s.Bridge.Home, "sessions"), "probe")
+	// A file that came and went in sessions itself would tell every process that any session may have changed.
+	folder := filepath.Join(s.Bridge.Home, "sessions", "probes")
+	if err := os.Mkdir(folder, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	file, err := os.CreateTemp(folder, "probe")
 	if err != nil {
 		return err
 	}

@@ -1,8 +1,12 @@
 package redisstore
 
 import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"time"
 
@@ -33,6 +37,7 @@ func newClient(address string) (client redis.UniversalClient, replicated bool, e
 		opts.MaxRetries = -1
 		opts.DialerRetries = 1
 		opts.ContextTimeoutEnabled = true
+		opts.Dialer = dialerForNodes(opts.TLSConfig)
 		return redis.NewFailoverClient(opts), true, nil
 	case query.Has("addr") || query.Get("cluster") == "true":
 		query.Del("cluster")
@@ -45,6 +50,7 @@ func newClient(address string) (client redis.UniversalClient, replicated bool, e
 		opts.DialerRetries = 1
 		opts.ContextTimeoutEnabled = true
 		opts.ClusterStateReloadInterval = 5 * time.Second // how a primary that hangs, and refuses nothing, is left
+		opts.Dialer = dialerForNodes(opts.TLSConfig)
 		return redis.NewClusterClient(opts), true, nil
 	}
 	opts, err := redis.ParseURL(address)
@@ -55,4 +61,22 @@ func newClient(address string) (client redis.UniversalClient, replicated bool, e
 	opts.DialerRetries = 1
 	opts.ContextTimeoutEnabled = true
 	return redis.NewClient(opts), false, nil
+}
+
+// dialerForNodes accepts a certificate for the name that a node is dialled at. go-redis accepts only one for the address's
+// first host, which stays good, as managed services give it to all nodes. Without TLS the result is nil, for the usual dialer.
+func dialerForNodes(first *tls.Config) func(ctx context.Context, network, address string) (net.Conn, error) {
+	if first == nil {
+		return nil
+	}
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: timeout}, Config: first}
+		conn, err := dialer.DialContext(ctx, network, address)
+		if _, otherName := errors.AsType[x509.HostnameError](err); !otherName {
+			return conn, err
+		}
+		dialer.Config = first.Clone()
+		dialer.Config.ServerName = "" // it is then taken from the address
+		return dialer.DialContext(ctx, network, address)
+	}
 }

@@ -165,24 +165,3 @@ func (s *Store) Update(ctx context.Context, key string, ttl time.Duration, chang
 		}
 	}
 }
-
-// Watch implements session.Store, by pub/sub.
-func (s *Store) Watch(ctx context.Context, changed func(key string)) {
-	subscription := s.client.Subscribe(ctx, channel)
-	defer func() { _ = subscription.Close() }()
-	for events := subscription.ChannelWithSubscriptions(redis.WithChannelSize(4096)); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case event, open := <-events:
-			message, isMessage := event.(*redis.Message)
-			if !open {
-				return
-			} else if !isMessage { // it has subscribed, perhaps again, and may have missed anything
-				changed("")
-			} else if key, err := s.open(channel, []byte(message.Payload)); err == nil {
-				changed(string(key))
-			}
-		}
-	}
-}
