@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net/http"
 	"net/url"
 	"os"
@@ -33,6 +34,9 @@ type collector struct {
 	timeout time.Duration
 	client  *http.Client
 	outage  *outage.Log
+	// life ends when the tracer has waited long enough at its close. The SDK would leave an upload running.
+	life   context.Context
+	giveUp context.CancelFunc
 }
 
 // setting reads one of the exporter's variables, of which the one for traces wins.
@@ -44,6 +48,7 @@ func setting(name string) string {
 func newCollector(log *slog.Logger) (*collector, error) {
 	base := strings.TrimSuffix(cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT"), "http://localhost:4318"), "/")
 	c := &collector{
+
 		url:    cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"), base+"/v1/traces"),
 		header: http.Header{"Content-Type": {"application/x-protobuf"}},
 		outage: outage.New(log, "traces cannot be sent, and are dropped", "traces are being sent again"),
@@ -51,7 +56,7 @@ func newCollector(log *slog.Logger) (*collector, error) {
 	if _, err := url.Parse(c.url); err != nil || !weburl.IsURL(c.url) {
 		return nil, errors.New("OTEL_EXPORTER_OTLP_ENDPOINT must be a URL such as http://127.0.0.1:4318")
 	}
-	if setting("PROTOCOL") == "grpc" {
+	if strings.EqualFold(setting("PROTOCOL"), "grpc") {
 		return nil, errors.New("OTEL_EXPORTER_OTLP_PROTOCOL is grpc; set it to http/protobuf, and use the collector's HTTP port")
 	}
 	for pair := range strings.FieldsFuncSeq(setting("HEADERS"), func(r rune) bool { return r == ',' }) {
@@ -64,7 +69,10 @@ func newCollector(log *slog.Logger) (*collector, error) {
 	}
 	milliseconds, err := strconv.Atoi(cmp.Or(setting("TIMEOUT"), "10000"))
 	c.timeout = time.Duration(milliseconds) * time.Millisecond
-	if err != nil || c.timeout <= 0 {
+	if milliseconds == 0 { // which means no limit
+		c.timeout = math.MaxInt64
+	}
+	if err != nil || milliseconds < 0 {
 		return nil, errors.New("OTEL_EXPORTER_OTLP_TIMEOUT must be a number of milliseconds")
 	}
 	web, err := upstream.NewClient(upstream.Options{CA: setting("CERTIFICATE"),
@@ -76,6 +84,7 @@ func newCollector(log *slog.Logger) (*collector, error) {
 		Transport:     web.Transport(),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // the headers may hold a key
 	}
+	c.life, c.giveUp = context.WithCancel(context.Background())
 	return c, nil
 }
 
@@ -94,29 +103,36 @@ func (c *collector) UploadTraces(ctx context.Context, spans []*tracepb.ResourceS
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
+	defer context.AfterFunc(c.life, cancel)()
 	for wait := 250 * time.Millisecond; ; wait *= 2 {
-		retryable, err := c.post(ctx, body)
+		reply, err := c.post(ctx, body)
 		c.outage.Report(err)
-		if !retryable || pace.Sleep(ctx, wait) != nil {
+		if reply != nil && !slices.Contains([]int{429, 502, 503, 504}, reply.Status) {
+			return nil
+		}
+		if reply != nil {
+			asked, _ := reply.RetryAfter()
+			wait = max(wait, asked)
+		}
+		if pace.Sleep(ctx, wait) != nil {
 			return nil
 		}
 	}
 }
 
-func (c *collector) post(ctx context.Context, body []byte) (retryable bool, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(body))
-	if err != nil {
-		return false, err
-	}
+// post returns a reply, with no body, whenever one came.
+func (c *collector) post(ctx context.Context, body []byte) (*upstream.Reply, error) {
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(body)) // the URL has been checked
 	request.Header = c.header
 	response, err := c.client.Do(request)
 	if err != nil {
-		return true, errors.Unwrap(err) // without the URL
+		return nil, errors.Unwrap(err) // without the URL
 	}
 	defer func() { _ = response.Body.Close() }()
 	_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // so that the connection is kept
-	if response.StatusCode/100 != 2 {
-		return slices.Contains([]int{429, 502, 503, 504}, response.StatusCode), fmt.Errorf("the collector answered %s", response.Status)
+	reply := &upstream.Reply{Status: response.StatusCode, Header: response.Header}
+	if reply.Status/100 != 2 {
+		return reply, fmt.Errorf("the collector answered %s", response.Status)
 	}
-	return false, nil
+	return reply, nil
 }

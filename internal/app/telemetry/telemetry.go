@@ -27,14 +27,14 @@ const flushTime = 2 * time.Second
 type Tracer struct {
 	provider *sdktrace.TracerProvider
 	spans    trace.Tracer
+	giveUp   context.CancelFunc
 	passOn   bool // whether sites get a traceparent
 }
 
 // FromEnvironment reads the standard OTEL_ variables. It returns nil unless they ask for traces over OTLP.
 func FromEnvironment(ctx context.Context, version string, log *slog.Logger) (*Tracer, error) {
-	exporters := os.Getenv("OTEL_TRACES_EXPORTER")
-	wanted := slices.Contains(strings.Split(strings.ReplaceAll(exporters, " ", ""), ","), "otlp") ||
-		exporters == "" && setting("ENDPOINT") != ""
+	exporters := choices("OTEL_TRACES_EXPORTER")
+	wanted := slices.Contains(exporters, "otlp") || len(exporters) == 0 && setting("ENDPOINT") != ""
 	if !wanted || strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
 		return nil, nil
 	}
@@ -53,12 +53,19 @@ func FromEnvironment(ctx context.Context, version string, log *slog.Logger) (*Tr
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
 	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service))
-	return &Tracer{provider, provider.Tracer("aura-mcp"), os.Getenv("OTEL_PROPAGATORS") != "none"}, nil
+	propagators := choices("OTEL_PROPAGATORS")
+	return &Tracer{provider, provider.Tracer("aura-mcp"), collector.giveUp, !slices.Contains(propagators, "none")}, nil
+}
+
+// choices reads a variable that lists names, whose case does not matter.
+func choices(variable string) []string {
+	return strings.Fields(strings.ReplaceAll(strings.ToLower(os.Getenv(variable)), ",", " "))
 }
 
 // Close sends the spans that are left.
 func (t *Tracer) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), flushTime)
 	defer cancel()
+	defer t.giveUp()
 	_ = t.provider.Shutdown(ctx) // the collector has logged its own failure
 }

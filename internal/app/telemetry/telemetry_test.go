@@ -25,11 +25,12 @@ const traceID, parentID = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 
 // collector decodes what it gets with OTLP's own types. It first answers 503 as often as busy says.
 type collector struct {
-	mu     sync.Mutex
-	busy   int
-	raw    string
-	header http.Header
-	spans  []*tracepb.Span
+	mu         sync.Mutex
+	busy       int
+	retryAfter string
+	raw        string
+	header     http.Header
+	spans      []*tracepb.Span
 }
 
 func newCollector(t *testing.T, busy int) *collector {
@@ -39,6 +40,7 @@ func newCollector(t *testing.T, busy int) *collector {
 		defer c.mu.Unlock()
 		c.busy--
 		if c.busy >= 0 {
+			w.Header().Set("Retry-After", c.retryAfter)
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
@@ -117,7 +119,8 @@ func TestACallContinuesTheClientsTraceAndHoldsNothingPrivate(t *testing.T) {
 
 func TestATraceThatTheClientDoesNotSampleIsNotSent(t *testing.T) {
 	c, site := newCollector(t, 0), newSite(t)
-	t.Setenv("OTEL_PROPAGATORS", "none")
+	t.Setenv("OTEL_PROPAGATORS", "None")
+	t.Setenv("OTEL_TRACES_EXPORTER", "console, OTLP")
 	traced(t, site, "00", find)
 	Equal(t, len(c.spans), 0)
 	Equal(t, site.Hits("/find/private-id")[0].Header.Get("Traceparent"), "")
@@ -125,9 +128,17 @@ func TestATraceThatTheClientDoesNotSampleIsNotSent(t *testing.T) {
 
 func TestABusyCollectorIsTriedAgainAndLoggedOnce(t *testing.T) {
 	c := newCollector(t, 2)
+	t.Setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "0")
 	log := traced(t, newSite(t), "01", find)
 	Equal(t, len(c.spans), 2)
 	Equal(t, strings.Count(log.String(), "traces cannot be sent"), 1)
+}
+
+func TestACollectorThatAsksForAnHourIsLeftAlone(t *testing.T) {
+	c := newCollector(t, 1)
+	c.retryAfter = "3600"
+	traced(t, newSite(t), "01", find)
+	Equal(t, []int{c.busy, len(c.spans)}, []int{0, 0})
 }
 
 func TestVariablesThatTurnTracesOffOrAreWrong(t *testing.T) {
