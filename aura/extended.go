@@ -121,6 +121,7 @@ func (d *draft) readStyles(styles *jsondoc.Object) {
 		at := jsondoc.Join("/action/styles", name)
 		spec := jsondoc.AsObject(value)
 		s := style{name: spec.Text("style"), contentType: d.readContentType(at+"/contentType", spec.Text("contentType"))}
+		s.verbatim = spec.Get("verbatim") == true
 		if s.name == "" && spec.Has("explode") {
 			s.name = styleForm
 		}

@@ -41,6 +41,16 @@ type style struct {
 	explode bool
 	// contentType is that of the value's part in a multipart body. Anywhere, a JSON type sends the value as JSON text.
 	contentType string
+	// verbatim means that text is written for its place already: as JSON for a JSON type, or else with a URL's escapes.
+	verbatim bool
+}
+
+// asJSON writes a value whose contentType is for JSON.
+func (s style) asJSON(value any) (string, error) {
+	if text, isText := value.(string); isText && s.verbatim {
+		return text, nil
+	}
+	return jsonText(value)
 }
 
 func (s style) delimited() bool   { return delimiters[s.name] != "" }
@@ -50,7 +60,7 @@ func (s style) separator() string { return cmp.Or(delimiters[s.name], ",") }
 // nulls out. A write refuses a null, and a value that leaves nothing to send.
 func (s style) flatten(value any, write bool) (flat templateValue, err error) {
 	if isJSON(s.contentType) {
-		if value, err = jsonText(value); err != nil {
+		if value, err = s.asJSON(value); err != nil {
 			return flat, err
 		}
 	}
@@ -125,6 +135,7 @@ type field struct {
 	texts       []string
 	separator   string
 	contentType string
+	reserved    bool // the texts keep their escapes
 	file        *file
 }
 
@@ -133,15 +144,15 @@ func (f *fields) add(name string, value any, s style) error {
 	items, isList := value.([]any)
 	switch {
 	case isJSON(s.contentType):
-		return f.addOne(name, value, s.contentType)
+		return f.addOne(name, value, s)
 	case s.name == styleDeep:
-		return f.addDeep(name, value, s.contentType)
+		return f.addDeep(name, value, s)
 	case isList && (s.explode || s.name == ""):
 		if f.write && len(items) == 0 {
 			return errEmpty
 		}
 		for _, item := range items {
-			if err := f.addOne(name, item, s.contentType); err != nil {
+			if err := f.addOne(name, item, s); err != nil {
 				return err
 			}
 		}
@@ -150,22 +161,23 @@ func (f *fields) add(name string, value any, s style) error {
 		if !f.inBody && jsondoc.AsObject(value) != nil {
 			return errObject
 		}
-		return f.addOne(name, value, s.contentType)
+		return f.addOne(name, value, s)
 	case s.explode:
 		return f.addSpread(jsondoc.AsObject(value), s)
 	}
 	flat, err := s.flatten(value, f.write)
 	if errors.Is(err, errEmpty) { // name= is how a joined list with no items is written
-		return f.addOne(name, "", s.contentType)
+		return f.addOne(name, "", s)
 	}
 	if err != nil || len(flat.V) == 0 {
 		return err
 	}
-	return f.append(field{name: name, texts: flat.V, separator: s.separator(), contentType: s.contentType})
+	return f.append(field{name: name, texts: flat.V, separator: s.separator(), contentType: s.contentType, reserved: s.verbatim})
 }
 
 // addOne writes one field. In a body, an object or a list is JSON text, as OpenAPI has it.
-func (f *fields) addOne(name string, value any, contentType string) error {
+func (f *fields) addOne(name string, value any, s style) error {
+	contentType := s.contentType
 	if attached, ok := value.(*file); ok && f.multipart {
 		return f.append(field{name: name, file: attached, contentType: contentType})
 	}
@@ -177,12 +189,12 @@ func (f *fields) addOne(name string, value any, contentType string) error {
 		contentType = typeJSON
 	}
 	if isJSON(contentType) {
-		text, err = jsonText(value)
+		text, err = s.asJSON(value)
 	}
 	if err != nil {
 		return err
 	}
-	return f.append(field{name: name, texts: []string{text}, contentType: contentType})
+	return f.append(field{name: name, texts: []string{text}, contentType: contentType, reserved: s.verbatim && !isJSON(contentType)})
 }
 
 // addSpread makes a field of each member of an object.
@@ -191,7 +203,7 @@ func (f *fields) addSpread(object *jsondoc.Object, s style) error {
 		return errEmpty
 	}
 	for name, member := range object.All() {
-		if err := f.add(name, member, style{contentType: s.contentType}); err != nil {
+		if err := f.add(name, member, style{contentType: s.contentType, verbatim: s.verbatim}); err != nil {
 			return err
 		}
 	}
@@ -200,7 +212,7 @@ func (f *fields) addSpread(object *jsondoc.Object, s style) error {
 
 // addDeep writes card[address][city] and items[0][price], as Stripe, Rails and PHP read them.
 // In a write, an empty list or object is name=, which is how Stripe clears one.
-func (f *fields) addDeep(name string, value any, contentType string) error {
+func (f *fields) addDeep(name string, value any, s style) error {
 	if err := f.count(name); err != nil {
 		return err
 	}
@@ -208,7 +220,7 @@ func (f *fields) addDeep(name string, value any, contentType string) error {
 	switch value := value.(type) {
 	case []any:
 		for i, item := range value {
-			if err := f.addDeep(name+"["+strconv.Itoa(i)+"]", item, contentType); err != nil {
+			if err := f.addDeep(name+"["+strconv.Itoa(i)+"]", item, s); err != nil {
 				return err
 			}
 		}
@@ -217,15 +229,15 @@ func (f *fields) addDeep(name string, value any, contentType string) error {
 			if key == "" || strings.ContainsAny(key, "[]") {
 				return errors.New("has a key that is empty or holds a square bracket, which the site would misread")
 			}
-			if err := f.addDeep(name+"["+key+"]", member, contentType); err != nil {
+			if err := f.addDeep(name+"["+key+"]", member, s); err != nil {
 				return err
 			}
 		}
 	default:
-		return f.addOne(name, value, contentType)
+		return f.addOne(name, value, s)
 	}
 	if f.write && len(f.list) == before {
-		return f.addOne(name, "", contentType)
+		return f.addOne(name, "", s)
 	}
 	return nil
 }
@@ -255,7 +267,11 @@ func (f *fields) urlEncoded() string {
 		before := escape(one.name) + "="
 		for _, text := range one.texts {
 			b.WriteString(before)
-			b.WriteString(escape(text))
+			if one.reserved {
+				b.WriteString(escapeReserved(text))
+			} else {
+				b.WriteString(escape(text))
+			}
 			before = one.separator
 			if before != "," { // a plain comma differs from one inside an item
 				before = escape(before)
@@ -264,3 +280,8 @@ func (f *fields) urlEncoded() string {
 	}
 	return b.String()
 }
+
+// escapeReserved writes a query's value as {+x} does: it keeps its escapes, and the punctuation that cannot end it.
+func escapeReserved(text string) string { return endsOfValue.Replace(escapeLiteral(text)) }
+
+var endsOfValue = strings.NewReplacer("#", "%23", "&", "%26", ";", "%3B", "+", "%2B", "{", "%7B", "}", "%7D")

@@ -13,7 +13,7 @@ import (
 // config copies a site into the internal form, so that its caller may go on changing its slices and maps.
 func (s Site) config(opts *Options) site.Config {
 	c := site.Config{
-		Name: s.Name, URL: s.URL, Session: s.Session, Manifest: s.Manifest, Pin: s.Pin,
+		Name: s.Name, URL: s.URL, Session: s.Session, Manifest: s.Manifest, ManifestRoot: s.ManifestRoot, Pin: s.Pin,
 		HTTP: upstream.Options{
 			Headers: maps.Clone(s.Headers), Query: maps.Clone(s.Query), APIOrigins: slices.Clone(s.APIOrigins), Timeout: s.Timeout,
 			CA: s.TLS.CA, Cert: s.TLS.Cert, Key: s.TLS.Key, UserAgent: "aura-mcp/" + opts.Version,

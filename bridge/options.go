@@ -79,6 +79,8 @@ type Site struct {
 
 	// Manifest is a file or URL to read in place of the well-known one.
 	Manifest string
+	// ManifestRoot is the folder under which the references of a Manifest that is a file may lead. The default is the file's own.
+	ManifestRoot string
 	// Pin is the digest, "sha256:…", of the only manifest to accept.
 	Pin string
 	// APIOrigins may be sent requests, beside the origin of URL.

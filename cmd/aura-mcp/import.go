@@ -27,8 +27,8 @@ import (
 )
 
 type importFlags struct {
-	output     string
-	only, tags []string
+	output, root string
+	only, tags   []string
 }
 
 func (a *app) importCommand() *cobra.Command {
@@ -50,6 +50,7 @@ What is left out, and why, goes to standard error.`,
 	command.Flags().StringVarP(&flags.output, "output", "o", "", "write the manifest to `FILE` in place of standard output")
 	command.Flags().StringArrayVar(&flags.only, "only", nil, "keep only the operations whose id matches a `GLOB`; may be repeated")
 	command.Flags().StringArrayVar(&flags.tags, "tag", nil, "keep only the operations with a `TAG`; may be repeated")
+	command.Flags().StringVar(&flags.root, "root", "", "the `FOLDER` under which a file's references may lead (default: its own)")
 	return command
 }
 
@@ -64,7 +65,7 @@ func (a *app) importDocument(ctx context.Context, target string, flags importFla
 			return usagef("--output would write over the document itself")
 		}
 	}
-	result, err := a.convert(ctx, target, keep)
+	result, err := a.convert(ctx, target, flags.root, keep)
 	for _, tag := range flags.tags {
 		if len(tags) > 0 && !tags[tag] {
 			known := strings.Join(slices.Sorted(maps.Keys(tags)), ", ")
@@ -133,10 +134,13 @@ func (f importFlags) filter(seen map[string]bool) (conversion.Filter, error) {
 }
 
 // convert makes a manifest of what import's SOURCE names.
-func (a *app) convert(ctx context.Context, target string, keep conversion.Filter) (*conversion.Result, error) {
+func (a *app) convert(ctx context.Context, target, root string, keep conversion.Filter) (*conversion.Result, error) {
 	d, err := a.openDocument(ctx, target)
 	if err != nil {
 		return nil, err
+	}
+	if root != "" {
+		d.SetRoot(root)
 	}
 	return d.Convert(ctx, keep)
 }

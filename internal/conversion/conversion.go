@@ -19,6 +19,8 @@ type Options struct {
 	Load aura.Loader
 	// Keep picks the operations to convert. It does not change their ids.
 	Keep Filter
+	// Narrow is Keep for a document that has too many operations to convert them all.
+	Narrow Filter
 }
 
 // Filter reports whether an operation is wanted.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/schema"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
 const (
@@ -74,14 +75,22 @@ func (c *converter) readBody(op *operation) error {
 		op.addBody(c.rawSchema(m, n, body), body.Get("required") != false)
 		return nil
 	}
+	source := m.entry.Object("schema")
+	if op.encoding == "multipart" {
+		source = c.withUntypedFiles(m, n)
+		n, err = c.schemas.Fold(source)
+		if err != nil {
+			return err
+		}
+	}
 	if op.encoding != "json" {
 		c.readFieldStyles(op, m, n)
 	}
 	members := c.schemas.Members(n)
-	c.items += min(len(members), maxFlatMembers)
-	if !c.isFlat(n) || len(members) > maxFlatMembers ||
-		slices.ContainsFunc(members, func(m schema.Member) bool { return op.names[m.Name] > 0 || op.wires[m.Name] > 0 }) {
-		source := c.described(m.entry.Object("schema"), body)
+	c.budget.Spend(len(members) + len(n.Required()))
+	collides := func(m schema.Member) bool { return op.names[m.Name] > 0 || op.wires[m.Name] > 0 }
+	if !c.isFlat(n) || len(members) > maxFlatMembers || slices.ContainsFunc(members, collides) {
+		source = c.described(source, body)
 		if op.encoding != "json" {
 			source = object("allOf", []any{source}, "type", "object")
 		}
@@ -93,8 +102,10 @@ func (c *converter) readBody(op *operation) error {
 	if more := n.Rest(); more != false {
 		op.moreMembers = more
 	}
-	for _, m := range members {
-		op.add(argument{name: m.Name, wire: m.Name, location: "body", source: m.Schema, required: m.Required && !op.bodyOptional})
+	for _, m := range c.schemas.AllMembers(n) {
+		if c.budget.Spend(argumentSteps+len(m.Name)/conversion.BytesPerStep) && !collides(m) { // only a subtype's can collide by now
+			op.add(argument{name: m.Name, wire: m.Name, location: "body", source: m.Schema, required: m.Required && !op.bodyOptional})
+		}
 	}
 	return nil
 }
@@ -107,7 +118,7 @@ func (c *converter) requestBody(op *operation) (*jsondoc.Object, error) {
 	consumes := c.inherited(op, "consumes")
 	content := new(jsondoc.Object)
 	fields := new(jsondoc.Object)
-	c.items += len(consumes)
+
 	kind := formType
 	if slices.Contains(consumes, multipartType) && !slices.Contains(consumes, formType) {
 		kind = multipartType
@@ -146,13 +157,12 @@ func onlyTrue(b bool) any {
 // chooseMedia picks JSON where it can. JSON cannot carry a file, so a schema with one goes as multipart if that is offered.
 func (c *converter) chooseMedia(content *jsondoc.Object) (media, *schema.Level, error) {
 	var offered []media
-	c.items += content.Len()
-	for written, entry := range content.All() {
-		kind, _, _ := mime.ParseMediaType(written)
-		if !strings.Contains(kind, "/") || len(written) > maxID || !httpguts.ValidHeaderFieldValue(written) {
-			written, kind = "*/*", "*/*"
+	for written, value := range content.All() {
+		m, err := c.readMedia(written, value)
+		if err != nil {
+			return m, nil, err
 		}
-		offered = append(offered, media{written, kind, jsondoc.AsObject(entry)})
+		offered = append(offered, m)
 	}
 	best := slices.MinFunc(offered, func(a, b media) int { return cmp.Compare(a.rank(), b.rank()) })
 	n, err := c.schemas.Fold(best.entry.Get("schema"))
@@ -163,8 +173,18 @@ func (c *converter) chooseMedia(content *jsondoc.Object) (media, *schema.Level, 
 	return best, n, err
 }
 
+func (c *converter) readMedia(written string, value any) (media, error) {
+	c.budget.Spend(memberSteps)
+	entry, err := c.follow(value)
+	kind, _, _ := mime.ParseMediaType(written)
+	if !strings.Contains(kind, "/") || len(written) > maxID || !httpguts.ValidHeaderFieldValue(written) {
+		return media{"*/*", "*/*", entry}, err
+	}
+	return media{written, kind, entry}, err
+}
+
 func (c *converter) hasFile(n *schema.Level) bool {
-	c.items += len(c.schemas.Members(n))
+	c.budget.Spend(len(c.schemas.Members(n)))
 	return slices.ContainsFunc(c.schemas.Members(n), func(m schema.Member) bool { return c.takesFiles(m.Schema) })
 }
 
@@ -204,7 +224,11 @@ func (c *converter) rawSchema(m media, n *schema.Level, body *jsondoc.Object) *j
 	if isText && !n.IsFile() && (m.isText() || m.kind == formType || strings.HasSuffix(m.kind, "*/*") || m.kind == "application/*") {
 		return c.described(m.entry.Object("schema"), body)
 	}
-	source := object("type", "string", "description", cmp.Or(prose(body.Get("description")), "The request's body, as "+m.kind+"."))
+	description := cmp.Or(prose(body.Get("description")), "The request's body, as "+m.kind+".")
+	if strings.HasSuffix(m.kind, "xml") && !n.IsFile() && c.isCompound(n) {
+		description += " Its form is " + c.sketchXML(m.entry.Object("schema"))
+	}
+	source := object("type", "string", "description", description)
 	if n.IsFile() || !m.isText() {
 		source.Set("format", "binary")
 	}
@@ -221,29 +245,10 @@ func (c *converter) isFlat(n *schema.Level) bool {
 		if err != nil || branch.Choices != nil {
 			return false
 		}
-		c.items += 1 + branch.Properties().Len()
+		c.budget.Spend(1 + branch.Properties().Len())
 		if slices.ContainsFunc(branch.Properties().Names(), func(name string) bool { return !n.Properties().Has(name) }) {
 			return false
 		}
 	}
 	return true
-}
-
-// readFieldStyles notes how the fields of a form are written.
-func (c *converter) readFieldStyles(op *operation, m media, n *schema.Level) {
-	op.fieldStyles = map[string]*jsondoc.Object{}
-	c.items += m.entry.Object("encoding").Len()
-	for name, value := range m.entry.Object("encoding").All() {
-		encoding := jsondoc.AsObject(value)
-		field, err := c.schemas.Fold(n.Properties().Get(name))
-		kind, _, _ := mime.ParseMediaType(encoding.Text("contentType")) // a list of types does not parse, and leaves the choice to the file
-		switch {
-		case err != nil || !n.Properties().Has(name):
-		case (c.swagger || encoding.Has("style") || encoding.Has("explode")) &&
-			c.isCompound(field) && !c.takesFiles(n.Properties().Get(name)):
-			op.fieldStyles[name] = c.styleOf(encoding, "body", field)
-		case kind == jsonType || op.encoding == "multipart" && strings.Contains(kind, "/") && !strings.Contains(kind, "*"):
-			op.fieldStyles[name] = object("contentType", kind)
-		}
-	}
 }

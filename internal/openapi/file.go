@@ -17,11 +17,6 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
-const (
-	maxMarks = 6_000_000
-	yamlCost = 4 // the library's nodes take that many times the memory
-)
-
 // Claims reports whether data has one of the top-level keys of an OpenAPI document, in JSON or in YAML.
 // It builds no tree, and reads no further than it must.
 func Claims(data []byte) bool {
@@ -40,7 +35,7 @@ func Claims(data []byte) bool {
 }
 
 func claimsYAML(data []byte) bool {
-	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // YAML may be in UTF-16
+	data = toUTF8(data)
 	ends := "\r\n"
 	if bytes.HasPrefix(bytes.TrimLeft(data, "- \r\n"), []byte("{")) { // in flow style, a line has many keys
 		ends += ","
@@ -88,36 +83,36 @@ func (c *converter) parse(name string, data []byte) (f *file, err error) {
 		return nil, &conversion.Error{File: name, Line: 1, Cause: "it is empty"}
 	case first == '<':
 		return nil, &conversion.Error{File: name, Line: 1, Cause: "it is an HTML page"}
+	case f.isYAML:
+		f.data = toUTF8(data)
 	}
-	c.marks += f.marks()
-	if c.marks > maxMarks {
-		return nil, &conversion.Error{File: name, Line: 1,
-			Cause: fmt.Sprintf("it has more values than the limit of about %g million in JSON, or %g million in YAML",
-				maxMarks/1e6, maxMarks/yamlCost/1e6)}
+	c.budget.AddFile(len(data))
+	if !c.budget.Spend(f.parseSteps()) {
+		return nil, f.tooCostly(1, "it has too many values")
 	}
 	if f.isYAML {
-		err = f.parseYAML()
+		err = f.parseYAML(&c.budget)
 	} else {
 		f.root, err = jsondoc.Parse(data)
 	}
 	if syntax, ok := errors.AsType[*jsondoc.SyntaxError](err); ok {
 		return nil, &conversion.Error{File: name, Line: syntax.Line, Cause: "broken JSON: " + syntax.Cause}
-	} else if err == nil {
-		c.files = append(c.files, f)
-		c.size += len(data)
 	}
-	return f, err
+	if err != nil {
+		return nil, err
+	}
+	c.files = append(c.files, f)
+	return f, nil
 }
 
-// marks counts the punctuation that may start a value. That bounds the memory of the tree before it is built.
-func (f *file) marks() (n int) {
-	for _, mark := range []string{",", ":", "[", "{", "- ", "-\t", "-\n", "-\r", "?"} {
-		n += bytes.Count(f.data, []byte(mark))
-	}
-	if f.isYAML {
-		return n * yamlCost
-	}
-	return n
+func (f *file) tooCostly(line int, cause string) error {
+	return &conversion.Error{File: f.name, Line: line, Cause: fmt.Sprintf("%v, as %s", conversion.ErrTooCostly, cause)}
+}
+
+// toUTF8 reads YAML, which may be in UTF-16.
+func toUTF8(data []byte) []byte {
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // the parser reports a bad character
+	return data
 }
 
 func (f *file) lineAt(offset int) int { return 1 + bytes.Count(f.data[:offset], []byte("\n")) }
@@ -146,6 +141,7 @@ func faultAt(at *jsondoc.Object, format string, args ...any) error {
 
 // locate gives an error its file and line.
 func (c *converter) locate(err error) *conversion.Error {
+	c.budget.Spend(faultSteps + len(c.files)/10)
 	if deep, ok := errors.AsType[*schema.IncludeError](err); ok {
 		err = &fault{err, deep.At}
 	}

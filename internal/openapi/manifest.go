@@ -29,7 +29,7 @@ type action struct {
 type argument struct {
 	name     string
 	wire     string // its name in the request
-	location string // "query", "header", "body", or "" for the template
+	location string // "query", "header", "body", or for the template "path" or ""
 	source   any    // its schema
 	style    *jsondoc.Object
 	required bool

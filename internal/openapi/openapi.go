@@ -1,4 +1,4 @@
-// Package openapi turns a Swagger 2.0, OpenAPI 3.0 or OpenAPI 3.1 document into an AURA manifest.
+// Package openapi turns a Swagger 2.0 or OpenAPI 3 document into an AURA manifest.
 //
 // It walks the document's tree and reads only what a request needs. A library that loads the
 // whole model would be slower, and would refuse a document for one flaw in one operation.
@@ -25,26 +25,31 @@ const (
 
 	maxOperations = 10_000
 	maxText       = 2000 // characters of one description
+)
 
-	// References let a small document stand for any number of arguments and properties.
-	// A document may stand for freeItems of them, and one more for every bytesPerItem that it has.
-	freeItems    = 500_000
-	bytesPerItem = 16
+// version is that of OpenAPI, as far as the rules differ.
+type version int
+
+const (
+	swagger2 version = iota
+	openAPI30
+	openAPI31 // or later
 )
 
 // converter holds one document while it is converted.
 type converter struct {
 	opts    conversion.Options
 	root    *jsondoc.Object
-	swagger bool
+	version version
 	files   []*file // the document, then those that it refers to
-	size    int     // of all the files
-	marks   int     // see [file.marks]
-	items   int     // arguments and properties read so far
+	budget  conversion.Budget
+	weights map[*jsondoc.Object]int // see [converter.follow]
 
 	targets      map[string]target // by $ref
 	schemas      *schema.Folder
 	descriptions map[[2]*jsondoc.Object]*jsondoc.Object // see [converter.described]
+
+	subtypes map[*jsondoc.Object][]subtype // by their parent; nil until one is needed
 
 	servers     servers
 	credentials map[place]bool
@@ -53,37 +58,31 @@ type converter struct {
 // Convert reads a document in JSON or YAML. An operation that cannot be read goes to
 // [conversion.Result.LeftOut] and costs no other. An error is an *[conversion.Error].
 func Convert(data []byte, opts conversion.Options) (*conversion.Result, error) {
-	c := &converter{opts: opts, targets: map[string]target{}, descriptions: map[[2]*jsondoc.Object]*jsondoc.Object{}}
+	c := &converter{
+		opts: opts, targets: map[string]target{}, weights: map[*jsondoc.Object]int{},
+		descriptions: map[[2]*jsondoc.Object]*jsondoc.Object{},
+	}
 	c.schemas = schema.NewFolder(c)
 	format, err := c.open(data)
 	if err != nil {
 		return nil, err
 	}
 	operations := c.operations()
+	if c.budget.Exhausted() {
+		return nil, c.tooCostly(c.root.Object("paths"))
+	}
 	if sign := c.signOfCut(operations); sign != "" {
 		return nil, &conversion.Error{File: c.files[0].name, Line: c.files[0].lastLine(), Cause: "it seems to be cut short: " + sign}
 	}
 	c.servers = c.readServers(operations)
 	result := &conversion.Result{Format: format, Server: c.servers.main.origin}
 	result.SignIn, result.Notes = c.readSecurity(operations)
-	if opts.Keep != nil {
-		operations = slices.DeleteFunc(operations, func(op *operation) bool { return !opts.Keep(op.id, op.Texts("tags")) })
+	operations, err = c.pick(operations)
+	if err != nil {
+		return nil, err
 	}
-	if len(operations) > maxOperations {
-		return nil, c.locate(faultAt(c.root.Object("paths"), "it has %d operations, more than the limit of %d; "+
-			"pick some with `aura-mcp import --only` or `--tag`", len(operations), maxOperations))
-	}
-	for _, op := range operations {
-		if op.err == nil {
-			op.err = c.read(op)
-		}
-		if c.exhausted() {
-			return nil, c.locate(faultAt(op.Object,
-				"its references expand to too many arguments and properties for a document of its size"))
-		}
-	}
-	if err := c.writeSchemas(operations); err != nil {
-		return nil, c.locate(err)
+	if err := c.readAll(operations); err != nil {
+		return nil, err
 	}
 	usable, err := c.report(operations, result)
 	if err != nil {
@@ -91,10 +90,47 @@ func Convert(data []byte, opts conversion.Options) (*conversion.Result, error) {
 	}
 	result.Capabilities = len(usable)
 	result.Manifest = c.manifest(usable, result.SignIn)
-	if len(result.Manifest) > aura.MaxExtendedBytes {
+	switch {
+	case c.budget.Exhausted():
+		return nil, c.tooCostly(nil)
+	case len(result.Manifest) > aura.MaxExtendedBytes:
 		return nil, c.locate(errTooLarge)
 	}
 	return result, nil
+}
+
+// pick returns the operations that are wanted.
+func (c *converter) pick(operations []*operation) ([]*operation, error) {
+	keep := func(wanted conversion.Filter) {
+		operations = slices.DeleteFunc(operations, func(op *operation) bool { return !wanted(op.id, op.Texts("tags")) })
+	}
+	if c.opts.Keep != nil {
+		keep(c.opts.Keep)
+	}
+	if len(operations) > maxOperations && c.opts.Narrow != nil {
+		keep(c.opts.Narrow)
+		if len(operations) == 0 {
+			return nil, c.locate(errors.New("the config allows none of its operations; `aura-mcp import --only '*word*'` shows some ids"))
+		}
+	}
+	if len(operations) > maxOperations {
+		return nil, c.locate(faultAt(c.root.Object("paths"), "it has %d operations, more than the limit of %d; "+
+			"pick some with the site's allow in the config, or with `aura-mcp import --only` or `--tag`", len(operations), maxOperations))
+	}
+	return operations, nil
+}
+
+// readAll works out each operation's request, and then its schema.
+func (c *converter) readAll(operations []*operation) error {
+	for _, op := range operations {
+		if op.err == nil {
+			op.err = c.read(op)
+		}
+		if c.budget.Exhausted() {
+			return c.tooCostly(op.Object)
+		}
+	}
+	return c.writeSchemas(operations)
 }
 
 // open parses the document, and returns its format.
@@ -106,23 +142,27 @@ func (c *converter) open(data []byte) (format string, err error) {
 	}
 	c.root = jsondoc.AsObject(main.root)
 	c.targets[""] = target{value: main.root}
-	c.swagger = !c.root.Has("openapi")
-	version := text.Line(scalarText(c.root.Get("openapi"))+scalarText(c.root.Get("swagger")), 20)
-	format = "OpenAPI " + version
-	if c.swagger {
-		format = "Swagger " + version
+	number := text.Line(scalarText(c.root.Get("openapi"))+scalarText(c.root.Get("swagger")), 20)
+	major, minor, _ := strings.Cut(number, ".")
+	format = "OpenAPI " + number
+	switch {
+	case !c.root.Has("openapi"):
+		c.version = swagger2
+		format = "Swagger " + number
+	case minor == "" || minor[0] == '0':
+		c.version = openAPI30
+	default:
+		c.version = openAPI31
 	}
-	switch major, _, _ := strings.Cut(version, "."); {
-	case version == "":
+	switch {
+	case number == "":
 		return "", &conversion.Error{File: main.name, Line: 1,
 			Cause: `it is not an OpenAPI document, or is cut short: it has no "openapi" or "swagger" version`}
-	case c.swagger && major != "2" || !c.swagger && major != "3":
+	case c.version == swagger2 && major != "2" || c.version > swagger2 && major != "3":
 		return "", &conversion.Error{File: main.name, Line: 1, Cause: format + " is not supported; Swagger 2.0 and OpenAPI 3 are"}
 	}
 	return format, nil
 }
-
-func (c *converter) exhausted() bool { return c.items > freeItems+c.size/bytesPerItem }
 
 // report fills in what was left out, and returns the rest. It is an error if nothing remains.
 func (c *converter) report(operations []*operation, result *conversion.Result) (usable []*operation, err error) {

@@ -20,6 +20,7 @@ const (
 	v2  = "swagger: '2.0'\n"
 	v3  = "openapi: 3.0.3\n"
 	v31 = "openapi: 3.1.0\n"
+	v32 = "openapi: 3.2.0\n"
 )
 
 // imported is a converted document, and its manifest as the bridge reads it.
@@ -63,7 +64,8 @@ func (i imported) request(t T, site, arguments string) string {
 	}
 	var headers strings.Builder
 	Must(t, r.Header.Write(&headers))
-	address, _ := url.PathUnescape(strings.TrimPrefix(r.URL.String(), "https://site.test"))
+	keepSeparators := strings.NewReplacer("https://site.test", "", "%2F", "%252F", "%26", "%2526")
+	address, _ := url.PathUnescape(keepSeparators.Replace(r.URL.String()))
 	all := fmt.Sprintf("%s %s %s %s", r.Method, address, headers.String(), r.Body)
 	if _, boundary, ok := strings.Cut(r.Header.Get("Content-Type"), "boundary="); ok {
 		all = strings.ReplaceAll(all, boundary, "")
@@ -94,6 +96,7 @@ func TestTheSampleBecomesItsManifest(t *testing.T) {
 		"unquoted": strings.NewReplacer(`"200"`, "200", `"204"`, "204",
 			`"2026-01-31"`, "2026-01-31", `"007"`, "007").Replace(sample),
 		"document marks":  "%YAML 1.1\n---\n" + sample + "...\n",
+		"YAML 1.2":        "# Ours\n%YAML 1.2\n---\n" + sample,
 		"no last newline": strings.TrimSpace(sample),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -113,9 +116,15 @@ func TestIDs(t *testing.T) {
 	Equal(t, kept.ids(), []string{"same_post_pets_pet_id"})
 }
 
+func TestOnlyADocumentWithTooManyOperationsIsNarrowed(t *testing.T) {
+	opts := conversion.Options{Narrow: func(id string, _ []string) bool { return id == "get_1" }}
+	Equal(t, convert(t, v3+"paths: {"+repeat(2, "/%d: {get: {}},")+"}", opts).ids(), []string{"get_0", "get_1"})
+	Equal(t, convert(t, v3+"paths: {"+repeat(10_001, "/%d: {get: {}},")+"}", opts).ids(), []string{"get_1"})
+}
+
 func TestOneBadOperationCostsOnlyItself(t *testing.T) {
 	made := convert(t, v3+`paths:
-  /good: {get: {operationId: good}, head: {operationId: peek}}
+  /good: {get: {operationId: good}, head: {operationId: peek}, additionalOperations: {COPY: {operationId: twin}}}
   /a: {get: {operationId: dangling, parameters: [{$ref: '#/nowhere'}]}}
   /b: {get: {operationId: nameless, parameters: [{in: query}]}}
   /c: {post: {operationId: loop, requestBody: {content: {application/json: {schema: {properties: {x: {$ref: '#/a'}}}}}}}}
@@ -131,7 +140,7 @@ a: {$ref: '#/a'}`, conversion.Options{})
 		{ID: "get_d", Reason: "api.yaml:7: the operation is a string, not an object"},
 		{ID: "e", Reason: `api.yaml:8: $ref "other.yaml" names another file, and none can be read from here`},
 	})
-	Equal(t, made.Notes, []string{"peek: left out, as AURA has no HEAD",
+	Equal(t, made.Notes, []string{"peek: left out, as AURA has no HEAD", "twin: left out, as AURA has no COPY",
 		`partly: a value is not checked, because api.yaml:9: $ref "#/gone" points to nothing`})
 }
 
@@ -151,10 +160,7 @@ func TestBadDocumentsGetAFileAndALine(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d, *a%[2]d]\n", i+1, i)
 	}
 	dangling := repeat(6, "  /p%d: {get: {responses: {200: {$ref: '#/components/responses/r%[1]d'}}}}\n")
-	dense := v3 + "a: [" + strings.Repeat("0,", 2_000_000) + "]"
 	unfinished := v3 + "paths:\n" + repeat(5, "  /p%d: {get: {responses: {}}}\n") + "  /q:\n    get:\n      summary: Cu"
-	wide := v3 + "wide: {parameters: [" + repeat(1000, "{in: query, name: p%d},") + "], get: {}}\npaths: {" +
-		repeat(1000, "/p%d: {$ref: '#/wide'},") + "}"
 	for document, want := range map[string]string{
 		"":                                      "api.yaml:1: it is empty",
 		"\n<!doctype html>":                     "api.yaml:1: it is an HTML page",
@@ -165,14 +171,16 @@ func TestBadDocumentsGetAFileAndALine(t *testing.T) {
 		v3 + "info:\n  title: Cut\n":            "api.yaml:3: it seems to be cut short: it ends without any paths",
 		v3 + "paths:\n" + dangling:              "api.yaml:8: it seems to be cut short",
 		v3 + "a:\n\tb: c":                       "api.yaml:3: broken YAML: the line is indented with a tab",
-		dense:                                   "api.yaml:1: it has more values than the limit",
 		unfinished:                              "api.yaml:10: it seems to be cut short",
 		v3 + "paths: {}":                        "api.yaml:2: it describes no operations",
 		v3 + "a: b\nc: *gone":                   "api.yaml:3: broken YAML: unknown anchor",
 		v3 + "a: b\nc: caf\xe9!":                "api.yaml:3: broken YAML",
 		v3 + "a: &a [*a]":                       "api.yaml:2: the alias *a is inside its own anchor",
-		bomb:                                    "api.yaml:13: its YAML aliases expand past the limit of 64 MiB",
-		wide:                                    "api.yaml:2: its references expand to too many arguments",
+		bomb:                                    "api.yaml:12: converting it passes the limit on work and memory",
+		"```yaml\n" + v3 + "```":                "api.yaml:1: the document is inside a Markdown code fence",
+		"Here it is:\n\n```json\n{\"openapi\": 3}\n```":       "api.yaml:3: the document is inside a Markdown code fence",
+		"// ours\n{\n\"openapi\": \"3.0.0\"}":                 "api.yaml:1: broken JSON: it has a comment",
+		"{\"openapi\": \"3.0.0\",\n/* ours */ \"paths\": {}}": "api.yaml:2: broken JSON: it has a comment",
 		v3 + "paths: {" + repeat(10_001, "/%d: {get: {}},") +
 			"}": "api.yaml:2: it has 10001 operations",
 		strings.Repeat(" ", openapi.MaxBytes) +

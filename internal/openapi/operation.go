@@ -13,6 +13,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
 const maxID = 200
@@ -55,27 +56,48 @@ func (c *converter) operations() []*operation {
 		if strings.HasPrefix(path, "x-") {
 			continue
 		}
-		item, err := c.follow(value)
+		item, err := c.pathItem(value)
 		if err != nil {
 			found = append(found, &operation{path: path, err: err})
 		}
-		c.items += item.Len()
 		for method, value := range item.All() {
 			method = strings.ToLower(method)
 			if slices.Contains(methods, method) || slices.Contains(otherMethods, method) {
 				found = append(found, c.operation(path, method, item, value))
 			}
 		}
-		if c.exhausted() {
-			break
+		for method, value := range item.Object("additionalOperations").All() {
+			op := c.operation(path, text.Prefix(method, maxID), item, value)
+			op.err = errMethod
+			found = append(found, op)
+		}
+		if c.budget.Exhausted() {
+			return nil
 		}
 	}
 	assignIDs(found)
 	return found
 }
 
+// pathItem follows a path's $ref. Unlike elsewhere, what stands beside that counts too.
+func (c *converter) pathItem(value any) (*jsondoc.Object, error) {
+	own := jsondoc.AsObject(value)
+	item, err := c.follow(own)
+	if err != nil || item == own || own.Len() == 1 {
+		return item, err
+	}
+	parameters := slices.Concat(item.Array("parameters"), own.Array("parameters"))
+	item = item.Clone()
+	for name, member := range own.All() {
+		item.Set(name, member)
+	}
+	item.Set("parameters", parameters)
+	return item, nil
+}
+
 func (c *converter) operation(path, method string, item *jsondoc.Object, value any) *operation {
 	op := &operation{item: item, method: strings.ToUpper(method), path: path}
+	c.budget.Spend(operationSteps + len(path)/conversion.BytesPerStep)
 	op.Object, op.err = c.follow(value)
 	switch {
 	case !slices.Contains(methods, method):
@@ -145,12 +167,12 @@ func (c *converter) read(op *operation) error {
 func (c *converter) accept(op *operation) string {
 	const mostTypes = 8
 	types := c.inherited(op, "produces")
-	c.items += len(types) + op.Object.Object("responses").Len()
+
 	for status, value := range op.Object.Object("responses").All() {
 		if strings.HasPrefix(status, "2") {
 			response, _ := c.follow(value) // a request can do without
 			types = append(types, response.Object("content").Names()...)
-			c.items += len(types)
+
 		}
 	}
 	var wanted []string
@@ -173,8 +195,11 @@ func (c *converter) accept(op *operation) string {
 
 // inherited returns Swagger's consumes or produces: the operation's, else the document's.
 func (c *converter) inherited(op *operation, key string) []string {
-	if own := op.Texts(key); own != nil {
-		return own
+	if op.Array(key) != nil {
+		return op.Texts(key)
+	}
+	if !c.spendBytes(4 * weight(c.root.Get(key))) { // a media type is parsed, and not only read
+		return nil
 	}
 	return c.root.Texts(key)
 }

@@ -11,14 +11,17 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/schema"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 var (
 	pathVariable = regexp.MustCompile(`\{[^{}]*\}`)
 	// routePart is a variable as OpenAPI or a router writes it, or a stray brace.
-	routePart   = regexp.MustCompile(`\{[^{}]*\}|/:\w+|/<[\w:]+>?|[{}]`)
-	oddInAName  = regexp.MustCompile(`^\W+|[^\w.-]+`)
-	pathEscaper = strings.NewReplacer("{", "%7B", "}", "%7D", ":", "%3A", "<", "%3C")
+	routePart = regexp.MustCompile(`\{[^{}]*\}|/:\w+|/<[\w:]+>?|[{}]`)
+	// characterClass is the part of a pattern that stands for no one character: a class, or the start of a group or a lookahead.
+	characterClass = regexp.MustCompile(`\[(\\.|[^\]])*\]?|\(\?[=!][^)]*|\(\?:`)
+	oddInAName     = regexp.MustCompile(`^\W+|[^\w.-]+`)
+	pathEscaper    = strings.NewReplacer("{", "%7B", "}", "%7D", ":", "%3A", "<", "%3C")
 
 	// ownHeaders are set by the bridge or the connection, whatever a document says.
 	ownHeaders = []string{
@@ -45,7 +48,7 @@ func (c *converter) parameters(op *operation) ([]*jsondoc.Object, error) {
 	var list []*jsondoc.Object
 	index := map[place]int{}
 	for _, value := range slices.Concat(op.item.Array("parameters"), op.Array("parameters")) {
-		c.items++
+		c.budget.Spend(memberSteps)
 		parameter, err := c.follow(value)
 		if err != nil {
 			return nil, err
@@ -73,6 +76,7 @@ func (c *converter) readParameters(op *operation) error {
 	_, literalQuery, _ := strings.Cut(route, "?")
 	inRoute := map[string]*jsondoc.Object{}
 	var others []*jsondoc.Object
+	var whole *jsondoc.Object
 	for _, parameter := range op.parameters {
 		p := placeOf(parameter)
 		if p.in == "formdata" && op.method == http.MethodGet {
@@ -92,6 +96,8 @@ func (c *converter) readParameters(op *operation) error {
 		case p.in == "query":
 			op.wires.claim(p.name)
 			others = append(others, parameter)
+		case p.in == "querystring":
+			whole = parameter
 		case p.in == "header":
 			others = append(others, parameter)
 		case p.in != "body" && p.in != "formdata":
@@ -99,6 +105,9 @@ func (c *converter) readParameters(op *operation) error {
 		}
 	}
 	err := c.readRoute(op, route, inRoute)
+	if whole != nil {
+		err = cmp.Or(err, c.readWholeQuery(op, whole))
+	}
 	for _, parameter := range others {
 		name := scalarText(parameter.Get("name"))
 		location := "query"
@@ -116,6 +125,40 @@ func (c *converter) readParameters(op *operation) error {
 	return err
 }
 
+// readWholeQuery reads OpenAPI 3.2's querystring: an object whose members are the query's fields, or else one text.
+func (c *converter) readWholeQuery(op *operation, parameter *jsondoc.Object) error {
+	name := scalarText(parameter.Get("name"))
+	a := argument{name: name, wire: op.wires.claim(variableName(name)), location: "path", required: isRequired(parameter)}
+	m, err := c.contentOf(parameter)
+	if err != nil {
+		return err
+	}
+	n, err := c.schemas.Fold(m.entry.Get("schema"))
+	switch {
+	case err != nil:
+		return err
+	case m.kind != formType:
+		op.template += "?{" + a.wire + "}"
+	case slices.Equal(n.Types(), []string{"string"}):
+		op.template += "?{+" + a.wire + "}"
+	default:
+		a.location = "query"
+		a.style = object("style", "form", "explode", true)
+	}
+	_, err = c.addParameter(op, parameter, a)
+	return err
+}
+
+// contentOf returns the media type that a parameter has in place of a schema. Its entry is nil if it has none.
+func (c *converter) contentOf(parameter *jsondoc.Object) (media, error) {
+	for written, value := range parameter.Object("content").All() {
+		return c.readMedia(written, value)
+	}
+	return media{}, nil
+}
+
+func variableName(name string) string { return cmp.Or(oddInAName.ReplaceAllString(name, "_"), "_") }
+
 func otherCase(name string, taken names) string {
 	for _, spelling := range []string{strings.ToUpper(name), strings.ToLower(name), http.CanonicalHeaderKey(name)} {
 		if taken[spelling] == 0 {
@@ -129,7 +172,7 @@ func isRequired(o *jsondoc.Object) bool { return scalarText(o.Get("required")) =
 
 // onlyValue returns a parameter's default or its one allowed value, if it has either.
 func (c *converter) onlyValue(parameter *jsondoc.Object) string {
-	source, _ := c.follow(cmp.Or(parameter.Object("schema"), parameter))
+	source, _ := c.follow(cmp.Or(parameter.Object("schema"), parameter)) // a broken one has no value
 	if values := source.Texts("enum"); len(values) == 1 {
 		return prose(values[0])
 	}
@@ -152,11 +195,11 @@ func (c *converter) readRoute(op *operation, route string, declared map[string]*
 		case parameter == nil:
 			parameter = object("type", "string")
 		}
-		wire := op.wires.claim(cmp.Or(oddInAName.ReplaceAllString(name, "_"), "_"))
+		wire := op.wires.claim(variableName(name))
 		n, bad := c.addParameter(op, parameter, argument{name: name, wire: wire, required: true})
 		err = cmp.Or(err, bad)
 		operator := map[string]string{"label": ".", "matrix": ";"}[parameter.Text("style")]
-		if spansSegments {
+		if spansSegments || operator == "" && bad == nil && keepsSlashes(parameter, n) {
 			operator = "+"
 		}
 		if bad == nil && parameter.Get("explode") == true && c.isCompound(n) {
@@ -165,7 +208,7 @@ func (c *converter) readRoute(op *operation, route string, declared map[string]*
 		expressions[name] = "{" + operator + wire + "}"
 		return slash + expressions[name]
 	})
-	c.items += 10 * len(op.servers()) // a URL takes longer to read than a property
+
 	op.template = strings.ReplaceAll(c.servers.prefix(op), "/:", "/%3A") + strings.TrimSpace(route)
 	return err
 }
@@ -184,25 +227,42 @@ func variableIn(part string) (name, slash string, spansSegments bool) {
 	return bare, "", bare != name || strings.Contains(pattern, "/*") || slices.Contains([]string{"**", ".*", ".+", "path"}, pattern)
 }
 
+// keepsSlashes reports whether a path parameter's value is several segments. OpenAPI has no way to say so before 3.2, so
+// documents use an extension, or a pattern such as shelves/[^/]+. One with a colon is for a URL or a URN, which is one segment.
+func keepsSlashes(parameter *jsondoc.Object, n *schema.Level) bool {
+	if parameter.Get("allowReserved") == true || parameter.Get("x-ms-skip-url-encoding") == true {
+		return true
+	}
+	literals := characterClass.ReplaceAllString(text.Prefix(n.Text("pattern"), maxID), "")
+	return strings.Contains(literals, "/") && !strings.Contains(literals, ":")
+}
+
 // addParameter completes an argument with a parameter's schema and style.
 func (c *converter) addParameter(op *operation, parameter *jsondoc.Object, a argument) (*schema.Level, error) {
 	a.source = parameter // Swagger writes a schema's keywords in the parameter itself
 	if own := parameter.Object("schema"); own != nil {
 		a.source = c.described(own, parameter)
 	}
-	for kind, media := range parameter.Object("content").All() {
-		a.source = c.described(jsondoc.AsObject(media).Object("schema"), parameter)
-		if strings.Contains(kind, "json") {
-			a.style = object("contentType", jsonType)
-		}
-		break
-	}
-	n, err := c.schemas.Fold(a.source)
+	m, err := c.contentOf(parameter)
 	if err != nil {
 		return nil, err
 	}
-	if a.style == nil && c.isCompound(n) {
+	if m.entry != nil {
+		a.source = c.described(m.entry.Object("schema"), parameter)
+	}
+	c.budget.Spend(argumentSteps)
+	n, err := c.schemas.Fold(a.source)
+	switch {
+	case err != nil:
+		return nil, err
+	case a.style != nil:
+	case strings.Contains(m.kind, "json"):
+		a.style = typedStyle(jsonType, n)
+	case c.isCompound(n):
 		a.style = c.styleOf(parameter, a.location, n)
+	}
+	if a.location == "query" {
+		a.style = allowReserved(a.style, parameter)
 	}
 	if op.names[a.name] > 0 {
 		a.name += "_" + cmp.Or(a.location, "path")
@@ -226,8 +286,9 @@ func (c *converter) described(schema, owner *jsondoc.Object) *jsondoc.Object {
 func (c *converter) styleOf(parameter *jsondoc.Object, location string, n *schema.Level) *jsondoc.Object {
 	style := parameter.Text("style")
 	explode := parameter.Get("explode") == true
-	if format := parameter.Text("collectionFormat"); c.swagger {
-		style, explode = collectionStyles[format], format == "multi"
+	if format := parameter.Text("collectionFormat"); c.version == swagger2 {
+		style = collectionStyles[format]
+		explode = format == "multi"
 	} else if !parameter.Has("explode") {
 		explode = (style == "" || style == "form") && location != "header"
 	}
@@ -243,4 +304,20 @@ func (c *converter) styleOf(parameter *jsondoc.Object, location string, n *schem
 		return object("style", "simple", "explode", explode)
 	}
 	return nil
+}
+
+// typedStyle is that of a value which is sent as a media type. A string that holds JSON already is not quoted again.
+func typedStyle(kind string, n *schema.Level) *jsondoc.Object {
+	isJSONText := media{kind: kind}.isJSON() && slices.Equal(n.Types(), []string{"string"}) && n.Text("format") == "json"
+	return object("contentType", kind, "verbatim", onlyTrue(isJSONText))
+}
+
+// allowReserved adds that keyword of a parameter or a form's field to its style, which may be nil.
+func allowReserved(style, owner *jsondoc.Object) *jsondoc.Object {
+	if owner.Get("allowReserved") != true || style.Has("contentType") {
+		return style
+	}
+	style = style.Clone()
+	style.Set("verbatim", true)
+	return style
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
 // maxHops bounds a chain of references that each lead straight to the next.
@@ -22,12 +23,32 @@ type target struct {
 }
 
 // follow returns the object that v is or refers to. It is nil if that is not an object.
+// Many operations may share one definition, and each pays for reading it.
 func (c *converter) follow(v any) (*jsondoc.Object, error) {
+	o, err := c.definition(v)
+	if o != nil && o != v && !c.spendBytes(c.weightOf(o)) {
+		return nil, conversion.ErrTooCostly
+	}
+	return o, err
+}
+
+func (c *converter) weightOf(o *jsondoc.Object) int {
+	if c.weights[o] == 0 {
+		c.weights[o] = weight(o)
+	}
+	return c.weights[o]
+}
+
+// definition is follow for a schema, which is read once however many refer to it.
+func (c *converter) definition(v any) (*jsondoc.Object, error) {
 	for hops := 0; ; hops++ {
 		o := jsondoc.AsObject(v)
 		ref := o.Text("$ref")
 		if ref == "" {
 			return o, nil
+		}
+		if !c.spendBytes(len(ref)) {
+			return nil, conversion.ErrTooCostly
 		}
 		t := c.target(ref)
 		if hops == maxHops {
@@ -74,6 +95,9 @@ func (c *converter) load(href string) target {
 	if c.opts.Load == nil {
 		return target{err: errors.New("names another file, and none can be read from here")}
 	}
+	if !c.budget.Spend(fileSteps) {
+		return target{err: conversion.ErrTooCostly}
+	}
 	data, err := c.opts.Load(href)
 	var f *file
 	if err == nil {
@@ -84,7 +108,7 @@ func (c *converter) load(href string) target {
 	}
 	moved := map[*jsondoc.Object]bool{} // an alias leads to one object twice
 	eachRef(f.root, func(o *jsondoc.Object, ref string) {
-		if !moved[o] {
+		if !moved[o] && c.spendBytes(2*(len(href)+len(ref))) { // it is kept, and may be kept again as a key
 			moved[o] = true
 			o.Set("$ref", rebase(href, ref))
 		}
@@ -95,11 +119,12 @@ func (c *converter) load(href string) target {
 // rebase resolves a reference that is written in the file at href. A leading ../ stays, for the loader to judge.
 func rebase(href, ref string) string {
 	other, fragment, _ := strings.Cut(ref, "#")
+	if other == "" {
+		return href + "#" + fragment
+	}
 	base, badBase := url.Parse(href)
 	to, err := url.Parse(other)
 	switch {
-	case other == "":
-		other = href
 	case badBase != nil || err != nil:
 	case base.Host != "":
 		other = base.ResolveReference(to).String()

@@ -1,6 +1,7 @@
 package openapi_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/aura-mcp/aura-mcp/aura"
@@ -81,6 +82,47 @@ var requests = []struct{ name, document, arguments, want string }{
 		v3 + `paths: {/a: {get: {responses: {200: {content: {text/csv: {}, application/vnd.api+json: {}}}, ` +
 			`404: {content: {text/html: {}}}}}}}`,
 		`{}`, "GET /a Accept: application/vnd.api+json, text/csv, */*;q=0.8"},
+	{"parameters beside a path's $ref",
+		v31 + "i: {get: {}, parameters: [{in: query, name: a}]}\npaths: {/a: {$ref: '#/i', parameters: [{in: query, name: b}]}}",
+		`{"a":1,"b":2}`, "GET /a?a=1&b=2"},
+	{"slashes that a pattern or an extension asks for",
+		v3 + `paths: {"/{a}/{b}/{c}": {get: {parameters: [{in: path, name: a, schema: {pattern: '^rooms/[^/]+$'}},
+          {in: path, name: b, x-ms-skip-url-encoding: true}, {in: path, name: c, allowReserved: true}]}}}`,
+		`{"a":"rooms/1","b":"x/y","c":"p/q"}`, "GET /rooms/1/x/y/p/q"},
+	{"slashes that a pattern only allows, forbids, or has in a URN",
+		v3 + `paths: {"/{a}/{b}/{c}": {get: {parameters: [{in: path, name: a, schema: {pattern: '^[a-z/]+$'}},
+          {in: path, name: b, schema: {pattern: '^(?!/)[^/]*.*'}}, {in: path, name: c, schema: {pattern: 'urn:\w+/\w+'}}]}}}`,
+		`{"a":"a/b","b":"x/y","c":"urn:p/q"}`, "GET /a%2Fb/x%2Fy/urn:p%2Fq"},
+	{"allowReserved keeps escapes, and adds no parameter",
+		v3 + `paths: {/a: {get: {parameters: [{in: query, name: a, allowReserved: true}, {in: query, name: b}]}}}`,
+		`{"a":"%41/100%&c=1#","b":"%41"}`, "GET /a?a=A/100%%26c=1#&b=%41"},
+	{"a querystring of fields",
+		v32 + `paths: {/a: {get: {parameters: [{in: querystring, name: q,
+          content: {application/x-www-form-urlencoded: {schema: {properties: {x: {}, y: {}}}}}}]}}}`,
+		`{"q":{"x":1,"y":[2,3]}}`, "GET /a?x=1&y=2&y=3"},
+	{"a querystring of JSON",
+		v32 + `paths: {/a: {get: {parameters: [{in: querystring, name: q, content: {application/json: {schema: {type: object}}}}]}}}`,
+		`{"q":{"x":1}}`, `GET /a?{"x":1}`},
+	{"a media type by reference",
+		v32 + "m: {schema: {properties: {x: {}}}}\npaths: {/a: {post: {requestBody: {content: {application/json: {$ref: '#/m'}}}}}}",
+		`{"x":1}`, `POST /a Content-Type: application/json {"x":1}`},
+	{"an empty consumes",
+		v2 + "consumes: [text/xml]\npaths: {/a: {post: {consumes: [], parameters: [{in: body, name: b, schema: {properties: {x: {}}}}]}}}",
+		`{"x":1}`, `POST /a Content-Type: application/json {"x":1}`},
+	{"parts with no type are files in 3.1",
+		strings.Replace(posting(`{multipart/form-data: {schema: {properties: {f: {items: {}}}}}}`), v3, v31, 1),
+		`{"f":[{"name":"a.txt","text":"hi"}]}`, `POST /a Content-Type: multipart/form-data; boundary= -- ` +
+			`Content-Disposition: form-data; name="f"; filename="a.txt" Content-Type: text/plain; charset=utf-8 hi ----`},
+	{"a part with no type is a file by its media type",
+		posting(`{multipart/form-data: {schema: {properties: {f: {}}}, encoding: {f: {contentType: image/png}}}}`),
+		`{"f":{"name":"a","text":"hi"}}`, `POST /a Content-Type: multipart/form-data; boundary= -- ` +
+			`Content-Disposition: form-data; name="f"; filename="a" Content-Type: image/png hi ----`},
+	{"JSON parts: a style does not undo one, and JSON text is not quoted",
+		posting(`{multipart/form-data: {schema: {properties: {a: {type: object}, b: {type: string, contentMediaType: application/json}}},
+          encoding: {a: {contentType: application/json, style: form}, b: {contentType: application/json}}}}`),
+		`{"a":{"x":1},"b":"[1]"}`, `POST /a Content-Type: multipart/form-data; boundary= -- ` +
+			`Content-Disposition: form-data; name="a" Content-Type: application/json {"x":1} -- ` +
+			`Content-Disposition: form-data; name="b" Content-Type: application/json [1] ----`},
 	{"an Accept parameter", v3 + `paths: {/a: {get: {parameters: [{in: header, name: accept, schema: {default: "application/x;v=2"}}]}}}`,
 		`{}`, "GET /a Accept: application/x;v=2"},
 }
@@ -111,6 +153,11 @@ func TestRequestsGoToTheSite(t *testing.T) {
 		{v3 + "servers: [{url: '{scheme}://{host}:{port}/{v}', variables: {port: {default: 80}, v: {default: v2}}}]" + path, "", "/v2/a"},
 		{v3 + "servers: [{url: 'https://demo.test/demo'}, {url: 'https://site.test/live'}]" + path, "", "/live/a"},
 		{v3 + "servers: [{url: /v1}, {url: /v2}]" + path, "/v2", "/v2/a"},
+		{v3 + "servers: [{url: '/t/{id}/v1', variables: {id: {default: yours}}}]" + path, "/t/acme", "/t/acme/v1/a"},
+		{v3 + "servers: [{url: '/{env}/api', variables: {env: {default: live, enum: [live, test]}}}]" + path, "/test", "/test/api/a"},
+		{v3 + "servers: [{url: 'https://site.test/{org}', variables: {org: {default: yours}}}]" + path, "/acme", "/acme/a"},
+		{v3 + "servers: [{url: '{root}/{v}', variables: {root: {default: 'https://a.test'}, v: {default: v1}}}]" + path, "/v2", "/v2/a"},
+		{v3 + "servers: [{url: '/{v}', variables: {v: {default: v1}}}]" + path, "/prefix", "/prefix/v1/a"},
 		{own("https://api.test/v2"), "", "/v2/a"},
 		{own("https://api.test/v2"), "/x/v1", "/x/v2/a"},
 		{own("https://files.test/v1"), "", "https://files.test/v1/a"},

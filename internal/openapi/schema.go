@@ -1,7 +1,6 @@
 package openapi
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -15,54 +14,43 @@ import (
 const maxValueBytes = 1000
 
 var (
-	// plainKeywords are those kept that hold no schema. What is dropped (not, if, xml, x-…) is left to the site to check.
+	// plainKeywords are those kept that hold no schema. What is dropped (not, if, x-…) is left to the site to check.
 	plainKeywords = []string{
 		"format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength",
 		"minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties",
 	}
-	typeNames = map[string]string{
+	// Before 3.1, nothing counts beside a $ref. These are kept all the same, as their authors mean them and they refuse no value.
+	keptBesideRef = []string{"description", "nullable", "x-nullable", "readOnly", "deprecated", "default", "example", "properties", "xml"}
+	typeNames     = map[string]string{
 		"string": "string", "file": "string", "integer": "integer", "int": "integer", "long": "integer", "number": "number",
 		"float": "number", "double": "number", "boolean": "boolean", "bool": "boolean", "array": "array", "object": "object",
 	}
 )
 
-// discriminate gives each branch the values that select it. Documents often list those in the mapping alone.
-func (c *converter) discriminate(branches []any, discriminator *jsondoc.Object) []any {
-	property := discriminator.Text("propertyName")
-	values := map[string][]any{}
-	c.items += discriminator.Object("mapping").Len()
-	for value, ref := range discriminator.Object("mapping").All() {
-		name := path.Base(scalarText(ref)) // it is a reference or a schema's name
-		values[name] = append(values[name], value)
-	}
-	for i, branch := range branches {
-		ref := jsondoc.AsObject(branch).Text("$ref")
-		if selecting := values[path.Base(ref)]; selecting != nil && ref != "" && property != "" {
-			branches[i] = object("$ref", ref, "properties", object(property, object("enum", selecting)), "required", []any{property})
-		}
-	}
-	return branches
-}
-
 // Resolve implements [schema.Document].
 func (c *converter) Resolve(source *jsondoc.Object) (any, error) {
-	if _, err := c.follow(source); err != nil {
+	if _, err := c.definition(source); err != nil {
 		return nil, err
 	}
 	return c.target(source.Text("$ref")).value, nil
 }
 
 // Spend implements [schema.Document].
-func (c *converter) Spend(work int) bool {
-	c.items += work
-	return !c.exhausted()
-}
+func (c *converter) Spend(work int) bool { return c.budget.Spend(work) }
 
 // Respell implements [schema.Document].
 func (c *converter) Respell(source *jsondoc.Object) *jsondoc.Object {
+	if c.version < openAPI31 && source.Text("$ref") != "" && !source.Has(selectedKeyword) {
+		source = source.Clone()
+		source.DeleteFunc(func(keyword string, _ any) bool { return !slices.Contains(keptBesideRef, keyword) })
+	}
 	r := respelling{nullable: source.Get("nullable") == true || source.Get("x-nullable") == true}
 	r.readTypes(source)
 	own := r.readPlain(source)
+	if (media{kind: source.Text("contentMediaType")}).isJSON() && !source.Has("contentEncoding") && !own.Has("format") {
+		own.Set("format", "json")
+	}
+	c.budget.Spend(len(source.Array("enum")) / 4)
 	if source.Has("const") && own.Has("enum") {
 		own.Set(schema.ConstKeyword, r.typed(source.Get("const")))
 	}
@@ -81,6 +69,7 @@ func (c *converter) Respell(source *jsondoc.Object) *jsondoc.Object {
 	if r.isFile {
 		own.Set(schema.FileKeyword, true)
 	}
+	setAll(own, schema.XMLKeyword, source.Object("xml"))
 	if source.Get("readOnly") == true {
 		own.Set("readOnly", true)
 	}

@@ -75,14 +75,14 @@ func (c *converter) countUses(operations []*operation) map[string]int {
 		for _, requirement := range requirements {
 			for name := range jsondoc.AsObject(requirement).All() {
 				uses[name] += n
-				c.items++
+
 			}
 		}
 	}
 	for _, op := range operations {
 		if !op.Has("security") {
 			inheriting++
-		} else if !c.exhausted() {
+		} else {
 			count(op.Array("security"), 1)
 		}
 	}

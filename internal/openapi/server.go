@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
-	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
 const (
@@ -24,6 +24,7 @@ type server struct {
 
 // servers decides where each operation's requests go.
 type servers struct {
+	budget *conversion.Budget
 	site   server
 	source *url.URL // what relative servers start from
 	main   server
@@ -31,7 +32,7 @@ type servers struct {
 }
 
 func (c *converter) readServers(operations []*operation) servers {
-	s := servers{source: &url.URL{Path: "/"}}
+	s := servers{budget: &c.budget, source: &url.URL{Path: "/"}}
 	source, err := url.Parse(c.opts.Source)
 	if site := c.opts.Site; site != nil {
 		s.site = serverAt(site)
@@ -40,7 +41,7 @@ func (c *converter) readServers(operations []*operation) servers {
 		s.source.Path = source.Path
 	}
 	list := c.root.Array("servers")
-	if c.swagger {
+	if c.version == swagger2 {
 		address := "/" + strings.TrimPrefix(c.root.Text("basePath"), "/")
 		if host, schemes := c.root.Text("host"), c.root.Texts("schemes"); slices.Equal(schemes, []string{"http"}) && host != "" {
 			address = "http://" + host + address
@@ -88,10 +89,10 @@ func serverAt(u *url.URL) server {
 func (s *servers) parse(list []any) (parsed []server) {
 	for _, value := range list[:min(len(list), maxServers)] {
 		entry := jsondoc.AsObject(value)
-		address := pathVariable.ReplaceAllStringFunc(text.Prefix(entry.Text("url"), maxURL), func(variable string) string {
-			return text.Prefix(scalarText(entry.Object("variables").Object(strings.Trim(variable, "{}")).Get("default")), maxID)
-		})
-		address = strings.TrimPrefix(strings.TrimSpace(address), ":")
+		address := strings.TrimPrefix(strings.TrimSpace(s.fillIn(entry)), ":")
+		if !s.budget.Spend(serverSteps + len(address)/10) {
+			return nil
+		}
 		if first, _, _ := strings.Cut(address, "/"); !strings.Contains(address, "://") &&
 			strings.IndexAny(first, ".:") > 0 && !isVersion(first) {
 			address = "//" + address // a host with no scheme

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -19,33 +18,31 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
-const (
-	// maxAliasBytes bounds what a file's aliases stand for, with nodeBytes for each node beside its text.
-	maxAliasBytes = 2 * MaxBytes
-	nodeBytes     = 8
-)
-
 // yamlReader turns YAML nodes into a JSON tree. An alias shares its anchor's value.
 type yamlReader struct {
 	*file
-	anchors       map[*yaml.Node]anchored
-	size, aliased int
+	budget  *conversion.Budget
+	anchors map[*yaml.Node]anchored
+	weight  int // of all that has been read, with its aliases expanded
 }
 
 type anchored struct {
-	value any
-	size  int
+	value  any
+	weight int
 }
 
-func (f *file) parseYAML() error {
+func (f *file) parseYAML(budget *conversion.Budget) error {
 	f.lines = map[*jsondoc.Object]int{}
 	var document yaml.Node
-	err := yaml.Unmarshal(f.data, &document)
+	err := yaml.Unmarshal(asYAML11(f.data), &document)
 	if err != nil {
+		if wrapped := conversion.Wrapping(f.name, f.data); wrapped != nil {
+			return wrapped
+		}
 		return f.yamlError(err)
 	}
 	if len(document.Content) > 0 {
-		r := yamlReader{file: f, anchors: map[*yaml.Node]anchored{}}
+		r := yamlReader{file: f, budget: budget, anchors: map[*yaml.Node]anchored{}}
 		f.root, err = r.read(document.Content[0])
 	}
 	return err
@@ -75,8 +72,9 @@ func (f *file) yamlError(err error) error {
 }
 
 func (r *yamlReader) read(n *yaml.Node) (value any, err error) {
-	before := r.size
-	r.size += nodeBytes + len(n.Value)
+	before := r.weight
+	n.Value = scalarValue(n)
+	r.weight += valueBytes + len(n.Value)
 	switch n.Kind {
 	case yaml.AliasNode:
 		return r.readAlias(n)
@@ -92,22 +90,21 @@ func (r *yamlReader) read(n *yaml.Node) (value any, err error) {
 		value = scalar(n)
 	}
 	if n.Anchor != "" {
-		r.anchors[n] = anchored{value, r.size - before}
+		r.anchors[n] = anchored{value, r.weight - before}
 	}
 	n.Content = nil // the nodes take several times the memory of the tree
 	return value, err
 }
 
+// readAlias pays for a copy, since whatever walks the tree will meet the value again.
 func (r *yamlReader) readAlias(n *yaml.Node) (any, error) {
 	anchor, done := r.anchors[n.Alias]
-	r.size += anchor.size
-	r.aliased += anchor.size
+	r.weight += anchor.weight
 	switch {
 	case !done:
 		return nil, &conversion.Error{File: r.name, Line: n.Line, Cause: fmt.Sprintf("the alias *%s is inside its own anchor", n.Value)}
-	case r.aliased > maxAliasBytes:
-		return nil, &conversion.Error{File: r.name, Line: n.Line,
-			Cause: fmt.Sprintf("its YAML aliases expand past the limit of %d MiB", maxAliasBytes>>20)}
+	case !r.budget.Spend(anchor.weight / conversion.BytesPerStep):
+		return nil, r.tooCostly(n.Line, "its YAML aliases expand too far")
 	}
 	return anchor.value, nil
 }
@@ -115,6 +112,7 @@ func (r *yamlReader) readAlias(n *yaml.Node) (any, error) {
 func (r *yamlReader) readMapping(n *yaml.Node) (*jsondoc.Object, error) {
 	o := new(jsondoc.Object)
 	r.lines[o] = n.Line
+	keepSpelling(n)
 	for i := 0; i+1 < len(n.Content); i += 2 {
 		key := n.Content[i]
 		name, badName := r.read(key)
@@ -124,7 +122,9 @@ func (r *yamlReader) readMapping(n *yaml.Node) (*jsondoc.Object, error) {
 		}
 		switch {
 		case key.Tag == "!!merge":
-			r.merge(o, value)
+			if !r.merge(o, value) {
+				return nil, r.tooCostly(key.Line, "its YAML merge keys expand too far")
+			}
 		case key.Kind == yaml.ScalarNode: // as written, so that 200, null and 1.10 are names like any other
 			o.Set(key.Value, value)
 		default:
@@ -134,18 +134,43 @@ func (r *yamlReader) readMapping(n *yaml.Node) (*jsondoc.Object, error) {
 	return o, nil
 }
 
-// merge applies the key <<, whose value is a mapping or a list of them.
-func (r *yamlReader) merge(o *jsondoc.Object, value any) {
+// merge applies the key <<, whose value is a mapping or a list of them. It reports whether the budget allowed that.
+func (r *yamlReader) merge(o *jsondoc.Object, value any) bool {
 	sources, isList := value.([]any)
 	if !isList {
 		sources = []any{value}
 	}
 	for _, source := range sources {
+		if !r.budget.Spend(memberSteps * jsondoc.AsObject(source).Len()) {
+			return false
+		}
 		for name, member := range jsondoc.AsObject(source).All() {
-			r.aliased += 16 * nodeBytes
-			if !o.Has(name) { // unlike an alias, this is a copy
+			if !o.Has(name) {
 				o.Set(name, member)
 			}
+		}
+	}
+	return true
+}
+
+// keepSpelling makes text of the values that a schema for strings lists, such as 0x1F, True and NULL.
+// OpenAPI's YAML has them as text everywhere, but in other places their authors mean a number, true or null.
+func keepSpelling(mapping *yaml.Node) {
+	var values []*yaml.Node
+	forStrings := false
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		switch key, value := pair[0].Value, pair[1]; key {
+		case "type":
+			forStrings = value.Value == "string" || len(value.Content) > 0 && value.Content[0].Value == "string"
+		case "enum":
+			values = append(values, value.Content...)
+		case "const", "default", "example":
+			values = append(values, value)
+		}
+	}
+	for _, value := range values {
+		if forStrings && value.Kind == yaml.ScalarNode && !slices.Contains([]string{"null", "~", ""}, value.Value) {
+			value.Tag = "!!str"
 		}
 	}
 }
@@ -168,38 +193,4 @@ func scalar(n *yaml.Node) any {
 		}
 	}
 	return n.Value
-}
-
-// signOfCut says why a document in YAML seems to have lost its end, or is "". Unlike JSON, such a file often still parses.
-// One or two flaws are no sign, as they must cost only their own operations.
-func (c *converter) signOfCut(operations []*operation) string {
-	const several = 5
-	main := c.files[0]
-	if !main.isYAML {
-		return ""
-	}
-	seen := map[string]bool{}
-	dangling := []string{}
-	eachRef(main.root, func(_ *jsondoc.Object, ref string) {
-		if ref[0] == '#' && !seen[ref] {
-			seen[ref] = true
-			if c.target(ref).err != nil {
-				dangling = append(dangling, ref)
-			}
-		}
-	})
-	midLine := !bytes.HasSuffix(main.data, []byte("\n"))
-	keys := c.root.Names()
-	unfinished := slices.IndexFunc(operations, func(op *operation) bool {
-		return op.Get("responses") == nil || op.err != nil && !errors.Is(op.err, errMethod)
-	})
-	switch {
-	case c.root.Get("paths") == nil:
-		return "it ends without any paths"
-	case len(dangling) >= several && (midLine || 10*len(dangling) > len(seen)):
-		return fmt.Sprintf("it ends without %d definitions that it refers to, such as %.200q", len(dangling), dangling[0])
-	case midLine && keys[len(keys)-1] == "paths" && unfinished >= several && unfinished == len(operations)-1:
-		return "it ends in the middle of the operation " + operations[unfinished].id
-	}
-	return ""
 }

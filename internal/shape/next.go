@@ -2,6 +2,7 @@ package shape
 
 import (
 	"bytes"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -59,13 +60,13 @@ type Cursor struct {
 	Value jsondoc.Raw
 }
 
-// NextOf reads a reply's Link headers and its data.
-func NextOf(linkHeaders []string, data jsondoc.Raw) Next {
+// NextOf reads the Link headers and the data of the reply from a URL.
+func NextOf(from *url.URL, linkHeaders []string, data jsondoc.Raw) Next {
 	var n Next
-	if links := weblink.Find(linkHeaders, "next"); links != nil {
+	if links := weblink.Find(from, linkHeaders, "next"); links != nil {
 		n.setLink(links[0])
 	}
-	n.Empty = weblink.Find(linkHeaders, "prev") != nil || weblink.Find(linkHeaders, "previous") != nil
+	n.Empty = weblink.Find(from, linkHeaders, "prev") != nil || weblink.Find(from, linkHeaders, "previous") != nil
 	if len(data) == 0 {
 		return n
 	}

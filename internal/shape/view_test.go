@@ -2,6 +2,7 @@ package shape_test
 
 import (
 	"encoding/json"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -99,12 +100,12 @@ func TestNextPage(t *testing.T) {
 		{"", `{"next":null,"meta":{"next":"cursor"},"post":{"next":"?p=2"}}`, ""},
 		{"", ``, ""},
 	} {
-		next := shape.NextOf([]string{c.link}, jsondoc.Raw(c.body))
+		next := shape.NextOf(new(url.URL), []string{c.link}, jsondoc.Raw(c.body))
 		query, found := next.Query, next.HasLink
 		Equal(t, query, c.want)
 		Equal(t, found, c.want != "")
 	}
-	next := shape.NextOf(nil, jsondoc.Raw(`{"next":"/page/2/"}`))
+	next := shape.NextOf(new(url.URL), nil, jsondoc.Raw(`{"next":"/page/2/"}`))
 	query, found := next.Query, next.HasLink
 	Equal(t, found && query == "", true)
 }

@@ -20,6 +20,10 @@ type Place struct {
 	Site *url.URL
 	// Manifest is a file or URL to read in place of the well-known one.
 	Manifest string
+	// Root is the folder under which a file's references may lead. The default is the file's own.
+	Root string
+	// Narrow picks the operations of a document that has too many to convert. It may be nil.
+	Narrow conversion.Filter
 }
 
 // Find fetches the document that describes a site and gives it to read, whose error may say that

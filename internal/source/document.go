@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
@@ -28,16 +29,21 @@ type Document struct {
 	// Header is that of the response, or nil for a file.
 	Header http.Header
 
+	place    Place
 	client   *upstream.Client // for its linked files
-	asked    string           // the URL that led to Source
-	restored bool             // from the last good copy
+	arrived  time.Time
+	asked    string // the URL that led to Source
+	restored bool   // from the last good copy
 	links    *links
 }
 
 // newDocument returns one that was found for a place.
 // Whatever lies at the well-known path is read as AURA, so that serving guesses nothing.
 func newDocument(client *upstream.Client, place Place, source string, data []byte) *Document {
-	d := &Document{Data: data, Format: AURA, Source: source, Base: place.Site, client: client, asked: source, links: new(links)}
+	d := &Document{
+		Data: data, Format: AURA, Source: source, Base: place.Site,
+		place: place, client: client, arrived: time.Now(), asked: source, links: new(links),
+	}
 	if place.Manifest != "" {
 		d.Format = FormatOf(data)
 	}
@@ -98,3 +104,6 @@ func (d *Document) checkPin(pin string) error {
 	return fmt.Errorf("the manifest is %s, which is not the pin in the config; review it with `aura-mcp %s`, then change the pin",
 		digest, review)
 }
+
+// SetRoot lets the references of a document that is a file lead anywhere under a folder.
+func (d *Document) SetRoot(folder string) { d.place.Root = folder }

@@ -76,6 +76,9 @@ func formatNames() (names []string) {
 
 // unclaimed is the error for a document that no format claims.
 func unclaimed(d *Document) error {
+	if wrapped := conversion.Wrapping(weburl.WithoutQuery(d.Source), d.Data); wrapped != nil {
+		return wrapped
+	}
 	kinds := strings.Join(formatNames(), " or ")
 	cause := "it is not " + kinds + ", or is cut short"
 	switch start := trimmed(d.Data); {
@@ -126,7 +129,8 @@ func (d *Document) convert(ctx context.Context, keep conversion.Filter) (*conver
 	if d.Format == nil {
 		return nil, unclaimed(d)
 	}
-	return d.Format.convert(d.Data, conversion.Options{Source: d.Source, Site: d.Base, Load: d.Loader(ctx), Keep: keep})
+	opts := conversion.Options{Source: d.Source, Site: d.Base, Load: d.Loader(ctx), Keep: keep, Narrow: d.place.Narrow}
+	return d.Format.convert(d.Data, opts)
 }
 
 // notConvertible says why a JSON object that only AURA claims cannot be converted.

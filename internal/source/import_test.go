@@ -107,3 +107,42 @@ func TestReferencesStayInTheFolderOrOnTheOrigin(t *testing.T) {
 		Equal(t, []int{result.Capabilities, len(result.LeftOut), len(other.Hits("/x"))}, []int{1, 6, 0})
 	}
 }
+
+func TestARootLetsReferencesLeadAboveTheFile(t *testing.T) {
+	dir := t.TempDir()
+	WriteText(t, filepath.Join(dir, "outside.yaml"), "get: {}")
+	WriteText(t, filepath.Join(dir, "api", "paths", "a.yaml"), "get: {}")
+	path := WriteText(t, filepath.Join(dir, "api", "v1", "api.yaml"),
+		"openapi: 3.0.3\npaths: {/own: {get: {}}, /a: {$ref: ../paths/a.yaml}, /b: {$ref: ../../outside.yaml}}\n")
+	for root, want := range map[string]int{"": 1, filepath.Join(dir, "api"): 2} {
+		d, err := Load(t.Context(), nil, Place{Manifest: path, Root: root})
+		Must(t, err)
+		result, err := d.Convert(t.Context(), nil)
+		Must(t, err)
+		Equal(t, result.Capabilities, want)
+		Contains(t, result.LeftOut, "manifest_root", "--root")
+	}
+}
+
+func TestADocumentsFilesHaveOneDeadline(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		document := "openapi: 3.0.3\npaths:\n  /own: {get: {}}\n"
+		for i := range 20 {
+			document += fmt.Sprintf("  /p%d: {$ref: f%[1]d.yaml}\n", i)
+			w.Handle(fmt.Sprintf("/f%d.yaml", i), Stall)
+		}
+		w.manifest = "http://site.test/api.yaml"
+		w.Handle("/api.yaml", Respond(200, document))
+		w.start("http://site.test", "")
+		limit := linkedTimeouts * w.source.client.Timeout()
+		w.after(limit)
+		Contains(t, w.source.Err(), "within the limit of "+limit.String())
+
+		began := time.Now()
+		d, err := Load(t.Context(), w.source.client, Place{Manifest: w.manifest})
+		Must(t, err)
+		_, err = d.Convert(t.Context(), nil)
+		Contains(t, err, "within the limit of")
+		Equal(t, time.Since(began), limit)
+	})
+}

@@ -14,15 +14,30 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
-// maxLinkedBytes bounds all the files that one document links to.
-const maxLinkedBytes = 32 << 20
+// All the files that one document links to get maxLinkedBytes, and linkedTimeouts times the site's timeout to arrive.
+const (
+	maxLinkedBytes = 32 << 20
+	linkedTimeouts = 4
+)
 
-var errElsewhere = errors.New("it is not beside the manifest, and nothing is read from elsewhere")
+var (
+	errElsewhere = errors.New("it is not beside the manifest, and nothing is read from elsewhere")
+	errAbove     = fmt.Errorf("%w; name a folder that holds both as the site's manifest_root in the config, or with --root", errElsewhere)
+)
+
+// lateError means that a document's files have used up their time.
+type lateError struct{ limit time.Duration }
+
+func (e *lateError) Error() string {
+	return fmt.Sprintf("the document's files did not all come within the limit of %s, which is %d times the site's timeout; "+
+		"raise that, or use a copy in local files", e.limit, linkedTimeouts)
+}
 
 // links is the files that a document links to, as far as they have been read.
 type links struct {
@@ -63,6 +78,8 @@ func (d *Document) Loader(ctx context.Context) aura.Loader {
 			l.size += len(data)
 		case d.Format != AURA && isAbsent(err): // a reference to nothing costs only the operations that use it
 			l.absent = append(l.absent, href)
+		case isLate(err):
+			l.missing = err
 		case !errors.Is(err, errElsewhere):
 			l.missing = fmt.Errorf("%s: %w; a publish may be half done", href, err)
 		}
@@ -82,7 +99,13 @@ func (d *Document) loadLinked(ctx context.Context, href string) ([]byte, error) 
 	if err != nil || target.User != nil || !sameOrigin(from, target) {
 		return nil, errElsewhere
 	}
+	late := &lateError{linkedTimeouts * d.client.Timeout()}
+	ctx, cancel := context.WithDeadlineCause(ctx, d.arrived.Add(late.limit), late)
+	defer cancel()
 	reply, err := get(ctx, d.client, request{site: cmp.Or(d.Base, from), target: target, mayRedirect: sameOrigin})
+	if err != nil && isLate(context.Cause(ctx)) {
+		return nil, late
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -94,10 +117,21 @@ func (d *Document) readLinked(href string) ([]byte, error) {
 	if plain, err := url.PathUnescape(href); err == nil && d.Format != AURA {
 		name = plain
 	}
-	if !filepath.IsLocal(name) || strings.Contains(href, "://") {
+	if filepath.IsAbs(name) || strings.Contains(href, "://") {
 		return nil, errElsewhere
 	}
-	return readOpened(os.OpenInRoot(filepath.Dir(d.Source), name)) // no symbolic link leads out
+	folder, badFolder := filepath.Abs(filepath.Dir(d.Source))
+	root, badRoot := filepath.Abs(cmp.Or(d.place.Root, folder))
+	name, err := filepath.Rel(root, filepath.Join(folder, name))
+	if cmp.Or(badFolder, badRoot, err) != nil || !filepath.IsLocal(name) {
+		return nil, errAbove
+	}
+	return readOpened(os.OpenInRoot(root, name)) // no symbolic link leads out
+}
+
+func isLate(err error) bool {
+	_, late := errors.AsType[*lateError](err)
+	return late
 }
 
 // isAbsent tells a file that cannot be had from one that could not be fetched just now.

@@ -103,7 +103,7 @@ func Search(ctx context.Context, client *upstream.Client, q Query) (*Found, erro
 	for _, addresses := range []func() []string{
 		func() []string { return s.typedDocument() },
 		func() []string { return s.linksAt(ctx, q.Site.String(), linksInPage) },
-		func() []string { return s.linksAt(ctx, origin+apiCatalogPath, linksInCatalog) },
+		func() []string { return s.linksInCatalogs(ctx) },
 		func() []string { return under(q.Site.String()) },
 		func() []string { return under(origin) },
 	} {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -27,7 +28,7 @@ func (s *search) linksAt(ctx context.Context, address string, inBody func([]byte
 	var hrefs []string
 	reply, err := get(ctx, s.client, request{site: s.Site, target: target, mayRedirect: sameSite})
 	if reply != nil {
-		hrefs = append(weblink.Find(reply.Header.Values("Link"), serviceDesc), inBody(reply.Body)...)
+		hrefs = append(weblink.Find(reply.URL, reply.Header.Values("Link"), serviceDesc), inBody(reply.Body)...)
 	}
 	for _, href := range hrefs[:min(len(hrefs), maxLinks)] {
 		if to, err := reply.URL.Parse(strings.TrimSpace(href)); err == nil && to.User == nil &&
@@ -58,12 +59,43 @@ func linksInPage(page []byte) (hrefs []string) {
 	return hrefs
 }
 
-// linksInCatalog reads a link set (RFC 9264).
-func linksInCatalog(data []byte) (hrefs []string) {
-	for _, entry := range jsondoc.ParseObject(data).Array("linkset") {
-		for _, link := range jsondoc.AsObject(entry).Array("service-desc") {
-			hrefs = append(hrefs, jsondoc.AsObject(link).Text("href"))
+// linksInCatalog reads a link set (RFC 9264). It returns the descriptions, with those of the site's own API first, and other catalogs.
+func (s *search) linksInCatalog(data []byte) (descriptions, catalogs []string) {
+	entries := jsondoc.ParseObject(data).Array("linkset")
+	likeness := func(entry any) int {
+		anchor, err := s.Site.Parse(jsondoc.AsObject(entry).Text("anchor"))
+		if err != nil || !sameSite(s.Site, anchor) || !strings.HasPrefix(s.Site.Path+"/", strings.TrimSuffix(anchor.Path, "/")+"/") {
+			return -1
 		}
+		return len(anchor.Path)
 	}
-	return hrefs
+	slices.SortStableFunc(entries, func(a, b any) int { return likeness(b) - likeness(a) })
+	hrefs := func(relation string) (found []string) {
+		for _, entry := range entries {
+			for _, link := range jsondoc.AsObject(entry).Array(relation) {
+				found = append(found, jsondoc.AsObject(link).Text("href"))
+			}
+		}
+		return found
+	}
+	return hrefs(serviceDesc), hrefs("api-catalog")
+}
+
+// linksInCatalogs is linksAt for the site's API catalog, and for those on its origin that it links to.
+func (s *search) linksInCatalogs(ctx context.Context) (addresses []string) {
+	queue := []string{weburl.Origin(s.Site) + apiCatalogPath}
+	for i := 0; i < len(queue) && i < maxLinks; i++ {
+		from, _ := url.Parse(queue[i])
+		addresses = append(addresses, s.linksAt(ctx, queue[i], func(data []byte) []string {
+			descriptions, catalogs := s.linksInCatalog(data)
+			for _, href := range catalogs[:min(len(catalogs), maxLinks)] {
+				to, err := from.Parse(href)
+				if err == nil && to.User == nil && sameOrigin(from, to) && !slices.Contains(queue, to.String()) {
+					queue = append(queue, to.String())
+				}
+			}
+			return descriptions
+		})...)
+	}
+	return addresses
 }

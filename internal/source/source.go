@@ -216,8 +216,7 @@ func (s *Source) refresh(ctx context.Context, stored *Document) (time.Duration, 
 
 // adopt makes a fetched document the one in service, if it is fit for that. last may be nil.
 func (s *Source) adopt(ctx context.Context, d, last *Document) error {
-	ctx, cancel := context.WithTimeout(ctx, 4*s.client.Timeout()) // for all the linked files together
-	defer cancel()
+
 	same := last != nil && last.links.missing == nil && bytes.Equal(d.Data, last.Data) && *d.Base == *last.Base && d.sameLinks(ctx, last)
 	edition := s.editionOf(last)
 	if same && edition != nil {

@@ -54,7 +54,7 @@ func (w *world) start(address, pin string) {
 	client := newClient(w.t, upstream.Options{Dial: w.net.Dial})
 	site, _ := ParseSite(address)
 	w.source = New(client,
-		Options{Place: Place{site, w.manifest}, Pin: pin, Dir: w.dir, Log: new(Buffer).Logger(), Publish: w.latest.Store})
+		Options{Place: Place{Site: site, Manifest: w.manifest}, Pin: pin, Dir: w.dir, Log: new(Buffer).Logger(), Publish: w.latest.Store})
 	ctx, stop := context.WithCancel(w.t.Context())
 	w.stop = stop
 	go w.source.Run(ctx)

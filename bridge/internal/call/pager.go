@@ -44,7 +44,7 @@ func newPager(first *site.Request) *pager {
 // read looks at the reply's body, and not at the result's data, in which a cursor may be masked.
 func (p *pager) read(x *auth.Exchange) shape.Next {
 	body, _ := jsondoc.Compact(jsondoc.TrimBOM(x.Reply.Body))
-	return shape.NextOf(x.Reply.Header.Values("Link"), body)
+	return shape.NextOf(x.Reply.URL, x.Reply.Header.Values("Link"), body)
 }
 
 // after returns the step from a page to the next, or else why there is none.

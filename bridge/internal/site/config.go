@@ -17,6 +17,7 @@ import (
 type Config struct {
 	Name, URL, Session   string
 	Manifest, Pin        string
+	ManifestRoot         string
 	HTTP                 upstream.Options
 	Token                string
 	SendToken            aura.SendToken

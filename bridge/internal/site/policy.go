@@ -58,6 +58,14 @@ func (s *Site) denialOf(c *aura.Capability, role Role, reads bool) denial {
 	return denial{}
 }
 
+// mayUse reports whether an operation can be of use under the config, to a model or for signing in and out.
+func (s *Site) mayUse(id string, _ []string) bool {
+	login := s.Config.Login
+	hasRole := id == login.Capability || id == login.Logout ||
+		slices.Contains(slices.Concat(signInIDs, signOutIDs), strings.Join(text.Words(id), ""))
+	return hasRole || s.denialOf(&aura.Capability{ID: id}, NoRole, true) == denial{}
+}
+
 // foreignOrigin returns the origin that a capability always calls, if it is not an allowed one.
 func (s *Site) foreignOrigin(c *aura.Capability, base *url.URL) string {
 	if u, err := url.Parse(c.Origin()); err == nil && u.Host != "" && !s.Client.Allows(base, u) {

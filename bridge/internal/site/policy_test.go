@@ -1,6 +1,8 @@
 package site_test
 
 import (
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -90,4 +92,18 @@ func TestASiteInTroubleHoldsUpNoOther(t *testing.T) {
 	html.Publish(manifest)
 	agent.AwaitChanges(1)
 	Equal(t, agent.Names(), []string{"html_read", "well_read"})
+}
+
+func TestAllowPicksFromADocumentWithTooManyOperations(t *testing.T) {
+	var paths strings.Builder
+	for i := range 10_001 {
+		fmt.Fprintf(&paths, `"/p%d":{"get":{}},`, i)
+	}
+	document := `{"openapi":"3.0.3","paths":{` + paths.String() + `"/in":{"post":{"operationId":"login"}}}}`
+	manifest := WriteText(t, filepath.Join(t.TempDir(), "api.json"), document)
+	site := NewSite(t, "")
+	site.Handle("/in", Respond(200, "{}", "Set-Cookie", "sid=1"))
+	r := Serve(t, bridge.Site{URL: site.URL, Manifest: manifest, Allow: []string{"get_p_7"}, Login: bridge.Login{Arguments: []byte("{}")}})
+	Equal(t, r.Call(t.Context(), bridge.Call{Capability: "get_p_7"}).Failure, nil)
+	Equal(t, len(site.Hits("/in")), 1)
 }

@@ -89,7 +89,8 @@ func (r *Registry) start(s, before *Site) {
 		}
 	}
 	s.Source = source.New(s.Client, source.Options{
-		Place: source.Place{Site: s.URL, Manifest: s.Config.Manifest}, Pin: s.Config.Pin, Dir: r.Dir, Log: s.Log,
+		Place: source.Place{Site: s.URL, Manifest: s.Config.Manifest, Root: s.Config.ManifestRoot, Narrow: s.mayUse},
+		Pin:   s.Config.Pin, Dir: r.Dir, Log: s.Log,
 		Publish: func(e *source.Edition) {
 			s.catalog.Store(newCatalog(s, e))
 			r.Changed()

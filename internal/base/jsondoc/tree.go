@@ -49,7 +49,7 @@ func Parse(data []byte) (any, error) {
 		return nil, syntaxError(data, err)
 	}
 	if rest := bytes.TrimLeft(data[d.InputOffset():], " \t\r\n"); len(rest) > 0 {
-		return nil, &SyntaxError{lineAt(data, len(data)-len(rest)), "more text follows the end of the JSON"}
+		return nil, syntaxErrorAt(data, len(data)-len(rest), "more text follows the end of the JSON")
 	}
 	return v, nil
 }
@@ -118,7 +118,18 @@ func syntaxError(data []byte, err error) *SyntaxError {
 	if !ok || errors.Is(err, io.ErrUnexpectedEOF) {
 		return &SyntaxError{lineAt(data, len(bytes.TrimRight(data, " \t\r\n"))), "the JSON ends too soon"}
 	}
-	return &SyntaxError{lineAt(data, int(syntax.ByteOffset)), syntax.Err.Error()}
+	return syntaxErrorAt(data, int(syntax.ByteOffset), syntax.Err.Error())
+}
+
+func syntaxErrorAt(data []byte, offset int, cause string) *SyntaxError {
+	rest := bytes.TrimLeft(data[min(offset, len(data)):], ", \t\r\n")
+	switch {
+	case bytes.HasPrefix(rest, []byte("//")), bytes.HasPrefix(rest, []byte("/*")), bytes.HasPrefix(rest, []byte("#")):
+		cause = "it has a comment, which JSON does not allow; remove it"
+	case bytes.HasPrefix(rest, []byte("```")):
+		cause = "it has a Markdown code fence; remove it"
+	}
+	return &SyntaxError{lineAt(data, offset), cause}
 }
 
 // Marshal writes a tree as compact JSON, escaping only what JSON demands.

@@ -7,8 +7,12 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
-// maxIncludes bounds a chain of schemas that each include the next.
-const maxIncludes = 100
+const (
+	// maxIncludes bounds a chain of schemas that each include the next.
+	maxIncludes = 100
+	// levelWork is what a level costs to make, in properties.
+	levelWork = 5
+)
 
 const (
 	// FileKeyword is true in a respelled schema that is for a file.
@@ -16,6 +20,8 @@ const (
 	// ConstKeyword has the value of a const that is respelled as an enum, which merges and takes null as any other.
 	// A required argument gets its const back.
 	ConstKeyword = "x-const"
+	// XMLKeyword has what a respelled schema says of its form in XML.
+	XMLKeyword = "x-xml"
 )
 
 // Document is a file that has schemas all through it, in a dialect of its own, such as an OpenAPI document.
@@ -25,6 +31,8 @@ type Document interface {
 	// Respell returns a new object with the keywords of source in draft 2020-12, and with its subschemas as they are.
 	// It has nullable, readOnly and [FileKeyword] only if they are true, and a type only as a list without null.
 	Respell(source *jsondoc.Object) *jsondoc.Object
+	// SubtypeMembers returns the properties that the subtypes of a schema have, where it does not list them as choices.
+	SubtypeMembers(source *jsondoc.Object) []Member
 	// Spend counts work, in properties or their like, and reports whether more is allowed.
 	Spend(work int) bool
 }
@@ -86,7 +94,7 @@ func (f *Folder) read(source *jsondoc.Object) (*Level, error) {
 	}
 	own := &Level{keywords: f.document.Respell(source), identity: source}
 	parts = append(parts, own.keywords.Array("allOf")...)
-	f.document.Spend(len(parts) + own.Properties().Len())
+	f.document.Spend(levelWork + len(parts) + own.Properties().Len())
 	parts = append(parts, f.takeChoices(own)...)
 	own.keywords.Delete("allOf", "oneOf", "anyOf")
 	if len(parts) == 0 {
@@ -99,6 +107,9 @@ func (f *Folder) read(source *jsondoc.Object) (*Level, error) {
 			return nil, err
 		}
 		f.include(l, included, source)
+		if !f.document.Spend(0) {
+			return nil, &IncludeError{source}
+		}
 	}
 	f.include(l, own, source)
 	return l, nil
@@ -139,7 +150,7 @@ func (f *Folder) definition(schema any) *jsondoc.Object {
 
 // include adds a part to the level of source.
 func (f *Folder) include(l, part *Level, source *jsondoc.Object) {
-	f.document.Spend(l.size() + part.size())
+	f.document.Spend(1 + l.size() + 2*part.size())
 	switch {
 	case part.isLeaf():
 	case l.isLeaf():
@@ -186,6 +197,21 @@ func (f *Folder) Members(l *Level) []Member {
 	}
 	l.members = members
 	return members
+}
+
+// AllMembers returns [Folder.Members], and then those that only a subtype has.
+func (f *Folder) AllMembers(l *Level) []Member {
+	if l.allMembers != nil {
+		return l.allMembers
+	}
+	l.allMembers = slices.Clip(f.Members(l))
+	for _, member := range f.document.SubtypeMembers(l.identity) {
+		if !l.Properties().Has(member.Name) && !slices.Contains(l.Required(), member.Name) {
+			l.allMembers = append(l.allMembers, member)
+		}
+		f.document.Spend(1 + len(l.keywords.Array("required"))/10)
+	}
+	return l.allMembers
 }
 
 // MayBe reports whether a schema, or a branch of it, describes an "array" or an "object".

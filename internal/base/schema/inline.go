@@ -7,8 +7,12 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
-// maxInlineDepth keeps what is written within maxDepth.
-const maxInlineDepth = 60
+const (
+	// maxInlineDepth keeps what is written within maxDepth.
+	maxInlineDepth = 60
+	// bytesPerWork is how many bytes take as long to write as a property takes to read.
+	bytesPerWork = 1000
+)
 
 // Argument is a member of a tool's arguments, and what its place in the request can carry.
 type Argument struct {
@@ -30,8 +34,6 @@ type Inlined struct {
 	JSON jsondoc.Raw
 	// CutBelow is the last level that was written, or 0 if none had to be left out.
 	CutBelow int
-	// Work is about the bytes that were written, with those that were thrown away.
-	Work int
 }
 
 // Inline writes a schema with its references expanded, to as many levels as fit in room bytes.
@@ -43,14 +45,13 @@ func (f *Folder) Inline(arguments Arguments, room, limit int) (inlined Inlined, 
 		depth := sort.Search(maxInlineDepth, func(depth int) bool { return !w.write(depth, room) }) - 1
 		ok = w.write(depth, limit)
 	}
-	return Inlined{JSON: w.out, CutBelow: w.cutBelow, Work: w.work}, ok
+	return Inlined{JSON: w.out, CutBelow: w.cutBelow}, ok
 }
 
 // inliner writes one schema, perhaps several times.
 type inliner struct {
 	Arguments
 	folder *Folder
-	work   int
 
 	out      []byte
 	room     int
@@ -64,7 +65,7 @@ type inliner struct {
 
 // write starts again, with depth levels under each argument, and reports whether that fits. At -1 only each argument's type is left.
 func (w *inliner) write(depth, room int) bool {
-	*w = inliner{Arguments: w.Arguments, folder: w.folder, work: w.work, out: w.out[:0], room: room, nodes: 1, levels: max(depth, 0) + 1}
+	*w = inliner{Arguments: w.Arguments, folder: w.folder, out: w.out[:0], room: room, nodes: 1, levels: max(depth, 0) + 1}
 	w.put(`{"type":"object"`)
 	members := make([]Member, len(w.Named))
 	for i, argument := range w.Named {
@@ -76,8 +77,7 @@ func (w *inliner) write(depth, room int) bool {
 		w.argument(w.Rest, depth)
 	}
 	w.put("}")
-	w.work += len(w.out)
-	return !w.over
+	return w.folder.document.Spend(w.nodes/2+len(w.out)/bytesPerWork) && !w.over
 }
 
 func (w *inliner) argument(argument Argument, depth int) {
@@ -156,8 +156,8 @@ func (w *inliner) types(l *Level, nullable, whole bool) {
 }
 
 func (w *inliner) allObjects(branches []any) bool {
-	w.work += len(branches)
-	return !slices.ContainsFunc(branches, func(source any) bool {
+	w.over = w.over || !w.folder.document.Spend(len(branches))
+	return !w.over && !slices.ContainsFunc(branches, func(source any) bool {
 		l, err := w.folder.Fold(source)
 		return err != nil || l.nullable() || !slices.Equal(l.statedOrImpliedTypes(), []string{"object"})
 	})
@@ -191,14 +191,14 @@ func (w *inliner) plain(l *Level, nullable bool) {
 
 func isPlain(keyword string) bool {
 	switch keyword {
-	case "type", "nullable", "readOnly", FileKeyword, ConstKeyword, "properties", "required":
+	case "type", "nullable", "readOnly", FileKeyword, ConstKeyword, XMLKeyword, "properties", "required":
 		return false
 	}
 	return !slices.Contains(childKeywords, keyword)
 }
 
 func (w *inliner) structure(l *Level, nullable bool, depth int) {
-	if members := w.folder.Members(l); len(members) > 0 {
+	if members := w.folder.AllMembers(l); len(members) > 0 {
 		w.properties(members, func(i int) { w.schema(members[i].Schema, depth) })
 	}
 	for keyword, value := range l.keywords.All() {

@@ -14,9 +14,10 @@ type Level struct {
 
 	keywords *jsondoc.Object
 	// identity is the source that gave the level its structure. A reference that only adds a description shares its target's.
-	identity *jsondoc.Object
-	members  []Member // nil until [Folder.Members] is asked
-	err      error
+	identity   *jsondoc.Object
+	members    []Member // nil until [Folder.Members] is asked
+	allMembers []Member // likewise
+	err        error
 }
 
 // Member is a property of an object.
@@ -27,7 +28,7 @@ type Member struct {
 }
 
 // anything is the level of a schema that allows any value.
-var anything = &Level{members: []Member{}}
+var anything = &Level{members: []Member{}, allMembers: []Member{}}
 
 // childKeywords are those, beside properties, under which a level has subschemas.
 var childKeywords = []string{"items", "additionalProperties", "patternProperties", "prefixItems"}
@@ -37,6 +38,22 @@ func (l *Level) Types() []string { return l.keywords.Texts("type") }
 
 // IsFile reports whether the schema is for a file.
 func (l *Level) IsFile() bool { return l.keywords.Has(FileKeyword) }
+
+// Text returns a keyword whose value is a string, such as description or format, or "".
+func (l *Level) Text(keyword string) string {
+	value := l.keywords.Get(keyword)
+	if encoded, ok := value.(jsondoc.Raw); ok {
+		value, _ = jsondoc.Parse(encoded) // the document has encoded it
+	}
+	text, _ := value.(string)
+	return text
+}
+
+// XML returns the value of [XMLKeyword], or nil.
+func (l *Level) XML() *jsondoc.Object { return l.keywords.Object(XMLKeyword) }
+
+// IsUntyped reports whether the schema says nothing of its value's type, even by implication.
+func (l *Level) IsUntyped() bool { return l.isLeaf() && l.Types() == nil && !l.keywords.Has("enum") }
 
 // Properties returns the subschemas of the declared properties, by name.
 func (l *Level) Properties() *jsondoc.Object { return l.keywords.Object("properties") }

@@ -16,8 +16,6 @@ const (
 	mostRoom  = 256 << 10
 	leastRoom = 1 << 10
 	freeRoom  = 4 << 20
-	// retries is how many times its final size may be written and thrown away in the search for a depth.
-	retries = 16
 )
 
 var errTooLarge = fmt.Errorf("its manifest would pass the limit of %d MiB; pick operations with `aura-mcp import --only` or `--tag`",
@@ -25,18 +23,25 @@ var errTooLarge = fmt.Errorf("its manifest would pass the limit of %d MiB; pick 
 
 // writeSchemas writes each operation's schema, with as much room for each as leaves enough for all.
 func (c *converter) writeSchemas(operations []*operation) error {
-	limit := min(freeRoom+2*c.size, aura.MaxExtendedBytes*3/4)
-	for room := mostRoom; room >= leastRoom && !c.exhausted(); room /= 4 {
-		if c.writeWithin(operations, room, limit) {
+	limit := min(freeRoom+2*c.budget.Size(), aura.MaxExtendedBytes*3/4)
+	for room := mostRoom; room >= leastRoom; room /= 4 {
+		reserve := c.budget.Left() / 2 // for the tries with less room
+		if room == leastRoom {
+			reserve = 0
+		}
+		if c.writeWithin(operations, room, limit, reserve) {
 			return nil
 		}
+		if c.budget.Exhausted() {
+			return c.tooCostly(nil)
+		}
 	}
-	return errTooLarge
+	return c.locate(errTooLarge)
 }
 
-// writeWithin gives each schema room bytes, and reports whether all of them fit in limit.
-func (c *converter) writeWithin(operations []*operation, room, limit int) bool {
-	total, work := 0, 0
+// writeWithin gives each schema room bytes. It reports whether all of them fit in limit, and left reserve in the budget.
+func (c *converter) writeWithin(operations []*operation, room, limit, reserve int) bool {
+	total := 0
 	for _, op := range operations {
 		if op.err != nil {
 			continue
@@ -47,8 +52,7 @@ func (c *converter) writeWithin(operations []*operation, room, limit int) bool {
 			op.err = cmp.Or(op.err, faultAt(op.Object, "it has too many arguments"))
 		}
 		total += len(op.schema.JSON)
-		work += op.schema.Work
-		if total > limit || work > retries*limit || c.exhausted() {
+		if total > limit || c.budget.Left() < reserve {
 			return false
 		}
 	}
@@ -56,7 +60,8 @@ func (c *converter) writeWithin(operations []*operation, room, limit int) bool {
 }
 
 func (c *converter) argumentsOf(op *operation) schema.Arguments {
-	nulls, files := op.encoding == "json", op.encoding == "multipart" || op.encoding == "raw"
+	nulls := op.encoding == "json"
+	files := op.encoding == "multipart" || op.encoding == "raw"
 	arguments := schema.Arguments{
 		Rest: schema.Argument{Member: schema.Member{Schema: op.moreMembers}, Nulls: nulls},
 		Broken: func(err error) {
