@@ -21,6 +21,20 @@ func (b beside) RoundTrip(r *http.Request) (*http.Response, error) {
 	if c.ca == "" || c.Allows(b.base, r.URL) {
 		return c.transport.RoundTrip(r)
 	}
+	transport, err := c.transportElsewhere()
+	if err != nil {
+		return nil, err
+	}
+	return transport.RoundTrip(r)
+}
+
+// transportElsewhere returns a new transport that trusts the system's roots beside the site's own CA.
+func (c *Client) transportElsewhere() (*http.Transport, error) {
+	transport := c.transport.Clone()
+	transport.DisableKeepAlives = true // such requests are few, and nothing would close the connection
+	if c.ca == "" {
+		return transport, nil
+	}
 	pem, err := os.ReadFile(c.ca)
 	if err != nil {
 		return nil, err
@@ -30,8 +44,6 @@ func (b beside) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	roots.AppendCertsFromPEM(pem)
-	transport := c.transport.Clone()
 	transport.TLSClientConfig.RootCAs = roots
-	transport.DisableKeepAlives = true // such requests are few, and nothing would close the connection
-	return transport.RoundTrip(r)
+	return transport, nil
 }

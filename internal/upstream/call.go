@@ -43,6 +43,8 @@ type Call struct {
 	Jar Jar
 	// Follow lets a GET follow redirects, and a write follow 307 and 308.
 	Follow bool
+	// HoldsSecret finds the session's credentials in an address. With it and Follow, a GET may leave the origins for a signed URL.
+	HoldsSecret func([]byte) bool
 
 	// Files has the content of each of Request.Files. While they are sent, and while a reply is
 	// saved, the timeout bounds a stall and not the whole call.
@@ -76,9 +78,9 @@ func (c *Client) Do(ctx context.Context, call Call) (*Reply, error) {
 		if len(call.Files) > 0 && request.Body != nil {
 			request.Body = io.NopCloser(moving{request.Body, timer, progress.NewMeter(ctx, "Uploading", request.ContentLength)})
 		}
-		response, sent, err := c.roundTrip(request, timer.abort)
+		response, delivered, err := c.roundTrip(request, timer.abort)
 		if err != nil {
-			return nil, c.fault(ctx, sent || hop > 0, err)
+			return nil, c.fault(ctx, delivered.sent || hop > 0, err)
 		}
 		if call.Jar != nil {
 			call.Jar.Receive(request, response)
@@ -92,14 +94,28 @@ func (c *Client) Do(ctx context.Context, call Call) (*Reply, error) {
 			request = c.newRequest(ctx, &call, reply.Redirect)
 			continue
 		}
-		if err := reply.read(ctx, &call, response, timer); err != nil {
-			if call.After == nil {
-				reply.Release()
+		if c.leadsToStore(&call, reply) {
+			download, err := c.fetchSigned(ctx, &call, reply, delivered.peer) //nolint:bodyclose // readBody closes it
+			if err == nil {
+				discard(response)
+				response = download
+				reply = &Reply{URL: download.Request.URL, Status: download.StatusCode, Header: download.Header, State: state}
 			}
-			return reply, c.bodyFault(ctx, reply, err)
+			reply.NoDownload = err
 		}
-		return reply, nil
+		return reply, c.readBody(ctx, &call, reply, response, timer)
 	}
+}
+
+func (c *Client) readBody(ctx context.Context, call *Call, reply *Reply, response *http.Response, t *timer) error {
+	err := reply.read(ctx, call, response, t)
+	if err == nil {
+		return nil
+	}
+	if call.After == nil {
+		reply.Release()
+	}
+	return c.bodyFault(ctx, reply, err)
 }
 
 // NewRequest returns the request that Do would send first, and sends nothing.

@@ -166,11 +166,19 @@ func proxyUnlessResent(r *http.Request) (*url.URL, error) {
 	return http.ProxyFromEnvironment(r)
 }
 
-// roundTrip sends a request at most once. sent is false only if the site cannot have seen it.
+// delivery is what is known of a request's way.
+type delivery struct {
+	// sent is false only if the site cannot have seen it.
+	sent bool
+	peer net.Addr
+}
+
+// roundTrip sends a request at most once.
 // HTTP/2 tries again on its other connections without asking for the proxy, and only abort stops that.
-func (c *Client) roundTrip(r *http.Request, abort context.CancelCauseFunc) (response *http.Response, sent bool, err error) {
+func (c *Client) roundTrip(r *http.Request, abort context.CancelCauseFunc) (response *http.Response, d delivery, err error) {
 	wrote := new(atomic.Bool)
 	trace := &httptrace.ClientTrace{
+		GotConn:      func(got httptrace.GotConnInfo) { d.peer = got.Conn.RemoteAddr() },
 		WroteHeaders: func() { wrote.Store(true) },
 		GetConn: func(string) {
 			if wrote.Load() {
@@ -184,7 +192,8 @@ func (c *Client) roundTrip(r *http.Request, abort context.CancelCauseFunc) (resp
 		transport = wrap(transport)
 	}
 	response, err = transport.RoundTrip(r.WithContext(ctx))
-	return response, err == nil || wrote.Load(), err
+	d.sent = err == nil || wrote.Load()
+	return response, d, err
 }
 
 // Middleware wraps a round trip. It may change the request's headers in place, and must pass on a context made from the request's.

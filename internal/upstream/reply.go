@@ -35,6 +35,8 @@ type Reply struct {
 	// Redirect is where a redirect that was not followed leads, or nil. ToSignIn is set if that is a sign-in page.
 	Redirect *url.URL
 	ToSignIn bool
+	// NoDownload says why a Redirect to a signed URL gave none, or is nil.
+	NoDownload error
 	// State is the last AURA-State that did not come from a shared cache.
 	State string
 

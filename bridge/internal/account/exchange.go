@@ -116,6 +116,7 @@ func (a *Account) prepare(ctx context.Context, o *auth.Outgoing, r *site.Request
 	if !r.Catalog.Manifest.Direct {
 		call.Jar = o.Jar
 		call.Follow = true
+		call.HoldsSecret = o.Secrets.In
 	}
 	return call
 }

@@ -43,6 +43,9 @@ func (a *Account) failure(x *auth.Exchange, renewalErr error) *toolgen.Failure {
 		failure = toolgen.Fail(toolgen.RateLimited, "%s. Try again in %s.", answered, span(wait))
 	case reply.Status == http.StatusTooManyRequests:
 		failure = toolgen.Fail(toolgen.RateLimited, "%s. Try again in a minute.", answered)
+	case reply.NoDownload != nil:
+		failure = toolgen.Fail(toolgen.NotAllowed, "%s redirected to a signed address at %s, and no download came of it: %s.",
+			name, text.Line(weburl.Origin(to), 200), text.Line(reply.NoDownload.Error(), 300))
 	case to != nil && !a.Site.Client.Allows(x.Catalog.Base, to):
 		failure = toolgen.Fail(toolgen.NotAllowed, "%s redirected to %s, which is not in its api_origins, so that was not followed.",
 			name, text.Line(weburl.Origin(to), 200))

@@ -22,7 +22,8 @@ var large = strings.Repeat("\x00\xff\r\n", 5<<18)
 
 // withFiles serves a site that has a read and an upload at /it, and an upload that needs consent.
 func withFiles(t *testing.T) (site *Site, r *rig.Rig, folder string) {
-	const schema = `{"type":"object","properties":{"file":{"type":"string","format":"binary"}}}`
+	const schema = `{"type":"object","properties":{"file":{"type":"string","format":"binary"},
+		"more":{"type":"array","items":{"type":"string","format":"binary"}}}}`
 	upload := Cap{ID: "upload", Route: "POST /it", Schema: schema, Action: `"encoding":"multipart"`}
 	purge := upload
 	purge.ID = "purge"
@@ -156,4 +157,27 @@ func TestAPreviewHasWhatTheSessionAddsAndNoSecret(t *testing.T) {
 	Must(t, err)
 	Contains(t, shown, "/it?key=[hidden]\n", "Origin: "+site.URL, "X-Csrftoken: [hidden]", "X-Key: [hidden]", "Cookie: [hidden]")
 	Lacks(t, shown, "zq")
+}
+
+func TestACallOpensAtMostAHundredFiles(t *testing.T) {
+	site, r, folder := withFiles(t)
+	WriteText(t, filepath.Join(folder, "a"), "a")
+	for count, want := range map[int]string{100: `"status":200`, 101: "more than the limit of 100"} {
+		arguments := `{"more":[{"path":"a"}` + strings.Repeat(`,{"path":"a"}`, count-1) + "]}"
+		Contains(t, r.Call(t.Context(), bridge.Call{Capability: "upload", Arguments: json.RawMessage(arguments)}).JSON(), want)
+	}
+	Equal(t, len(site.Hits("/it")), 1)
+}
+
+func TestADownloadAtASignedURLIsSavedUnlessThatHasTheToken(t *testing.T) {
+	site, r, folder := withFiles(t)
+	store := NewSite(t, "")
+	store.Handle("/a.zip", Respond(200, large, "Content-Type", "application/zip"))
+	for query, want := range map[string]string{"sig=1": `"type":"application/zip"`, "token=" + token: "holds a credential"} {
+		site.Handle("/it", Respond(302, "", "Location", store.URL+"/a.zip?"+query))
+		Contains(t, r.Call(t.Context(), bridge.Call{Capability: "read"}).JSON(), want)
+	}
+	Equal(t, namesIn(folder), []string{"a.zip"})
+	Equal(t, len(store.Hits("/a.zip")), 1)
+	Lacks(t, store.Last("/a.zip").Header, token)
 }

@@ -15,6 +15,9 @@ import (
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
+// maxUploads bounds the files that one call holds open.
+const maxUploads = 100
+
 // folder is where the user's files for the site are, or empty. Only the owner has one: users of a server would share it.
 func (c *call) folder(user string) files.Folder {
 	if user != "" {
@@ -25,6 +28,9 @@ func (c *call) folder(user string) files.Folder {
 
 // openUploads opens the files that the request names. The same open files are checked, hashed for consent, and sent.
 func (c *call) openUploads(ctx context.Context, folder files.Folder) error {
+	if n := len(c.request.Files); n > maxUploads {
+		return toolgen.Fail(toolgen.TooLarge, "The call names %d files, more than the limit of %d. Nothing was sent.", n, maxUploads)
+	}
 	var total int64
 	for _, file := range c.request.Files {
 		name := text.Line(file.Path, 200)

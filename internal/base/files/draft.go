@@ -8,13 +8,22 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"time"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/atomicfile"
 )
 
-// maxNumbered is how many names such as "report (2).pdf" are tried before a random one.
-const maxNumbered = 100
+const (
+	// maxNumbered is how many names such as "report (2).pdf" are tried before a random one.
+	maxNumbered = 100
+	// abandonedAfter is how long a draft may go unwritten before it counts as that of a killed process.
+	abandonedAfter = 15 * time.Minute
+)
+
+// draftName matches the names of drafts. Those have not been checked for credentials yet.
+var draftName = regexp.MustCompile(`(?i)^\.[A-Z2-7]{26}\.part$`)
 
 // Draft is a download that has no name yet. The caller must Close it.
 type Draft struct {
@@ -38,8 +47,22 @@ func (d *Draft) create() (err error) {
 	if err := os.MkdirAll(string(d.folder), 0o700); err != nil {
 		return err
 	}
+	d.folder.removeAbandoned()
 	d.file, err = atomicfile.New(string(d.folder), "."+rand.Text()+".part", 0o600)
 	return err
+}
+
+// removeAbandoned reports no failure, as the next download tries again.
+func (f Folder) removeAbandoned() {
+	entries, _ := os.ReadDir(string(f))
+	for _, entry := range entries {
+		if !draftName.MatchString(entry.Name()) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			_ = os.Remove(filepath.Join(string(f), entry.Name()))
+		}
+	}
 }
 
 // Content reads what has been written.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -61,10 +62,33 @@ func TestADraftReplacesNothingAndLeavesNothing(t *testing.T) {
 	Equal(t, []any{len(entries), ReadText(t, first)}, []any{122, "first"})
 }
 
+func TestWhatAKilledDownloadLeftCannotBeSentAndIsRemoved(t *testing.T) {
+	dir := t.TempDir()
+	killed := files.Folder(dir).NewDraft()
+	defer killed.Close()
+	_, err := io.WriteString(killed, "a token")
+	Must(t, err)
+	parts, _ := filepath.Glob(filepath.Join(dir, ".*.part"))
+	_, err = files.Folder(dir).Open(parts[0])
+	Contains(t, err, "not finished")
+	keep(t, files.Folder(dir), "a", "")
+	Equal(t, ReadText(t, parts[0]), "a token") // it may be another process's, and still grow
+
+	own := WriteText(t, filepath.Join(dir, ".mine.part"), "")
+	for _, path := range []string{own, parts[0]} {
+		Must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
+	}
+	keep(t, files.Folder(dir), "b", "")
+	parts, _ = filepath.Glob(filepath.Join(dir, ".*.part"))
+	Equal(t, parts, []string{own})
+}
+
 func TestNames(t *testing.T) {
 	for disposition, want := range map[string]string{
 		"": "7.pdf", `attachment; filename="../../.bashrc"`: "bashrc.pdf", `attachment; filename="C:\\x\\-rf a;b.zip"`: "rf a_b.zip",
-		`attachment; filename*=UTF-8''%ED%95%9C%E2%80%AE.gz`: "한_.gz", `attachment; filename=".."`: "download.pdf",
+		`attachment; filename=a b.zip; size=1`: "a b.zip", `filename=a.zip; filename*=UTF-8''b(1).zip`: "b_1_.zip",
+		`inline; filename*=UTF-8''100%.zip; FILENAME="a;b.zip"`: "a_b.zip",
+		`attachment; filename*=UTF-8''%ED%95%9C%E2%80%AE.gz`:    "한_.gz", `attachment; filename=".."`: "download.pdf",
 	} {
 		name := files.Suggested(http.Header{"Content-Disposition": {disposition}}, &url.URL{Path: "/invoices/7"})
 		Equal(t, files.SafeName(name, "application/pdf"), want)

@@ -42,6 +42,9 @@ func (f Folder) Open(path string) (Upload, error) {
 			path = inside
 		}
 	}
+	if draftName.MatchString(filepath.Base(path)) {
+		return Upload{}, errors.New("it is a download that is not finished")
+	}
 	info, err := root.Stat(path) // before Open, which would wait for ever on a named pipe
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return Upload{}, fmt.Errorf("%w (only files in %s can be sent)", pathErr.Err, f)

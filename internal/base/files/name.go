@@ -9,14 +9,27 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/header"
 )
 
 const maxStemBytes, maxExtensionBytes = 120, 16
 
 // Suggested returns the name that a reply gives its body: the one in Content-Disposition, or else the end of its URL.
-func Suggested(header http.Header, from *url.URL) string {
-	_, params, _ := mime.ParseMediaType(header.Get("Content-Disposition"))
-	return path.Base(strings.ReplaceAll(cmp.Or(params["filename"], from.Path), `\`, "/"))
+func Suggested(headers http.Header, from *url.URL) string {
+	parameters := header.Parameters(headers.Get("Content-Disposition"))
+	name := cmp.Or(extendedValue(parameters["filename*"]), parameters["filename"], from.Path)
+	return path.Base(strings.ReplaceAll(name, `\`, "/"))
+}
+
+// extendedValue reads a value in UTF-8 as RFC 8187 writes it, and returns "" for any other.
+func extendedValue(written string) string {
+	parts := strings.SplitN(written, "'", 3)
+	if len(parts) < 3 || !strings.EqualFold(parts[0], "utf-8") {
+		return ""
+	}
+	value, _ := url.PathUnescape(parts[2])
+	return value
 }
 
 // SafeName makes a plain name out of one that a site chose. It is never hidden, and never reads as a flag.
