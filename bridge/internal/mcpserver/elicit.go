@@ -118,11 +118,11 @@ func (e *elicitor) askByResult(ctx context.Context, q *call.Question) (bool, err
 func (e *elicitor) sendToPage(ctx context.Context) bool {
 	ctx, cancel := e.waiting(ctx)
 	defer cancel()
-	params := mcp.ElicitationParams{Mode: mcp.ElicitationModeURL, Message: e.invitation.Text,
-		URL: e.invitation.URL, ElicitationID: rand.Text()}
+	params := mcp.ElicitationParams{Mode: mcp.ElicitationModeURL, Message: e.invitation.Text, URL: e.invitation.URL}
 	var answer *mcp.ElicitationResult
 	modern := server.IsModernRequest(ctx)
 	if !modern {
+		params.ElicitationID = rand.Text()
 		answer, _ = e.server.MCP.RequestElicitation(ctx, mcp.ElicitationRequest{Params: params}) // the result has the link anyway
 	} else {
 		answer = server.ElicitationResponse(e.request.Params.InputResponses, pageKey)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -56,17 +57,46 @@ func (s *Server) readResource(ctx context.Context, request mcp.ReadResourceReque
 		return nil, server.ErrResourceNotFound
 	}
 	result := read()
-	switch {
-	case result.Failure != nil && result.URL != "":
-		return nil, fmt.Errorf("%s: %w url: %s", result.Failure.Code, result.Failure, result.URL)
-	case result.Failure != nil:
-		return nil, fmt.Errorf("%s: %w", result.Failure.Code, result.Failure)
+	if result.Failure != nil {
+		return nil, server.NewHandlerError(&readError{codeOf(ctx, result), result})
 	}
 	contents := []mcp.ResourceContents{contentsOf(uri, result)}
 	if result.Note != "" { // such as that the data was cut
 		contents = append(contents, mcp.TextResourceContents{URI: uri + "#note", MIMEType: "text/plain", Text: result.Note})
 	}
 	return contents, nil
+}
+
+// readError is a read that failed, as a JSON-RPC error.
+type readError struct {
+	code   int
+	result *toolgen.Result
+}
+
+func (e *readError) Error() string {
+	message := fmt.Sprintf("%s: %v", e.result.Failure.Code, e.result.Failure)
+	if e.result.URL != "" {
+		message += " url: " + e.result.URL
+	}
+	return message
+}
+
+func (e *readError) Unwrap() error { return e.result.Failure }
+
+// JSONRPCError implements [server.JSONRPCErrorProvider].
+func (e *readError) JSONRPCError() mcp.JSONRPCError {
+	return mcp.JSONRPCError{Error: mcp.JSONRPCErrorDetails{Code: e.code, Message: e.Error()}}
+}
+
+func codeOf(ctx context.Context, failed *toolgen.Result) int {
+	absent := failed.Status == http.StatusNotFound || failed.Status == http.StatusGone
+	switch {
+	case absent && !server.IsModernRequest(ctx):
+		return mcp.RESOURCE_NOT_FOUND
+	case absent || failed.Failure.Code == toolgen.InvalidArguments:
+		return mcp.INVALID_PARAMS
+	}
+	return mcp.INTERNAL_ERROR
 }
 
 func contentsOf(uri string, result *toolgen.Result) mcp.ResourceContents {

@@ -175,3 +175,24 @@ func TestAProgramsOwnResourcesStay(t *testing.T) {
 	Equal(t, addresses(t, agent), []string{"own://a", "aura://f/"})
 	Contains(t, read(t, agent, "own://a"), "mine")
 }
+
+func TestAResourceThatTheSiteLacksHasItsErasCode(t *testing.T) {
+	site := newForum(t)
+	site.Handle("/files/gone", Respond(404, ""))
+	r := Serve(t, bridge.Site{Name: "f", URL: site.URL})
+	for era, want := range map[Era]error{Legacy: mcp.ErrResourceNotFound, Modern: mcp.ErrInvalidParams} {
+		request := mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: "aura://f/files/gone"}}
+		_, err := r.ConnectAs("", era, nil).ReadResource(t.Context(), request)
+		Contains(t, err, want.Error(), "site_error")
+	}
+}
+
+func TestAListInATemplateRepeatsItsName(t *testing.T) {
+	site := NewSite(t, withResources(Manifest("",
+		Cap{ID: "find", Route: "GET /find", Schema: `{"properties":{"q":{"type":"string"},"tag":{"type":["array","null"]}}}`},
+	), "find /find{?q,tag}"))
+	agent := Serve(t, bridge.Site{Name: "f", URL: site.URL}).Connect()
+	Equal(t, addresses(t, agent), []string{"aura://f/find", "template aura://f/find{?q,tag*}"})
+	read(t, agent, "aura://f/find?tag=a%2Cb&tag=c")
+	Equal(t, site.Last("/find").URI, "/find?tag=a%2Cb&tag=c")
+}

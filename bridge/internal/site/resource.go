@@ -1,6 +1,7 @@
 package site
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"hash/maphash"
@@ -86,7 +87,7 @@ func newResource(root string, declared aura.Resource, t *Tool) *Resource {
 		case slices.Contains(variablesOf(r.path), name):
 			needsVariable = true
 		default:
-			query = append(query, name)
+			query = append(query, queryVariable(name, t.Capability, r.arguments[name]))
 			needsVariable = needsVariable || slices.Contains(declared.Required, name)
 		}
 	}
@@ -101,6 +102,17 @@ func newResource(root string, declared aura.Resource, t *Tool) *Resource {
 	r.Hash = maphash.Comparable(hashSeed, [...]string{r.Name, r.Description, r.URI, r.Template})
 	r.matcher = sync.OnceValue(func() *regexp.Regexp { return compileMatcher(r.path) })
 	return r
+}
+
+// queryVariable gives a list a star, as a client would otherwise join its items with commas.
+func queryVariable(name string, c *aura.Capability, pointer string) string {
+	at := strings.ReplaceAll(pointer, "/", "/properties/")
+	for _, keyword := range []string{"/type", "/anyOf/0/type", "/oneOf/0/type"} {
+		if types, _ := jsondoc.Raw(c.Parameters).Find(at + keyword); bytes.Contains(types, []byte(`"array"`)) {
+			return name + "*"
+		}
+	}
+	return name
 }
 
 func variablesOf(path string) (names []string) {
