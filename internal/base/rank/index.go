@@ -6,10 +6,10 @@
 package rank
 
 import (
-	"maps"
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
@@ -43,7 +43,7 @@ const (
 	saturation = 2.0 // BM25's k1
 	lengthBias = 0.5 // BM25's b
 
-	// MaxText is how many characters of a field are read.
+	// MaxText is how many bytes of a field are read. Scripts that take more bytes for a character also make more terms of it.
 	MaxText = 2000
 )
 
@@ -51,7 +51,7 @@ const (
 type Index struct {
 	entries  []entry
 	ids      map[string]int32 // of the terms
-	sorted   []string         // the terms, to find those that start alike
+	sorted   []string         // the terms that are words, to find those that start alike
 	postings [][]posting      // by term id
 }
 
@@ -83,11 +83,11 @@ func New(operations []Operation) *Index {
 		route := parseRoute(text.Prefix(op.Path, MaxText))
 		x.entries[i] = newEntry(op, route, summary)
 		for f, s := range [fields]string{op.Name, route.literals(), summary, details, op.Parameters} {
-			texts[i][f] = x.termIDs(text.Prefix(s, MaxText), known)
+			texts[i][f] = x.termIDs(strings.ToValidUTF8(s[:min(len(s), MaxText)], ""), known)
 			meanLength[f] += float64(len(texts[i][f])) / float64(len(operations))
 		}
 	}
-	x.sorted = slices.Sorted(maps.Keys(x.ids))
+	slices.Sort(x.sorted)
 	x.postings = make([][]posting, len(x.ids))
 	for i := range texts {
 		x.post(int32(i), &texts[i], &meanLength)
@@ -124,16 +124,26 @@ func (x *Index) termIDs(s string, known map[string][]int32) []int32 {
 		found, ok := known[chunk]
 		if !ok {
 			for _, term := range terms(chunk) {
-				if _, ok := x.ids[term]; !ok {
-					x.ids[term] = int32(len(x.ids))
-				}
-				found = append(found, x.ids[term])
+				found = append(found, x.idOf(term))
 			}
 			known[chunk] = found
 		}
 		ids = append(ids, found...)
 	}
 	return ids
+}
+
+func (x *Index) idOf(term string) int32 {
+	id, known := x.ids[term]
+	if known {
+		return id
+	}
+	id = int32(len(x.ids))
+	x.ids[term] = id
+	if first, _ := utf8.DecodeRuneInString(term); !unspaced(first) {
+		x.sorted = append(x.sorted, term)
+	}
+	return id
 }
 
 // post adds an operation to the postings of its terms, with their weighted frequencies as scores.
@@ -159,19 +169,24 @@ func (x *Index) post(entry int32, texts *[fields][]int32, meanLength *[fields]fl
 // weigh turns frequencies into scores, now that each term's rarity is known.
 func (x *Index) weigh() {
 	shares := make([]float32, len(x.entries))
-	for _, term := range x.sorted {
-		list := x.postings[x.ids[term]]
+	isVerb := map[int]bool{}
+	for verb := range verbs() {
+		if id, used := x.ids[verb]; used {
+			isVerb[int(id)] = true
+		}
+	}
+	for id, list := range x.postings {
 		holders := 0.0 // a word that many operations mention in passing still tells the few that are about it
 		for _, p := range list {
 			holders += min(1, float64(p.score))
 		}
 		rarity := float32(math.Log(1 + (float64(len(x.entries))-holders+0.5)/(holders+0.5)))
-		isVerb := verbs()[term] != 0
+
 		for i := range list {
 			p := &list[i]
 			p.score = rarity * p.score * (saturation + 1) / (p.score + saturation)
 			p.share = rarity * p.share
-			if isVerb {
+			if p.share > 0 && isVerb[id] {
 				p.share = 0
 			}
 			shares[p.entry] += p.share

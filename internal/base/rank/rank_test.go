@@ -120,3 +120,19 @@ func BenchmarkSearch(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkChinese indexes 3 MB of text in which almost no pair of characters comes twice.
+func BenchmarkChinese(b *testing.B) {
+	random := rand.New(rand.NewPCG(1, 2))
+	operations := make([]rank.Operation, 1000)
+	for i := range operations {
+		text := make([]rune, 1000)
+		for j := range text {
+			text[j] = 0x4e00 + random.Int32N(3000)
+		}
+		operations[i] = rank.Operation{Name: fmt.Sprint("get_", i), Description: string(text)}
+	}
+	for b.Loop() {
+		rank.New(operations)
+	}
+}
