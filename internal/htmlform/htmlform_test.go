@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/aura-mcp/aura-mcp/internal/htmlform"
+	"github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 
 func TestAControlBelongsToTheFormThatABrowserGivesIt(t *testing.T) {
