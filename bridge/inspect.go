@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -66,4 +67,26 @@ func (b *Bridge) Inspect(ctx context.Context, site string) (*SiteInfo, error) {
 		info.SignIn = new(c.SignIn.Definition())
 	}
 	return info, nil
+}
+
+// Reading is what one read of [Bridge.Check] gave.
+type Reading struct {
+	Tool string
+	// Status is 0 if no reply came. Header is as the site sent it, and is not masked.
+	Status int
+	Header http.Header
+	// Works is set for a success that is no web page, SignedOut if the site wanted a sign-in,
+	// and WebPage if it gave one where the manifest promises data.
+	Works, SignedOut, WebPage bool
+}
+
+// Check tries a site for the context's user, with up to three reads that need no argument and are safe to send unasked.
+// It follows no redirect, and does not sign in. Its errors are those of [Bridge.Inspect].
+func (b *Bridge) Check(ctx context.Context, site string) ([]Reading, error) {
+	found, err := b.signIns.Check(ctx, site)
+	var readings []Reading
+	for _, reading := range found {
+		readings = append(readings, Reading(reading))
+	}
+	return readings, err
 }

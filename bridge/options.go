@@ -81,6 +81,8 @@ type Site struct {
 	Manifest string
 	// ManifestRoot is the folder under which the references of a Manifest that is a file may lead. The default is the file's own.
 	ManifestRoot string
+	// APIPath goes between URL and the paths of an OpenAPI document, in place of the path of its server. "/" is for none.
+	APIPath string
 	// Pin is the digest, "sha256:…", of the only manifest to accept.
 	Pin string
 	// APIOrigins may be sent requests, beside the origin of URL.
@@ -119,6 +121,8 @@ type Site struct {
 	// Tools overrides [Options.Tools]. List holds globs of the ids to list even in search mode.
 	Tools ToolMode
 	List  []string
+	// ShortNames names a tool after the short form of a generated id, and keeps the verb of a name that is cut.
+	ShortNames bool
 	// Capabilities fits the site's capabilities to a model.
 	Capabilities []Fit
 	// Files is the one folder that uploads are read from and downloads are saved to. It serves only the owner.

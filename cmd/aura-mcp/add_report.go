@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/addsite"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/app/install"
@@ -13,31 +14,49 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
-func (a *app) printExisting(site addsite.Report) {
-	a.out.printf("%s is already in %s, as %s.\n", site.Base, site.ConfigPath, site.Name)
+func (a *app) printExisting(site addsite.Report, configPath string) {
+	a.out.printf("%s is already in %s, as %s.\n", site.Base, configPath, site.Site.Name)
 	if site.Copy != "" {
 		a.out.printf("Renewed its copy of the document, %s.\n", site.Copy)
 	}
 }
 
-func (a *app) printAdded(site addsite.Report) {
+func (a *app) printAdded(site addsite.Report, configPath string) {
 	p, info := a.out, site.Info
-	if site.Conversion != nil {
-		p.printf("Found %s (%s) at %s.\n", info.Title, site.Conversion.Format, text.Line(weburl.WithoutQuery(site.Source), 500))
-	}
 	if site.Copy != "" {
-		p.printf("The document needs the token, so a copy is saved as %s.\n", site.Copy)
+		p.printf("The document needs a sign-in, so a copy is saved as %s.\n", site.Copy)
 	}
-	p.printf("Added %s (%s, %s) to %s.\n", p.paint(bold, site.Name), info.URL, plural(len(info.Tools), "tool", "tools"), site.ConfigPath)
-	if site.Searched {
+	p.printf("Added %s (%s, %s) to %s.\n", p.paint(bold, info.Name), info.URL, plural(len(info.Tools), "tool", "tools"), configPath)
+	if site.Site.Tools == bridge.ToolsSearch {
 		p.printf("That is too many to list, so the assistant will search them.\n")
 	}
-	if site.Conversion == nil {
-		return
+	if lines := config.FindingsOf(site.Site).Lines(); lines != nil {
+		p.printf("It has these settings, which were worked out:\n")
+		for _, line := range lines {
+			p.printf("  %s\n", text.Line(line, 500))
+		}
 	}
+	if site.LeftTypedPath {
+		p.printf("The API does not answer under the path that you gave, and does at %s.\n", info.URL)
+	}
+	if site.Conversion != nil {
+		a.printOtherServer(site)
+	}
+	switch seen := site.Seen; {
+	case seen.Works != "":
+		p.printf("Checked with a read: %s works.\n", seen.Works)
+	case seen.WantsSignIn != "" && site.Proof == nil:
+		p.printf("The site answers, and wants a sign-in.\n")
+	case site.Proof == nil:
+		p.printf("The site is not checked: %s.\n", seen.Doubt)
+	}
+}
+
+func (a *app) printOtherServer(site addsite.Report) {
 	server, err := url.Parse(site.Conversion.Server)
 	if err == nil && server.Host != "" && server.Hostname() != site.Base.Hostname() && !weburl.IsLoopback(server.Hostname()) {
-		p.printf("Requests go to %s, though the document names %s as its server.\n", info.URL, text.Line(site.Conversion.Server, 200))
+		a.out.printf("Requests go to %s, though the document names %s as its server.\n",
+			site.Info.URL, text.Line(site.Conversion.Server, 200))
 	}
 }
 
@@ -45,10 +64,14 @@ func (a *app) printNextSteps(site addsite.Report) {
 	p, info := a.out, site.Info
 	switch {
 	case site.Proof == nil:
-	case site.Proof.Checked:
+	case site.Proof.Checked && site.Way == addsite.ByToken:
 		p.printf("Signed in with the token.\n")
-	default:
+	case site.Proof.Checked:
+		p.printf("Signed in.\n")
+	case site.Way == addsite.ByToken:
 		p.printf("The token is saved, but not checked: %s.\n", site.Proof.Why)
+	default:
+		p.printf("The sign-in is saved, but not checked: %s.\n", site.Proof.Why)
 	}
 	if info.Trouble != "" {
 		p.printf("%s %s.\n", p.paint(yellow, "But"), info.Trouble)
@@ -66,15 +89,18 @@ func (a *app) printWaysToSignIn(site addsite.Report) {
 	if site.Conversion != nil {
 		declared = site.Conversion.SignIn
 	}
-	if info.SignIn != nil {
-		a.out.printf("  %s\n      to sign in, if you have an account there\n", a.commandLine("login", site.Name))
+	byOwnWay := site.Way == addsite.ByForm || info.SignIn != nil && site.Way != addsite.ByBasic
+	unknown := site.Way == addsite.NoWay || site.Way == addsite.Guessed
+	if byOwnWay {
+		a.out.printf("  %s\n      to sign in, if you have an account there\n", a.commandLine("login", info.Name))
 	}
 	// Many documents say nothing of the token that their API needs.
-	if info.SignIn == nil && info.AuthHint == "bearer" || site.Conversion != nil && (declared.Token || !declared.Basic) {
-		a.out.printf("  %s\n      to sign in, if you have a token\n", a.commandLine("login", site.Name, "--token"))
+	mayTakeToken := info.SignIn == nil && info.AuthHint == "bearer" || site.Conversion != nil && (declared.Token || !declared.Basic)
+	if site.Way == addsite.ByToken || unknown && mayTakeToken {
+		a.out.printf("  %s\n      to sign in, if you have a token\n", a.commandLine("login", info.Name, "--token"))
 	}
-	if declared.Basic && !declared.Token {
-		a.out.printf("  %s\n      to sign in with a user and a password\n", a.commandLine("login", site.Name, "--basic"))
+	if site.Way == addsite.ByBasic || site.Way == addsite.Guessed || unknown && declared.Basic && !declared.Token {
+		a.out.printf("  %s\n      to sign in with a user and a password\n", a.commandLine("login", info.Name, "--basic"))
 	}
 	if oauth := declared.OAuth; oauth != nil {
 		client := "a client"
@@ -82,7 +108,7 @@ func (a *app) printWaysToSignIn(site addsite.Report) {
 			client += " with the redirect URI http://127.0.0.1/oauth/callback"
 		}
 		a.out.printf("  %s\n      to sign in by OAuth. First register %s,\n      and put this under %s in the config:\n\n%s\n",
-			a.commandLine("login", site.Name), client, site.Name, oauthBlock(oauth))
+			a.commandLine("login", info.Name), client, info.Name, oauthBlock(oauth))
 	}
 }
 

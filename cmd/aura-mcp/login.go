@@ -14,11 +14,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
+	"github.com/aura-mcp/aura-mcp/internal/app/addsite"
 	"github.com/aura-mcp/aura-mcp/internal/app/browser"
 	"github.com/aura-mcp/aura-mcp/internal/base/form"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
 type loginFlags struct {
@@ -101,9 +103,8 @@ func (a *app) signInMethod(ctx context.Context, site bridge.Site, address string
 
 func (a *app) askBasic(ctx context.Context, address string) (bridge.Basic, error) {
 	a.aside.printf("Signing in to %s. The password will be stored, unencrypted.\n", address)
-	answers, err := a.prompter().fill(ctx, []form.Field{
-		{Path: []string{"user"}, Required: true}, {Path: []string{"password"}, Required: true, Secret: true},
-	})
+	a.warnOfPlainHTTP(address)
+	answers, err := a.prompter().fill(ctx, addsite.BasicFields)
 	given := jsondoc.ParseObject(answers)
 	return bridge.Basic{User: given.Text("user"), Password: given.Text("password")}, err
 }
@@ -155,12 +156,22 @@ func (a *app) person(ctx context.Context, site string) bridge.Person {
 	return bridge.Person{
 		Fill: func(fields json.RawMessage) (json.RawMessage, error) {
 			a.aside.printf("Signing in to %s.\n", site)
+			a.warnOfPlainHTTP(site)
 			return a.prompter().fill(ctx, form.Fields(fields))
 		},
-		Visit: func(address string) {
-			a.aside.printf("To sign in to %s, open this in a browser on this machine:\n\n  %s\n\n", site, text.Line(address, 4000))
-			browser.Open(address)
-		},
+		Visit: func(address string) { a.sendToOAuth(site, address) },
+	}
+}
+
+func (a *app) sendToOAuth(site, address string) {
+	a.aside.printf("To sign in to %s, open this in a browser on this machine:\n\n  %s\n\n", site, text.Line(address, 4000))
+	browser.Open(address)
+}
+
+func (a *app) warnOfPlainHTTP(site string) {
+	if u, err := url.Parse(site); err == nil && !weburl.IsSecure(u) {
+		a.aside.printf("%s this address is plain http, so anyone on the network can read what you send. Ctrl-C stops here.\n",
+			a.aside.paint(yellow, "Warning:"))
 	}
 }
 

@@ -15,6 +15,8 @@ type Options struct {
 	Source string
 	// Site is where requests will go, if that is known.
 	Site *url.URL
+	// APIPath, if set, goes between Site and each operation's path, whatever the document says. "/" is for none.
+	APIPath string
 	// Load reads a file that the document refers to, by its address relative to the document.
 	Load aura.Loader
 	// Keep picks the operations to convert. It does not change their ids.
@@ -40,7 +42,9 @@ type Result struct {
 	Notes []string
 	// Server is the origin that the document names for its requests, if it names one.
 	Server string
-	SignIn SignIn
+	// APIPath is what went between the site's URL and each operation's path.
+	APIPath string
+	SignIn  SignIn
 }
 
 // SignIn is what a document says about credentials.

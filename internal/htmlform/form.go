@@ -16,6 +16,8 @@ type Form struct {
 	Page *url.URL
 	// Action is where it says to post. It is the zero URL if that is no address.
 	Action *url.URL
+	// Posts is set if its method is POST. One with a password and no method is sent by a script.
+	Posts bool
 	// Fields are its controls that have a name and are not disabled, in the page's order.
 	Fields []Field
 

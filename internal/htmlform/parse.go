@@ -129,6 +129,7 @@ func (r *reader) labelOf(control *html.Node) string {
 func (r *reader) addForm(n *html.Node) {
 	f := &Form{
 		Page: r.page, Action: resolve(r.base, attribute(n, "action"), r.page), encoding: r.encoding,
+		Posts:     strings.EqualFold(attribute(n, "method"), "post"),
 		multipart: strings.EqualFold(attribute(n, "enctype"), "multipart/form-data"),
 	}
 	for label := range strings.FieldsSeq(strings.ReplaceAll(attribute(n, "accept-charset"), ",", " ")) {

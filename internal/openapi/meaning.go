@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aura-mcp/aura-mcp/internal/base/intent"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
@@ -35,6 +36,11 @@ func (op *operation) effect() string {
 		return "read"
 	}
 	return ""
+}
+
+// onlyReads reports whether the bridge will take the operation for a read.
+func (op *operation) onlyReads() bool {
+	return op.method == http.MethodGet && !intent.Ending.Starts(op.id) || op.effect() == "read" && !intent.Consent.In(op.id)
 }
 
 // promisesOnlyJSON reports whether a web page cannot be a successful reply to the operation.

@@ -75,7 +75,7 @@ func Convert(data []byte, opts conversion.Options) (*conversion.Result, error) {
 		return nil, &conversion.Error{File: c.files[0].name, Line: c.files[0].lastLine(), Cause: "it seems to be cut short: " + sign}
 	}
 	c.servers = c.readServers(operations)
-	result := &conversion.Result{Format: format, Server: c.servers.main.origin}
+	result := &conversion.Result{Format: format, Server: c.servers.main.origin, APIPath: c.servers.apiPath}
 	result.SignIn, result.Notes = c.readSecurity(operations)
 	operations, err = c.pick(operations)
 	if err != nil {

@@ -125,8 +125,8 @@ func TestOnlyADocumentWithTooManyOperationsIsNarrowed(t *testing.T) {
 func TestOneBadOperationCostsOnlyItself(t *testing.T) {
 	made := convert(t, v3+`paths:
   /good: {get: {operationId: good}, head: {operationId: peek}, additionalOperations: {COPY: {operationId: twin}}}
-  /a: {get: {operationId: dangling, parameters: [{$ref: '#/nowhere'}]}}
-  /b: {get: {operationId: nameless, parameters: [{in: query}]}}
+  /a: {put: {operationId: dangling, parameters: [{$ref: '#/nowhere'}]}}
+  /b: {get: {operationId: purge_nameless, parameters: [{in: query}]}}
   /c: {post: {operationId: loop, requestBody: {content: {application/json: {schema: {properties: {x: {$ref: '#/a'}}}}}}}}
   /d: {get: just words}
   /e: {$ref: other.yaml}
@@ -135,13 +135,28 @@ a: {$ref: '#/a'}`, conversion.Options{})
 	Equal(t, made.ids(), []string{"good", "partly"})
 	Equal(t, made.LeftOut, []aura.LeftOut{
 		{ID: "dangling", Reason: `api.yaml:4: $ref "#/nowhere" points to nothing`},
-		{ID: "nameless", Reason: `api.yaml:5: a parameter needs an "in", and a "name" of at most 200 bytes`},
+		{ID: "purge_nameless", Reason: `api.yaml:5: a parameter needs an "in", and a "name" of at most 200 bytes`},
 		{ID: "loop", Reason: `api.yaml:10: $ref "#/a" is part of a loop of references that never reaches a definition`},
 		{ID: "get_d", Reason: "api.yaml:7: the operation is a string, not an object"},
 		{ID: "e", Reason: `api.yaml:8: $ref "other.yaml" names another file, and none can be read from here`},
 	})
 	Equal(t, made.Notes, []string{"peek: left out, as AURA has no HEAD", "twin: left out, as AURA has no COPY",
 		`partly: a value is not checked, because api.yaml:9: $ref "#/gone" points to nothing`})
+}
+
+func TestABadParameterCostsAReadOnlyItself(t *testing.T) {
+	made := convert(t, v3+`paths:
+  /a/{id}: {get: {operationId: read, parameters: [{$ref: '#/nowhere'}, {in: nowhere, name: n}, {in: query, name: good},
+    {in: query, name: state, schema: {$ref: '#/gone'}}]}}`, conversion.Options{})
+	Equal(t, made.request(t, "https://site.test", `{"id":"1","good":2,"state":"x"}`), "GET /a/1?good=2&state=x")
+	Contains(t, made.Notes, `"#/nowhere" points to nothing`, `is in "nowhere"`, `"#/gone" points to nothing`)
+}
+
+func TestAnAPIPathReplacesTheServers(t *testing.T) {
+	for path, want := range map[string]string{"": "GET /v1/a", "/": "GET /a", "/x/": "GET /x/a"} {
+		made := convert(t, v3+"servers: [{url: /v1}]\npaths: {/a: {get: {}}}", conversion.Options{APIPath: path})
+		Equal(t, made.request(t, "https://site.test", "{}"), want)
+	}
 }
 
 func TestReferencesAreRelativeToTheirOwnFile(t *testing.T) {

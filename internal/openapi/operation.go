@@ -16,7 +16,10 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
-const maxID = 200
+const (
+	maxID    = 200
+	maxNotes = 10 // of one operation
+)
 
 var (
 	methods      = []string{"get", "post", "put", "patch", "delete"}
@@ -32,6 +35,7 @@ type operation struct {
 	id           string
 	method, path string
 	parameters   []*jsondoc.Object // the path's and its own, with references followed
+	unreadable   []error           // why each of its other parameters cannot be read
 	err          error             // why it is left out
 	notes        []string
 
@@ -40,7 +44,7 @@ type operation struct {
 }
 
 func (op *operation) note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(op.notes, note) && len(op.notes) < 10 {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(op.notes, note) && len(op.notes) < maxNotes {
 		op.notes = append(op.notes, note)
 	}
 }
@@ -106,7 +110,7 @@ func (c *converter) operation(path, method string, item *jsondoc.Object, value a
 	case op.Object == nil:
 		op.err = faultAt(item, "the operation is a %s, not an object", jsondoc.TypeOf(value))
 	default:
-		op.parameters, op.err = c.parameters(op)
+		op.parameters = c.parameters(op)
 	}
 	return op
 }
@@ -152,6 +156,12 @@ func (c *converter) read(op *operation) error {
 	op.action = action{names: names{}, wires: names{}}
 	if err := c.readParameters(op); err != nil {
 		return err
+	}
+	for _, err := range op.unreadable {
+		if !op.onlyReads() { // the parameter may be what keeps a write narrow
+			return err
+		}
+		op.note("a parameter is left out or not checked, because %v", c.locate(err))
 	}
 	if err := c.readBody(op); err != nil {
 		return err

@@ -44,19 +44,18 @@ func placeOf(parameter *jsondoc.Object) place {
 }
 
 // parameters returns those of the path and of the operation, which replace the path's.
-func (c *converter) parameters(op *operation) ([]*jsondoc.Object, error) {
+func (c *converter) parameters(op *operation) []*jsondoc.Object {
 	var list []*jsondoc.Object
 	index := map[place]int{}
 	for _, value := range slices.Concat(op.item.Array("parameters"), op.Array("parameters")) {
 		c.budget.Spend(memberSteps)
 		parameter, err := c.follow(value)
-		if err != nil {
-			return nil, err
-		}
 		p := placeOf(parameter)
 		switch i, replaces := index[p]; {
+		case err != nil:
+			c.lose(op, err)
 		case p.in == "" || p.name == "" && p.in != "body" || len(p.name) > maxID:
-			return nil, faultAt(cmp.Or(parameter, op.Object), `a parameter needs an "in", and a "name" of at most %d bytes`, maxID)
+			c.lose(op, faultAt(cmp.Or(parameter, op.Object), `a parameter needs an "in", and a "name" of at most %d bytes`, maxID))
 		case replaces:
 			list[i] = parameter
 		default:
@@ -64,7 +63,14 @@ func (c *converter) parameters(op *operation) ([]*jsondoc.Object, error) {
 			list = append(list, parameter)
 		}
 	}
-	return list, nil
+	return list
+}
+
+// lose notes why a parameter cannot be read.
+func (c *converter) lose(op *operation, why error) {
+	if c.budget.Spend(faultSteps) && len(op.unreadable) < maxNotes {
+		op.unreadable = append(op.unreadable, why)
+	}
 }
 
 // readParameters makes the template, and an argument of each parameter in the path, the query and the headers.
@@ -101,12 +107,12 @@ func (c *converter) readParameters(op *operation) error {
 		case p.in == "header":
 			others = append(others, parameter)
 		case p.in != "body" && p.in != "formdata":
-			return faultAt(parameter, "the parameter %q is in %.40q, which is not a part of a request", p.name, p.in)
+			c.lose(op, faultAt(parameter, "the parameter %q is in %.40q, which is not a part of a request", p.name, p.in))
 		}
 	}
-	err := c.readRoute(op, route, inRoute)
+	c.readRoute(op, route, inRoute)
 	if whole != nil {
-		err = cmp.Or(err, c.readWholeQuery(op, whole))
+		c.readWholeQuery(op, whole)
 	}
 	for _, parameter := range others {
 		name := scalarText(parameter.Get("name"))
@@ -119,24 +125,21 @@ func (c *converter) readParameters(op *operation) error {
 			}
 			op.wires.claim(wire)
 		}
-		_, bad := c.addParameter(op, parameter, argument{name: name, wire: wire, location: location, required: isRequired(parameter)})
-		err = cmp.Or(err, bad)
+		c.addParameter(op, parameter, argument{name: name, wire: wire, location: location, required: isRequired(parameter)})
 	}
-	return err
+	return nil
 }
 
 // readWholeQuery reads OpenAPI 3.2's querystring: an object whose members are the query's fields, or else one text.
-func (c *converter) readWholeQuery(op *operation, parameter *jsondoc.Object) error {
+func (c *converter) readWholeQuery(op *operation, parameter *jsondoc.Object) {
 	name := scalarText(parameter.Get("name"))
 	a := argument{name: name, wire: op.wires.claim(variableName(name)), location: "path", required: isRequired(parameter)}
-	m, err := c.contentOf(parameter)
-	if err != nil {
-		return err
-	}
+	m, badMedia := c.contentOf(parameter)
 	n, err := c.schemas.Fold(m.entry.Get("schema"))
 	switch {
-	case err != nil:
-		return err
+	case badMedia != nil || err != nil:
+		c.lose(op, cmp.Or(badMedia, err))
+		return
 	case m.kind != formType:
 		op.template += "?{" + a.wire + "}"
 	case slices.Equal(n.Types(), []string{"string"}):
@@ -145,8 +148,7 @@ func (c *converter) readWholeQuery(op *operation, parameter *jsondoc.Object) err
 		a.location = "query"
 		a.style = object("style", "form", "explode", true)
 	}
-	_, err = c.addParameter(op, parameter, a)
-	return err
+	c.addParameter(op, parameter, a)
 }
 
 // contentOf returns the media type that a parameter has in place of a schema. Its entry is nil if it has none.
@@ -180,7 +182,7 @@ func (c *converter) onlyValue(parameter *jsondoc.Object) string {
 }
 
 // readRoute turns a path into a template. A variable that the document does not declare takes any text.
-func (c *converter) readRoute(op *operation, route string, declared map[string]*jsondoc.Object) (err error) {
+func (c *converter) readRoute(op *operation, route string, declared map[string]*jsondoc.Object) {
 	expressions := map[string]string{}
 	route = routePart.ReplaceAllStringFunc("/"+strings.TrimPrefix(strings.TrimSpace(route), "/"), func(part string) string {
 		name, slash, spansSegments := variableIn(part)
@@ -196,13 +198,12 @@ func (c *converter) readRoute(op *operation, route string, declared map[string]*
 			parameter = object("type", "string")
 		}
 		wire := op.wires.claim(variableName(name))
-		n, bad := c.addParameter(op, parameter, argument{name: name, wire: wire, required: true})
-		err = cmp.Or(err, bad)
+		n := c.addParameter(op, parameter, argument{name: name, wire: wire, required: true})
 		operator := map[string]string{"label": ".", "matrix": ";"}[parameter.Text("style")]
-		if spansSegments || operator == "" && bad == nil && keepsSlashes(parameter, n) {
+		if spansSegments || operator == "" && keepsSlashes(parameter, n) {
 			operator = "+"
 		}
-		if bad == nil && parameter.Get("explode") == true && c.isCompound(n) {
+		if parameter.Get("explode") == true && c.isCompound(n) {
 			wire += "*"
 		}
 		expressions[name] = "{" + operator + wire + "}"
@@ -210,7 +211,6 @@ func (c *converter) readRoute(op *operation, route string, declared map[string]*
 	})
 
 	op.template = strings.ReplaceAll(c.servers.prefix(op), "/:", "/%3A") + strings.TrimSpace(route)
-	return err
 }
 
 // variableIn reads {id}, and routers' forms: /:id, /<int:id>, {id:[0-9]+}, and {+key}, {key+}, {*key} or {name=shelves/*} for a subpath.
@@ -237,24 +237,24 @@ func keepsSlashes(parameter *jsondoc.Object, n *schema.Level) bool {
 	return strings.Contains(literals, "/") && !strings.Contains(literals, ":")
 }
 
-// addParameter completes an argument with a parameter's schema and style.
-func (c *converter) addParameter(op *operation, parameter *jsondoc.Object, a argument) (*schema.Level, error) {
+// addParameter completes an argument with a parameter's schema and style. One whose schema cannot be read takes any value.
+func (c *converter) addParameter(op *operation, parameter *jsondoc.Object, a argument) *schema.Level {
 	a.source = parameter // Swagger writes a schema's keywords in the parameter itself
 	if own := parameter.Object("schema"); own != nil {
 		a.source = c.described(own, parameter)
 	}
-	m, err := c.contentOf(parameter)
-	if err != nil {
-		return nil, err
-	}
+	m, badMedia := c.contentOf(parameter)
 	if m.entry != nil {
 		a.source = c.described(m.entry.Object("schema"), parameter)
 	}
 	c.budget.Spend(argumentSteps)
 	n, err := c.schemas.Fold(a.source)
+	if err := cmp.Or(badMedia, err); err != nil {
+		c.lose(op, err)
+		a.source = c.described(nil, parameter)
+		n, _ = c.schemas.Fold(nil)
+	}
 	switch {
-	case err != nil:
-		return nil, err
 	case a.style != nil:
 	case strings.Contains(m.kind, "json"):
 		a.style = typedStyle(jsonType, n)
@@ -268,7 +268,7 @@ func (c *converter) addParameter(op *operation, parameter *jsondoc.Object, a arg
 		a.name += "_" + cmp.Or(a.location, "path")
 	}
 	op.add(a)
-	return n, nil
+	return n
 }
 
 // described gives a schema the description of the parameter or the body that has it.

@@ -24,11 +24,12 @@ type server struct {
 
 // servers decides where each operation's requests go.
 type servers struct {
-	budget *conversion.Budget
-	site   server
-	source *url.URL // what relative servers start from
-	main   server
-	hosts  []string // those that stand for the site
+	budget  *conversion.Budget
+	site    server
+	source  *url.URL // what relative servers start from
+	main    server
+	apiPath string   // what goes between the site's URL and the main server's operations
+	hosts   []string // those that stand for the site
 }
 
 func (c *converter) readServers(operations []*operation) servers {
@@ -60,6 +61,7 @@ func (c *converter) readServers(operations []*operation) servers {
 		s.hosts = append(s.hosts, one.host)
 	}
 	s.main = s.choose(all)
+	s.apiPath = strings.TrimRight(cmp.Or(c.opts.APIPath, s.main.path[overlap(s.site.path, s.main.path):]), "/")
 	return s
 }
 
@@ -132,6 +134,9 @@ func (s *servers) prefix(op *operation) string {
 	own := s.main
 	if list := s.parse(op.servers()); list != nil {
 		own = s.choose(list)
+	}
+	if own == s.main {
+		return s.apiPath
 	}
 	shared := overlap(s.site.path, own.path)
 	sharedWithMain := overlap(s.site.path, s.main.path)

@@ -22,8 +22,12 @@ type Place struct {
 	Manifest string
 	// Root is the folder under which a file's references may lead. The default is the file's own.
 	Root string
+	// APIPath, if set, replaces the path of the server that a converted document names.
+	APIPath string
 	// Narrow picks the operations of a document that has too many to convert. It may be nil.
 	Narrow conversion.Filter
+
+	ownOrigin bool // a redirect may not even lead to https or to www., as the request carries a password
 }
 
 // Find fetches the document that describes a site and gives it to read, whose error may say that

@@ -29,6 +29,9 @@ func fetch(ctx context.Context, client *upstream.Client, place Place, address st
 		return nil, errors.Unwrap(err)
 	}
 	r := request{site: cmp.Or(place.Site, target), target: target, mayRedirect: sameSite}
+	if place.ownOrigin {
+		r.mayRedirect = sameOrigin
+	}
 	if last != nil && last.asked == address {
 		r.etag = last.Header.Get("Etag")
 	}

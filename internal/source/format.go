@@ -25,7 +25,10 @@ var formats = []*Format{
 			"/api/openapi.json", "/api/openapi.yaml", "/api/swagger.json", "/api/schema/", "/api/spec.yaml",
 			"/api/v1/openapi.json", "/api/v3/schema/", "/v3/api-docs", "/v2/api-docs", "/api-docs", "/api-json", "/q/openapi",
 			"/openapi/v2", "/openapi/v1.json", "/swagger/v1/swagger.json", "/swagger/doc.json", "/docs/openapi.json",
-			"/.well-known/openapi.json",
+			"/.well-known/openapi.json", "/api/v1/swagger.json", "/api/v1/swagger.yaml", "/api/v1/openapi.yaml", "/api/v2/openapi.json",
+			"/api/v2/swagger.json", "/api/swagger.yaml", "/api/openapi", "/api/spec.json", "/api/doc.json", "/api/docs.json",
+			"/api/docs-json", "/api/docs/openapi.json", "/api/swagger/doc.json", "/api-docs/openapi.json", "/api-docs/swagger.json",
+			"/swagger/swagger.json", "/docs/swagger.json", "/v1/openapi.json", "/apispec_1.json",
 		},
 	},
 	AURA,
@@ -129,7 +132,9 @@ func (d *Document) convert(ctx context.Context, keep conversion.Filter) (*conver
 	if d.Format == nil {
 		return nil, unclaimed(d)
 	}
-	opts := conversion.Options{Source: d.Source, Site: d.Base, Load: d.Loader(ctx), Keep: keep, Narrow: d.place.Narrow}
+	opts := conversion.Options{
+		Source: d.Source, Site: d.Base, APIPath: d.place.APIPath, Load: d.Loader(ctx), Keep: keep, Narrow: d.place.Narrow,
+	}
 	return d.Format.convert(d.Data, opts)
 }
 

@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
-	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
-	"github.com/aura-mcp/aura-mcp/internal/conversion"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -24,7 +22,13 @@ type Query struct {
 	Typed string
 	// Token is sent, to the site only, for a document that is refused without it.
 	Token string
+	// Basic is a value for Authorization, and Cookies gives one for Cookie. Those go to the site's very origin only.
+	Basic   string
+	Cookies func(*url.URL) string
 }
+
+// ErrRefused means that the site turned down a [Query]'s Basic. It is not tried twice, as that can lock an account.
+var ErrRefused = errors.New("the site did not take the user and password")
 
 // Found is a site's manifest or OpenAPI document. Its Base is the site's URL.
 type Found struct {
@@ -32,42 +36,27 @@ type Found struct {
 	Description
 	// Address is the value for [Place.Manifest]. It is empty for the well-known path.
 	Address string
-	// Private is set if it took the token. Scheme is then the one that the site asked for, if it named one.
+	// Private is set if it took a credential. Scheme is then the one that the site asked for, if it named one.
 	Private bool
 	Scheme  string
+	// IsTyped is set if the typed address is the document's own.
+	IsTyped bool
 }
 
-// NotFoundError lists what a search tried.
-type NotFoundError struct {
-	// Denied is set if some place asked for credentials.
-	Denied bool
-
-	causes []string
-	places map[string][]string // by cause
+// AllUnder reports whether each capability's path starts with this one.
+func (f *Found) AllUnder(path string) bool {
+	return !slices.ContainsFunc(f.Manifest.Capabilities, func(c *aura.Capability) bool { return !strings.HasPrefix(c.Template, path+"/") })
 }
 
-func (e *NotFoundError) Error() string {
-	const width = 100
-	message := "found neither " + strings.Join(formatNames(), " nor ") + ". Tried:"
-	for _, cause := range e.causes {
-		line := "  " + cause + ":"
-		for _, place := range e.places[cause] {
-			if len(line)+len(place) >= width {
-				message, line = message+"\n"+line, "     "
-			}
-			line += " " + place
-		}
-		message += "\n" + line
-	}
-	return message
-}
-
-func (e *NotFoundError) add(place, cause string) {
-	cause = text.Line(cause, 400)
-	if e.places[cause] == nil {
-		e.causes = append(e.causes, cause)
-	}
-	e.places[cause] = append(e.places[cause], text.Line(weburl.WithoutQuery(place), 200))
+// At returns the document as it reads for a site at another URL, or with another [Place.APIPath].
+func (f *Found) At(ctx context.Context, base *url.URL, apiPath string) (*Found, error) {
+	moved := *f
+	moved.Document = new(*f.Document)
+	moved.Base = base
+	moved.place.APIPath = apiPath
+	var err error
+	moved.Description, err = moved.Describe(ctx)
+	return &moved, err
 }
 
 // search is one run of [Search].
@@ -90,42 +79,71 @@ func Search(ctx context.Context, client *upstream.Client, q Query) (*Found, erro
 		}
 		return found, in(q.Manifest, err)
 	}
-	for _, address := range wellKnown(q.Site) {
-		found, err := s.open(ctx, address, q.Place)
-		// A manifest with a fault is to be mended, not passed over.
-		if _, status := errors.AsType[*statusError](err); endsSearch(err) ||
-			!status && !errors.Is(err, errAbsent) && !errors.Is(err, aura.ErrNotManifest) {
-			return found, in(address, err)
-		}
-		_ = s.note(address, err)
+	typed, err := s.first(ctx, s.typedDocument())
+	if err != nil {
+		return nil, err
+	}
+	if typed != nil {
+		typed.IsTyped = true
 	}
 	origin := weburl.Origin(q.Site)
+	bases := slices.Compact([]string{q.Site.String(), origin})
+	if typed != nil || slices.Contains([]string{".json", ".yaml", ".yml"}, path.Ext(q.Site.Path)) { // nothing lies under a document
+		bases = []string{origin}
+	}
+	if found, err := s.wellKnown(ctx, bases); found != nil || err != nil || typed != nil {
+		return cmp.Or(found, typed), err
+	}
 	for _, addresses := range []func() []string{
-		func() []string { return s.typedDocument() },
 		func() []string { return s.linksAt(ctx, q.Site.String(), linksInPage) },
 		func() []string { return s.linksInCatalogs(ctx) },
-		func() []string { return under(q.Site.String()) },
-		func() []string { return under(origin) },
+		func() []string { return under(bases) },
 	} {
-		for _, address := range addresses() {
-			if s.tried[address] {
-				continue
-			}
-			s.tried[address] = true
-			found, err := s.open(ctx, address, Place{Site: q.Site, Manifest: address})
-			if err == nil || endsSearch(err) {
-				return found, in(address, err)
-			}
-			_ = s.note(address, err)
+		if found, err := s.first(ctx, addresses()); found != nil || err != nil {
+			return found, err
 		}
 	}
 	return nil, &s.notFound
 }
 
-func under(base string) (addresses []string) {
-	for _, format := range formats {
-		for _, path := range format.usualPaths {
-			addresses = append(addresses, base+path)
+// wellKnown returns the first AURA manifest under one of the bases, or nil. One with a fault is to be mended, not passed over.
+func (s *search) wellKnown(ctx context.Context, bases []string) (*Found, error) {
+	for _, base := range bases {
+		address := base + aura.WellKnownPath
+		found, err := s.open(ctx, address, s.Place)
+		_, status := errors.AsType[*statusError](err)
+		if endsSearch(err) || !status && !errors.Is(err, errAbsent) && !errors.Is(err, aura.ErrNotManifest) {
+			return found, in(address, err)
+		}
+		_ = s.note(address, err)
+	}
+	return nil, nil
+}
+
+// first returns the first document at one of the addresses, or nil. An error ends the search.
+func (s *search) first(ctx context.Context, addresses []string) (*Found, error) {
+	for _, address := range addresses {
+		if s.tried[address] {
+			continue
+		}
+		s.tried[address] = true
+		place := s.Place
+		place.Manifest = address
+		found, err := s.open(ctx, address, place)
+		if err == nil || endsSearch(err) {
+			return found, in(address, err)
+		}
+		_ = s.note(address, err)
+	}
+	return nil, nil
+}
+
+func under(bases []string) (addresses []string) {
+	for _, base := range bases {
+		for _, format := range formats {
+			for _, path := range format.usualPaths {
+				addresses = append(addresses, base+path)
+			}
 		}
 	}
 	return addresses
@@ -137,7 +155,8 @@ func (s *search) typedDocument() []string {
 	if !weburl.IsURL(address) {
 		address = s.Site.Scheme + "://" + address
 	}
-	if u, err := url.Parse(address); err == nil && (s.Site.Path != "" || u.RawQuery != "") {
+	u, err := url.Parse(address)
+	if err == nil && (s.Site.Path != "" || u.RawQuery != "") && !strings.HasSuffix(u.Path, aura.WellKnownPath) {
 		return []string{weburl.Origin(s.Site) + u.RequestURI()}
 	}
 	return nil
@@ -149,43 +168,35 @@ func endsSearch(err error) bool {
 		return refused.Status == http.StatusTooManyRequests
 	}
 	failed, ok := errors.AsType[*upstream.Error](err)
-	return ok && (!failed.Sent || !failed.Lost && !errors.Is(err, upstream.ErrTooLarge))
+	return errors.Is(err, ErrRefused) || ok && (!failed.Sent || !failed.Lost && !errors.Is(err, upstream.ErrTooLarge))
 }
 
-func isDenied(err error) bool {
-	refused, ok := errors.AsType[*statusError](err)
-	return ok && refused.denied() || errors.Is(err, errSignInPage)
-}
-
-var errSignInPage = fmt.Errorf("it redirects to a sign-in page, so %w without credentials", errAbsent)
-
-// note records a failure, and returns all that have been recorded.
-func (s *search) note(address string, err error) error {
-	cause := err.Error()
-	if refused, ok := errors.AsType[*statusError](err); ok {
-		cause = refused.statusLine()
-	} else if bad, ok := errors.AsType[*conversion.Error](err); ok && bad.Line == 1 {
-		cause = bad.Cause
-	}
-	s.notFound.Denied = s.notFound.Denied || isDenied(err)
-	s.notFound.add(cmp.Or(strings.TrimPrefix(address, weburl.Origin(s.Site)), "/"), cause)
-	return &s.notFound
-}
-
-// open reads one address, with the token if it is refused without.
+// open reads one address, with the query's credential if it is refused without.
 func (s *search) open(ctx context.Context, address string, place Place) (*Found, error) {
 	found, err := s.read(ctx, s.client, address, place)
-	if u, bad := url.Parse(address); bad != nil || s.Token == "" || !isDenied(err) || !sameSite(s.Site, u) {
+	u, bad := url.Parse(address)
+	switch {
+	case bad != nil || err == nil:
 		return found, err
+	case s.Token != "" && isDenied(err) && sameSite(s.Site, u):
+		scheme := challengeIn(err).TokenScheme()
+		found, err = s.read(ctx, s.client.WithHeader("Authorization", cmp.Or(scheme, "Bearer")+" "+s.Token), address, place)
+		if err == nil {
+			found.Scheme = scheme
+		}
+	case !sameOrigin(s.Site, u):
+	case s.Basic != "" && isDenied(err):
+		place.ownOrigin = true
+		found, err = s.read(ctx, s.client.WithHeader("Authorization", s.Basic), address, place)
+		if refused, ok := errors.AsType[*statusError](err); ok && refused.Status == http.StatusUnauthorized {
+			return nil, ErrRefused
+		}
+	case s.Cookies != nil: // such a site may show a visitor its form at any path
+		place.ownOrigin = true
+		found, err = s.read(ctx, s.client.WithHeader("Cookie", s.Cookies(u)), address, place)
 	}
-	scheme := ""
-	if refused, ok := errors.AsType[*statusError](err); ok {
-		scheme = upstream.ChallengeOf(refused.Header).TokenScheme()
-	}
-	found, err = s.read(ctx, s.client.WithHeader("Authorization", cmp.Or(scheme, "Bearer")+" "+s.Token), address, place)
 	if err == nil {
 		found.Private = true
-		found.Scheme = scheme
 	}
 	return found, err
 }
@@ -215,13 +226,9 @@ func (s *search) read(ctx context.Context, client *upstream.Client, address stri
 		return nil, errSignInPage
 	case err != nil:
 		return nil, err
-	case guessed && d.Base.Path != "" && allUnder(found.Manifest, d.Base.Path): // the document's paths start from the origin
+	case guessed && d.Base.Path != "" && found.AllUnder(d.Base.Path): // the document's paths start from the origin
 		d.Base.Path = ""
 		d.Base.RawPath = ""
 	}
 	return found, nil
-}
-
-func allUnder(m *aura.Manifest, path string) bool {
-	return !slices.ContainsFunc(m.Capabilities, func(c *aura.Capability) bool { return !strings.HasPrefix(c.Template, path+"/") })
 }

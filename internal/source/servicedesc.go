@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,6 +45,9 @@ func (s *search) linksAt(ctx context.Context, address string, inBody func([]byte
 	return addresses
 }
 
+// viewerSetting finds the document that a page of Swagger UI or Redoc shows.
+var viewerSetting = regexp.MustCompile(`\b(?:url|spec-url)["']?\s*[:=]\s*["'](/[^"'\s]*(?:openapi|swagger|api-docs|schema)[^"'\s]*)["']`)
+
 func linksInPage(page []byte) (hrefs []string) {
 	for tokens := html.NewTokenizer(bytes.NewReader(page)); tokens.Next() != html.ErrorToken; {
 		if tag := tokens.Token(); tag.Data == "link" || tag.Data == "a" {
@@ -55,6 +59,9 @@ func linksInPage(page []byte) (hrefs []string) {
 				hrefs = append(hrefs, attributes["href"])
 			}
 		}
+	}
+	for _, match := range viewerSetting.FindAllSubmatch(page, maxLinks) {
+		hrefs = append(hrefs, string(match[1]))
 	}
 	return hrefs
 }

@@ -129,7 +129,7 @@ func (form) Judge(x *Exchange, soFar Verdict) Verdict {
 		return soFar
 	}
 	page := formURL(x.Catalog)
-	if weburl.IsSignInPath(page) || x.Reply.Redirect != nil && page.Path != "/" || signInForm(readForms(x.Reply)) != nil {
+	if weburl.IsSignInPath(page) || x.Reply.Redirect != nil && page.Path != "/" || htmlform.SignInForm(readForms(x.Reply)) != nil {
 		return SignedOut
 	}
 	return soFar

@@ -21,10 +21,10 @@ func readForms(reply *upstream.Reply) []*htmlform.Form {
 
 // formToFill returns the sign-in form of a page that should have one, or nil. It may be in a template that a script would show.
 func formToFill(reply *upstream.Reply) *htmlform.Form {
-	if f := signInForm(readForms(reply)); f != nil {
+	if f := htmlform.SignInForm(readForms(reply)); f != nil {
 		return f
 	}
-	return signInForm(withoutTraps(htmlform.ParseWithTemplates(reply.URL, reply.Header.Get("Content-Type"), reply.Body)))
+	return htmlform.SignInForm(withoutTraps(htmlform.ParseWithTemplates(reply.URL, reply.Header.Get("Content-Type"), reply.Body)))
 }
 
 func withoutTraps(forms []*htmlform.Form) []*htmlform.Form {
@@ -81,22 +81,6 @@ func accountOn(f *htmlform.Form) string {
 		}
 	}
 	return strings.Join(typed, "\n")
-}
-
-// signInForm returns the form with one password field, or nil. One with more is for signing up.
-// So is one that asks for a new password, unless it is alone: sites also say that to turn autofill off.
-func signInForm(forms []*htmlform.Form) (found *htmlform.Form) {
-	isNew := func(field htmlform.Field) bool { return isPassword(field) && field.Autocomplete == "new-password" }
-	for _, f := range forms {
-		switch {
-		case len(names(f, isPassword)) != 1:
-		case !slices.ContainsFunc(f.Fields, isNew):
-			return f
-		case found == nil:
-			found = f
-		}
-	}
-	return found
 }
 
 // showsAgain reports whether a page has the same sign-in form again, and not one such as "change your password".

@@ -79,11 +79,28 @@ func (v *Service) withOwnAccount(ctx context.Context, name string, change func(*
 
 // Inspect reports on a site for the context's user, once it has been asked for its manifest and their state.
 func (v *Service) Inspect(ctx context.Context, name string) (report account.Report, err error) {
+	err = v.withCatalog(ctx, name, func(a *account.Account, c *site.Catalog) {
+		if snapshot, err := a.Load(ctx, c); err == nil {
+			a.Probe(ctx, c, snapshot)
+		}
+		report = a.Report(ctx)
+	})
+	return report, err
+}
+
+// Check makes a few harmless reads as the context's user.
+func (v *Service) Check(ctx context.Context, name string) (readings []account.Reading, err error) {
+	err = v.withCatalog(ctx, name, func(a *account.Account, c *site.Catalog) { readings = a.Check(ctx, c) })
+	return readings, err
+}
+
+// withCatalog looks at the user's account at a site, once that has been asked for its manifest.
+func (v *Service) withCatalog(ctx context.Context, name string, look func(*account.Account, *site.Catalog)) error {
 	s, err := v.Sites.Current().Named(name)
 	if err != nil {
-		return report, err
+		return err
 	}
-	err = v.Users.Do(ctx, func(u *account.User) error {
+	return v.Users.Do(ctx, func(u *account.User) error {
 		c, err := s.Fetched(ctx)
 		if err != nil {
 			return err
@@ -91,12 +108,7 @@ func (v *Service) Inspect(ctx context.Context, name string) (report account.Repo
 		if !s.Serves(u.Name) {
 			return s.NotServed()
 		}
-		a := u.At(s)
-		if snapshot, err := a.Load(ctx, c); err == nil {
-			a.Probe(ctx, c, snapshot)
-		}
-		report = a.Report(ctx)
+		look(u.At(s), c)
 		return nil
 	})
-	return report, err
 }

@@ -46,7 +46,7 @@ func newCatalog(s *Site, e *source.Edition) *Catalog {
 	for i, id := range ids {
 		overrides[i] = s.Config.overrideFor(id)
 	}
-	names := s.toolNames(ids, overrides)
+	names := s.toolNames(m.Capabilities, ids, overrides)
 	var broken []Entry
 	for i, out := range m.LeftOut {
 		broken = append(broken, c.leaveOut(out.ID, names[len(m.Capabilities)+i], out.Reason))

@@ -15,24 +15,25 @@ import (
 
 // Config is one site's settings. bridge.Site documents them.
 type Config struct {
-	Name, URL, Session   string
-	Manifest, Pin        string
-	ManifestRoot         string
-	HTTP                 upstream.Options
-	Token                string
-	SendToken            aura.SendToken
-	Basic                Basic
-	CSRF                 aura.CSRF
-	SignedOut            []int
-	Login                Login
-	Shared, ReadOnly     bool
-	Allow, Deny, Confirm []string
-	Consent              ConsentMode
-	RateLimit            aura.RateLimit
-	Tools                ToolMode // empty for the bridge's own
-	List                 []string
-	Capabilities         []Override
-	Files                string
+	Name, URL, Session    string
+	Manifest, Pin         string
+	ManifestRoot, APIPath string
+	ShortNames            bool
+	HTTP                  upstream.Options
+	Token                 string
+	SendToken             aura.SendToken
+	Basic                 Basic
+	CSRF                  aura.CSRF
+	SignedOut             []int
+	Login                 Login
+	Shared, ReadOnly      bool
+	Allow, Deny, Confirm  []string
+	Consent               ConsentMode
+	RateLimit             aura.RateLimit
+	Tools                 ToolMode // empty for the bridge's own
+	List                  []string
+	Capabilities          []Override
+	Files                 string
 	// SignInHelp, if set, says how a person signs in to the site that has this name.
 	SignInHelp func(name string) string
 }

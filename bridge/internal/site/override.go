@@ -117,10 +117,13 @@ func nested(pointer string, value any) *jsondoc.Object {
 	return jsondoc.AsObject(value)
 }
 
-// toolNames names the tools for these ids. A name from the config goes to the first
-// capability that asks for it, and no id that the site publishes can take it.
-func (s *Site) toolNames(ids []string, overrides []Override) []string {
+// toolNames names the tools for these ids, which start with those of the capabilities.
+// A name from the config goes to the first capability that asks for it, and no id that the site publishes can take it.
+func (s *Site) toolNames(capabilities []*aura.Capability, ids []string, overrides []Override) []string {
 	labels := slices.Clone(ids)
+	if s.Config.ShortNames {
+		copy(labels, shortLabels(capabilities, maxNameBytes-len(s.Prefix)))
+	}
 	owners := map[string]int{}
 	for i, override := range overrides {
 		if first, taken := owners[override.Name]; taken {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aura-mcp/aura-mcp/internal/base/intent"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
@@ -18,13 +19,15 @@ type Read struct {
 
 var (
 	// proofWords name the reads that most likely need a sign-in and no special right, the likeliest first.
-	proofWords = [][]string{{"me", "self", "myself", "whoami", "current"}, {"user", "account", "profile"}, {"list"}}
+	proofWords = []intent.Words{{"me", "self", "myself", "whoami", "current"}, {"user", "account", "profile"}, {"list"}}
 	// riskyWords keep a read from being sent unasked. Some APIs do everything by GET.
-	riskyWords = slices.Concat(consentWords, []string{
-		"logout", "logoff", "signout", "signoff", "stop", "shutdown", "restart", "reboot", "kill", "disable", "disconnect",
+	riskyWords = intent.Consent.And(intent.SignOut...).And(
+		"stop", "shutdown", "restart", "reboot", "kill", "disable", "disconnect",
 		"close", "reset", "clear", "invalidate", "unsubscribe", "start", "run", "trigger", "send", "create", "generate", "regenerate",
 		"refresh", "rotate", "renew", "end", "exit", "quit", "pause", "halt", "abort", "poweroff", "deauthorize", "suspend", "expire",
-	})
+	)
+	// unlikelyWords name the reads that are most likely open to all, or to few.
+	unlikelyWords = intent.Words{"admin", "health", "healthz", "ready", "readyz", "live", "livez", "ping"}
 )
 
 const maxProofReads = 3
@@ -55,7 +58,7 @@ func (c *Catalog) ProofReads(refused *Read) iter.Seq[*Request] {
 }
 
 func isHarmless(t *Tool) bool {
-	return t.ReadOnly() && t.Retried && t.Role == NoRole && !hasWord(t.ID()+" "+route(t), riskyWords)
+	return t.ReadOnly() && t.Retried && t.Role == NoRole && !riskyWords.In(t.ID()+" "+route(t))
 }
 
 // route is a tool's URL without its origin and its variables.
@@ -79,11 +82,11 @@ func (c *Catalog) harmlessReads() []Read {
 		if !isHarmless(t) {
 			continue
 		}
-		rank := slices.IndexFunc(proofWords, func(words []string) bool { return hasWord(t.ID(), words) })
+		rank := slices.IndexFunc(proofWords, func(words intent.Words) bool { return words.In(t.ID()) })
 		if rank < 0 {
 			rank = len(proofWords)
 		}
-		if hasWord(t.ID()+" "+route(t), []string{"admin"}) {
+		if unlikelyWords.In(t.ID() + " " + route(t)) {
 			rank = len(proofWords) + 1
 		}
 		found = append(found, ranked{t.ID(), rank, len(text.Words(route(t)))})

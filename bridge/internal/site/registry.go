@@ -83,14 +83,16 @@ func (r *Registry) start(s, before *Site) {
 		s.Probes = before.Probes
 	}
 	// A change of, say, deny must not make the tools vanish for a moment.
-	if before != nil && *before.URL == *s.URL && before.Config.Manifest == s.Config.Manifest && before.Config.Pin == s.Config.Pin {
+	if before != nil && *before.URL == *s.URL && before.Config.manifestSettings() == s.Config.manifestSettings() {
 		if c := before.Catalog(); c != nil {
 			s.catalog.Store(newCatalog(s, c.Edition))
 		}
 	}
 	s.Source = source.New(s.Client, source.Options{
-		Place: source.Place{Site: s.URL, Manifest: s.Config.Manifest, Root: s.Config.ManifestRoot, Narrow: s.mayUse},
-		Pin:   s.Config.Pin, Dir: r.Dir, Log: s.Log,
+		Place: source.Place{
+			Site: s.URL, Manifest: s.Config.Manifest, Root: s.Config.ManifestRoot, APIPath: s.Config.APIPath, Narrow: s.mayUse,
+		},
+		Pin: s.Config.Pin, Dir: r.Dir, Log: s.Log,
 		Publish: func(e *source.Edition) {
 			s.catalog.Store(newCatalog(s, e))
 			r.Changed()
@@ -141,3 +143,6 @@ func identify(sites []Config) ([]identity, error) {
 	}
 	return identities, nil
 }
+
+// manifestSettings decide which manifest a site has.
+func (c *Config) manifestSettings() [3]string { return [...]string{c.Manifest, c.APIPath, c.Pin} }

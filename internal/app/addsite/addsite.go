@@ -1,4 +1,5 @@
-// Package addsite is what the command add does: it finds what describes a site, tries the site, and writes it in the config.
+// Package addsite is what the command add does: it finds what describes a site, works out where its API
+// is and how it signs in, proves both with harmless reads, and only then writes the site in the config.
 package addsite
 
 import (
@@ -8,11 +9,10 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/gofrs/flock"
+	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
 	"github.com/aura-mcp/aura-mcp/internal/source"
@@ -26,23 +26,29 @@ const searchAbove = 60
 type Adder struct {
 	Home, ConfigPath, UserAgent string
 	Log                         *slog.Logger
+	Person                      Person
 	// LoadConfig reads what the config says for one site.
 	LoadConfig func(site string) (*config.Config, error)
-	// WithBridge runs work on a bridge to a config's sites.
+	// WithBridge runs work on a bridge to a config's sites, in the home.
 	WithBridge func(c *config.Config, work func(*bridge.Bridge) error) error
 }
 
 // Report says what was found and done.
 type Report struct {
 	*source.Found
-	Name, ConfigPath string
+	// Site is what was written in the config.
+	Site bridge.Site
 	// Existed is set if the config had the site already, and was left alone.
 	Existed bool
 	// Copy is where a private document was saved, or empty.
 	Copy string
-	// Searched is set if the site has too many tools to list.
-	Searched bool
-	// Proof is that of the token, or nil if none was given.
+	// LeftTypedPath is set if the API turned out not to be under the path that was typed.
+	LeftTypedPath bool
+	// Seen is what the last reads showed.
+	Seen Seen
+	// Way is how the site signs in, if it wants that or the person asked to.
+	Way Way
+	// Proof is that of the sign-in, or nil if there was none.
 	Proof *bridge.Proof
 	Info  *bridge.SiteInfo
 }
@@ -50,141 +56,162 @@ type Report struct {
 // addition is one site on its way into the config.
 type addition struct {
 	Adder
-	report Report
-	token  string
+	Report
+	request Request
+	client  *upstream.Client
+	scratch string // a folder for the manifests of trials
+	// visitor is what the reads showed before any sign-in.
+	visitor Seen
+	// signInTool is the site's sign-in capability, once one has been found.
+	signInTool *mcp.Tool
+	// credentials are nil until the person has given some.
+	credentials bridge.SignInMethod
 }
 
 // Add puts a site in the config. After an error the config is as it was, and the report holds what was found until then.
 func (a Adder) Add(ctx context.Context, r Request) (Report, error) {
-	found, err := a.search(ctx, r.Query)
-	if err != nil {
-		return Report{}, fmt.Errorf("nothing was added: %w", err)
-	}
-	unlock, err := a.lockConfig()
+	client, err := upstream.NewClient(upstream.Options{UserAgent: a.UserAgent})
 	if err != nil {
 		return Report{}, err
 	}
-	defer unlock()
-	site := &addition{a, Report{Found: found, Name: r.siteName(), ConfigPath: a.ConfigPath}, r.Token}
-	known, _ := config.SiteURLs(a.ConfigPath) // config.Add reports a file that cannot be read
-	for _, other := range known.NamesAt(found.Base.String()) {
-		if other == r.name || r.name == "" {
-			site.report.Name = other
-			err := site.addAgain(ctx)
-			return site.report, err
+	defer client.Close()
+	scratch, err := os.MkdirTemp("", "aura-mcp-add")
+	if err != nil {
+		return Report{}, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+
+	s := &addition{Adder: a, request: r, client: client, scratch: scratch}
+	s.Site = r.site()
+	err = s.add(ctx)
+	if err != nil && !s.Existed {
+		err = fmt.Errorf("nothing was added: %w", err)
+	}
+	return s.Report, err
+}
+
+func (s *addition) add(ctx context.Context) error {
+	if s.request.Token != "" {
+		s.Way = ByToken
+		s.credentials = bridge.Credentials{Token: s.request.Token}
+	}
+	if err := s.find(ctx); err != nil {
+		return err
+	}
+	if err := s.claimName(); err != nil {
+		return err
+	}
+	if s.Existed {
+		return s.addAgain(ctx)
+	}
+	s.Person.Found(s.Found)
+	if err := s.prove(ctx); err != nil {
+		return err
+	}
+	return s.write(ctx)
+}
+
+// claimName notices a site that the config has already, and refuses a name that another site has.
+func (s *addition) claimName() error {
+	known, _ := config.SiteURLs(s.ConfigPath) // config.Add reports a file that cannot be read
+	for _, other := range append(known.NamesAt(s.request.Site.String()), known.NamesAt(s.Base.String())...) {
+		if other == s.request.Name || s.request.Name == "" {
+			s.Site.Name = other
+			s.Existed = true
+			return nil
 		}
 	}
-	if _, taken := known[site.report.Name]; taken {
-		return Report{}, fmt.Errorf("%s already has another site named %s; choose a name with --name", a.ConfigPath, site.report.Name)
+	if _, taken := known[s.Site.Name]; taken {
+		return fmt.Errorf("%s already has another site named %s; choose a name with --name", s.ConfigPath, s.Site.Name)
 	}
-	if err := site.addNew(ctx); err != nil {
-		return Report{}, fmt.Errorf("nothing was added: %w", err)
-	}
-	return site.report, nil
+	return nil
 }
 
-// search adds to a failed search what the person can do about it.
-func (a Adder) search(ctx context.Context, query source.Query) (*source.Found, error) {
-	client, err := upstream.NewClient(upstream.Options{UserAgent: a.UserAgent})
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	query.Token = strings.TrimPrefix(query.Token, "Bearer ")
-	found, err := source.Search(ctx, client, query)
-	notFound, ok := errors.AsType[*source.NotFoundError](err)
-	if !ok {
-		return found, err
-	}
-	advice := "If the site has such a document elsewhere, or you have a copy, name it with --manifest FILE or URL."
-	switch {
-	case notFound.Denied && query.Token == "":
-		advice = "The site asks for credentials. If you have a token for it, add --token.\n" + advice
-	case notFound.Denied:
-		advice = "The site asks for credentials, and did not take the token. Is it right, and still valid?\n" + advice
-	}
-	return nil, fmt.Errorf("%w\n%s", err, advice)
-}
-
-// lockConfig keeps commands that run side by side from writing over each other's site.
-func (a Adder) lockConfig() (unlock func(), err error) {
-	if err := os.MkdirAll(a.Home, 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(filepath.Join(a.Home, "config.lock"))
-	return func() { _ = lock.Unlock() }, lock.Lock()
-}
-
-// addNew saves a private document beside the config, unless the site turns out not to work.
-func (s *addition) addNew(ctx context.Context) (err error) {
-	r := &s.report
-	entry := config.Entry{URL: r.Base.String(), Manifest: r.Address, TokenPrefix: r.Scheme}
-	r.Searched = len(r.Manifest.Capabilities) > searchAbove
-	if r.Searched {
-		entry.Tools = bridge.ToolsSearch
-	}
-	if !r.Private {
-		return s.tryAndWrite(ctx, entry)
-	}
-	r.Copy, err = s.saveCopy()
+// write saves a private document beside the config, signs in for good, and writes the site.
+func (s *addition) write(ctx context.Context) (err error) {
+	unlock, err := s.lockConfig()
 	if err != nil {
 		return err
 	}
-	entry.Manifest = filepath.Base(r.Copy)
-	err = s.tryAndWrite(ctx, entry)
+	defer unlock()
+	if err := s.claimName(); err != nil { // another command may have been quicker
+		return err
+	}
+	if s.Existed {
+		return s.addAgain(ctx)
+	}
+	if len(s.Manifest.Capabilities) > searchAbove {
+		s.Site.Tools = bridge.ToolsSearch
+	}
+	s.Site.Manifest = s.Address
+	if !s.Private {
+		s.Keep(filepath.Join(s.Home, "manifests"), s.Log)
+		return s.signInAndWrite(ctx)
+	}
+	s.Copy, err = s.saveCopy()
 	if err != nil {
-		_ = os.Remove(r.Copy)
+		return err
+	}
+	s.Site.Manifest = filepath.Base(s.Copy)
+	err = s.signInAndWrite(ctx)
+	if err != nil {
+		_ = os.Remove(s.Copy)
 	}
 	return err
 }
 
-// tryAndWrite tries the site as the bridge will serve it, signs in, and only then writes the config.
-func (s *addition) tryAndWrite(ctx context.Context, entry config.Entry) (err error) {
-	r := &s.report
-	trial := &config.Config{Audit: "off"}
-	if s.token != "" { // a sign-in belongs in the audit log
-		trial, err = s.LoadConfig(r.Name)
+// lockConfig keeps commands that run side by side from writing over each other's site.
+func (s *addition) lockConfig() (unlock func(), err error) {
+	if err := os.MkdirAll(s.Home, 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(s.Home, "config.lock"))
+	return func() { _ = lock.Unlock() }, lock.Lock()
+}
+
+func (s *addition) signInAndWrite(ctx context.Context) (err error) {
+	c := &config.Config{Audit: "off"}
+	if s.credentials != nil { // a sign-in belongs in the audit log
+		c, err = s.LoadConfig(s.Site.Name)
 		if err != nil {
 			return err
 		}
 	}
-	manifest, cleanUp, err := s.trialManifest()
+	trial, err := s.trialSite()
 	if err != nil {
 		return err
 	}
-	defer cleanUp()
-	trial.Sites = []bridge.Site{{Name: r.Name, URL: entry.URL, Manifest: manifest}}
-	if r.Scheme != "" {
-		trial.Sites[0].SendToken = aura.SendToken{Header: "Authorization", Prefix: r.Scheme}
-	}
-	return s.WithBridge(trial, func(b *bridge.Bridge) (err error) {
-		r.Info, err = b.Inspect(ctx, "")
+	c.Sites = []bridge.Site{trial}
+	s.logLeftOut()
+	return s.WithBridge(c, func(b *bridge.Bridge) (err error) {
+		s.Info, err = b.Inspect(ctx, "")
 		if err != nil {
 			return err
 		}
-		if r.Info.Stale {
-			return errors.New(r.Info.Trouble)
+		if s.Info.Stale {
+			return errors.New(s.Info.Trouble)
 		}
-		return config.Add(s.ConfigPath, r.Name, entry, func() error { return s.signIn(ctx, b) })
+		return config.Add(s.ConfigPath, s.Site, func() error { return s.signIn(ctx, b) })
 	})
 }
 
-// addAgain leaves the config alone. It does take a new token, and renews a copy that add saved.
+// addAgain leaves the config alone. It does sign in again, and renews a copy that add saved.
 func (s *addition) addAgain(ctx context.Context) error {
-	r := &s.report
-	c, err := s.LoadConfig(r.Name)
-	if err != nil && s.token != "" {
+	c, err := s.LoadConfig(s.Site.Name)
+	if err != nil && (s.credentials != nil || s.request.Login) {
 		return err
 	}
 	if err != nil { // its variables need not be set here
-		c = &config.Config{Sites: []bridge.Site{{Name: r.Name, URL: r.Base.String(), Manifest: r.Address}}, Audit: "off"}
+		c = &config.Config{Sites: []bridge.Site{{Name: s.Site.Name, URL: s.Base.String(), Manifest: s.Address}}, Audit: "off"}
 	}
-	r.Existed = true
 	if err := s.renewCopy(c.Sites[0].Manifest); err != nil {
 		return err
 	}
+	if s.credentials == nil && s.request.Login {
+		s.credentials = s.person(ctx)
+	}
 	return s.WithBridge(c, func(b *bridge.Bridge) (err error) {
-		r.Info, err = b.Inspect(ctx, "")
+		s.Info, err = b.Inspect(ctx, "")
 		if err != nil {
 			return err
 		}
@@ -193,10 +220,10 @@ func (s *addition) addAgain(ctx context.Context) error {
 }
 
 func (s *addition) signIn(ctx context.Context, b *bridge.Bridge) error {
-	if s.token == "" {
+	if s.credentials == nil {
 		return nil
 	}
-	proof, err := b.SignInWithProof(ctx, "", bridge.Credentials{Token: s.token})
-	s.report.Proof = &proof
+	proof, err := b.SignInWithProof(ctx, "", s.credentials)
+	s.Proof = &proof
 	return err
 }

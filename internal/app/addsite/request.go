@@ -2,44 +2,74 @@ package addsite
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/config"
+	"github.com/aura-mcp/aura-mcp/internal/base/glob"
 	"github.com/aura-mcp/aura-mcp/internal/base/shell"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/source"
 )
 
+// Flags are what a person may give beside the address. All may be empty.
+type Flags struct {
+	// Name is made from the host if it is empty.
+	Name, Manifest, Root string
+	Allow                []string
+	// Login asks for the site's sign-in to be worked out and used.
+	Login bool
+}
+
 // Request is what a person asks to have added.
 type Request struct {
-	source.Query
-	// name is empty if it is to be made from the host.
-	name string
+	Flags
+	// Site is the address, and Typed is that as it was given.
+	Site  *url.URL
+	Typed string
+	Token string
 }
 
-// NewRequest checks what was typed. name and manifest may be empty.
-func NewRequest(address, name, manifest string) (Request, error) {
+// NewRequest checks what was typed.
+func NewRequest(address string, flags Flags) (r Request, err error) {
 	if isDocumentFile(address) {
-		return Request{}, fmt.Errorf("that is a file; give the site's address too: aura-mcp add URL --manifest %s",
-			shell.Line([]string{address}))
+		return r, fmt.Errorf("that is a file; give the site's address too: aura-mcp add URL --manifest %s", shell.Line([]string{address}))
 	}
-	site, err := source.ParseSite(address)
+	r = Request{Flags: flags, Typed: address}
+	r.Site, err = source.ParseSite(address)
 	if err != nil {
-		return Request{}, err
+		return r, err
 	}
-	if weburl.IsURL(manifest) {
-		_, err = weburl.Parse(manifest)
-	} else if manifest != "" {
-		manifest, err = filepath.Abs(manifest)
+	var badManifest, badRoot error
+	if weburl.IsURL(r.Manifest) {
+		_, badManifest = weburl.Parse(r.Manifest)
+	} else if r.Manifest != "" {
+		r.Manifest, badManifest = filepath.Abs(r.Manifest)
 	}
-	r := Request{source.Query{Place: source.Place{Site: site, Manifest: manifest}, Typed: address}, name}
-	return r, cmp.Or(err, config.CheckName(r.siteName()))
+	if r.Root != "" {
+		r.Root, badRoot = filepath.Abs(r.Root)
+	}
+	return r, errors.Join(badManifest, badRoot, glob.Check(r.Allow), config.CheckName(r.site().Name))
 }
 
-func (r Request) siteName() string { return cmp.Or(r.name, source.SiteName(r.Site)) }
+// site returns the settings that the request gives by itself.
+func (r Request) site() bridge.Site {
+	return bridge.Site{Name: cmp.Or(r.Name, source.SiteName(r.Site)), URL: r.Site.String(), ManifestRoot: r.Root, Allow: r.Allow}
+}
+
+func (r Request) query() source.Query {
+	place := source.Place{Site: r.Site, Manifest: r.Manifest, Root: r.Root}
+	if r.Allow != nil {
+		place.Narrow = func(id string, _ []string) bool { return glob.MatchAny(r.Allow, id) }
+	}
+	return source.Query{Place: place, Typed: r.Typed, Token: strings.TrimPrefix(r.Token, "Bearer ")}
+}
 
 // isDocumentFile goes by the extension too, as other files may be named for a host.
 func isDocumentFile(name string) bool {

@@ -24,48 +24,16 @@ var (
 	blankLine  = regexp.MustCompile(`^(\s*$|#|\.\.\.)`)
 )
 
-// Entry is what [Add] writes for a site. With only a URL, that is one line.
-type Entry struct {
-	URL, Manifest string
-	Tools         bridge.ToolMode
-	// TokenPrefix is the scheme that goes before a token in Authorization.
-	TokenPrefix string
-}
-
-// Literal escapes text so that the config reads no variable in it.
-func Literal(s string) string { return strings.ReplaceAll(s, "${", "$${") }
-
-// value returns the entry as it is to be marshalled.
-func (e Entry) value() any {
-	if e == (Entry{URL: e.URL}) {
-		return Literal(e.URL)
-	}
-	type sendToken struct {
-		Header string `json:"header"`
-		Prefix string `json:"prefix"`
-	}
-	site := struct {
-		URL       string          `json:"url"`
-		Manifest  string          `json:"manifest,omitempty"   yaml:",omitempty"`
-		Tools     bridge.ToolMode `json:"tools,omitempty"      yaml:",omitempty"`
-		SendToken *sendToken      `json:"send_token,omitempty" yaml:"send_token,omitempty,flow"`
-	}{URL: Literal(e.URL), Manifest: Literal(e.Manifest), Tools: e.Tools}
-	if e.TokenPrefix != "" {
-		site.SendToken = &sendToken{"Authorization", e.TokenPrefix}
-	}
-	return site
-}
-
 // Add puts a site in a config file, which it creates if need be. It only inserts text, so comments and layout
 // stay as they are. It calls ready once the edit is known to be safe, and writes nothing if that fails.
-func Add(path, name string, entry Entry, ready func() error) error {
-	site := map[string]any{name: entry.value()}
+func Add(path string, entry bridge.Site, ready func() error) error {
+	site := map[string]any{entry.Name: entryOf(entry)}
 	flow, _ := jsonv2.Marshal(site, jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true))
 	flowEntry := string(flow[1 : len(flow)-1])
 	var block strings.Builder
 	encoder := yaml.NewEncoder(&block)
 	encoder.SetIndent(2)
-	_ = encoder.Encode(site) // it holds only strings
+	_ = encoder.Encode(site) // it is plain data
 
 	_, err := userfile.Edit(path, "", func(text []byte) ([]byte, error) {
 		root, err := parseYAML(path, text)
@@ -142,7 +110,7 @@ func insertInFlow(text string, mapping *yaml.Node, entry string) string {
 // addsOnly checks that an edit means what it was meant to.
 func addsOnly(before, after, added []byte) bool {
 	var want, got, sites map[string]any
-	if cmp.Or(yaml.Unmarshal(asYAML(before), &want), yaml.Unmarshal(asYAML(after), &got), jsonv2.Unmarshal(added, &sites)) != nil ||
+	if cmp.Or(yaml.Unmarshal(asYAML(before), &want), yaml.Unmarshal(asYAML(after), &got), yaml.Unmarshal(added, &sites)) != nil ||
 		bytes.Equal(before, after) {
 		return false
 	}

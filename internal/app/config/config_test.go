@@ -138,12 +138,12 @@ func TestAddOnlyInsertsText(t *testing.T) {
 			"${UNSET}\n    new: https://n.test\n\n# about tools\ntools: all\n",
 	} {
 		path := save(t, before)
-		Must(t, config.Add(path, "new", config.Entry{URL: "https://n.test"}, func() error { return nil }))
+		Must(t, config.Add(path, bridge.Site{Name: "new", URL: "https://n.test"}, func() error { return nil }))
 		Equal(t, ReadText(t, path), want)
 	}
 	for _, unfit := range []string{"sites: [", "sites: [a.test]\n", "just words"} {
 		path := save(t, unfit)
-		Contains(t, config.Add(path, "new", config.Entry{URL: "https://n.test"}, func() error { return nil }), path)
+		Contains(t, config.Add(path, bridge.Site{Name: "new", URL: "https://n.test"}, func() error { return nil }), path)
 		Equal(t, ReadText(t, path), unfit)
 	}
 }

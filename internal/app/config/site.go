@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -37,6 +38,8 @@ func readSite(name string, v value) (bridge.Site, error) {
 			return file(&s.Manifest)(v)
 		},
 		"manifest_root": file(&s.ManifestRoot),
+		"api_path":      checked(&s.APIPath, checkAPIPath),
+		"names":         shortNames(&s.ShortNames),
 		"pin":           checked(&s.Pin, checkPin),
 		"api_origins":   list(&s.APIOrigins, checkOrigin),
 		"token":         checked(&s.Token, checkHeaderValue),
@@ -102,3 +105,11 @@ func failureRules(to *json.RawMessage) reader {
 }
 
 func checkParameter(name, _ string) error { return must(name != "", "a parameter's name") }
+
+func checkAPIPath(path string) error {
+	return must(strings.HasPrefix(path, "/") && !strings.ContainsAny(path, "?#{}"), "a path such as /api/v1, or / for none")
+}
+
+func shortNames(to *bool) reader {
+	return parsed(to, func(s string) (bool, error) { return s == "short", must(s == "short" || s == "id", "short or id") })
+}

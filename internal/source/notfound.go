@@ -1,0 +1,81 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/conversion"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
+)
+
+// NotFoundError lists what a search tried.
+type NotFoundError struct {
+	// Denied is set if some place asked for credentials.
+	Denied bool
+	// Challenge is the first that a 401 named, and Origin is where that came from.
+	Challenge upstream.Challenge
+	Origin    string
+
+	causes []string
+	places map[string][]string // by cause
+}
+
+func (e *NotFoundError) Error() string {
+	const width = 100
+	message := "found neither " + strings.Join(formatNames(), " nor ") + ". Tried:"
+	for _, cause := range e.causes {
+		line := "  " + cause + ":"
+		for _, place := range e.places[cause] {
+			if len(line)+len(place) >= width {
+				message, line = message+"\n"+line, "     "
+			}
+			line += " " + place
+		}
+		message += "\n" + line
+	}
+	return message
+}
+
+func (e *NotFoundError) add(place, cause string) {
+	cause = text.Line(cause, 400)
+	if e.places[cause] == nil {
+		e.causes = append(e.causes, cause)
+	}
+	e.places[cause] = append(e.places[cause], text.Line(weburl.WithoutQuery(place), 200))
+}
+
+// note records a failure, and returns all that have been recorded.
+func (s *search) note(address string, err error) error {
+	cause := err.Error()
+	if refused, ok := errors.AsType[*statusError](err); ok {
+		cause = refused.statusLine()
+	} else if bad, ok := errors.AsType[*conversion.Error](err); ok && bad.Line == 1 {
+		cause = bad.Cause
+	}
+	if refused, ok := errors.AsType[*statusError](err); ok && s.notFound.Challenge == nil {
+		s.notFound.Challenge = challengeIn(err)
+		s.notFound.Origin = weburl.Origin(refused.URL)
+	}
+	s.notFound.Denied = s.notFound.Denied || isDenied(err)
+	s.notFound.add(cmp.Or(strings.TrimPrefix(address, weburl.Origin(s.Site)), "/"), cause)
+	return &s.notFound
+}
+
+func isDenied(err error) bool {
+	refused, ok := errors.AsType[*statusError](err)
+	return ok && refused.denied() || errors.Is(err, errSignInPage)
+}
+
+var errSignInPage = fmt.Errorf("it redirects to a sign-in page, so %w without credentials", errAbsent)
+
+func challengeIn(err error) upstream.Challenge {
+	if refused, ok := errors.AsType[*statusError](err); ok && refused.Status == http.StatusUnauthorized {
+		return upstream.ChallengeOf(refused.Header)
+	}
+	return nil
+}
