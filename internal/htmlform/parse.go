@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
@@ -22,6 +23,9 @@ const (
 	maxPageBytes = 2 << 20
 	// maxBaseBytes bounds the path that every address in a page may repeat.
 	maxBaseBytes = 2000
+	// maxNameBytes and maxLabelChars bound what each option and each control may repeat.
+	maxNameBytes  = 500
+	maxLabelChars = 200
 )
 
 var metaCharset = regexp.MustCompile(`(?i)<meta[^>]*charset`)
@@ -121,7 +125,7 @@ func (r *reader) labelOf(control *html.Node) string {
 		label = cmp.Or(r.labels[id], label)
 	}
 	if _, known := r.words[label]; !known && label != nil {
-		r.words[label] = strings.TrimRight(oneLine(textOf(label)), ":* ")
+		r.words[label] = strings.TrimRight(text.Prefix(oneLine(textOf(label)), maxLabelChars), ":* ")
 	}
 	return cmp.Or(r.words[label], attribute(control, "aria-label"))
 }
@@ -155,7 +159,7 @@ func (f *Form) addControl(n *html.Node, label string, base *url.URL) {
 	case "button", "reset", "file":
 		return
 	case "submit", "image": // even if it is disabled, as a script enables it once the form is filled in
-		f.addButton(field, resolve(base, attribute(n, "formaction"), nil))
+		f.addButton(field, base, attribute(n, "formaction"))
 		return
 	case "checkbox", "radio":
 		if !has(n, "value") {
@@ -170,7 +174,7 @@ func (f *Form) addControl(n *html.Node, label string, base *url.URL) {
 		field.Value = textOf(n)
 	}
 	switch {
-	case field.Name == "" || has(n, "disabled"):
+	case field.Name == "" || len(field.Name) > maxNameBytes || has(n, "disabled"):
 	case field.Type == "select":
 		f.addSelect(field, selectedOptions(n))
 	default:
@@ -205,10 +209,10 @@ func typeOf(n *html.Node) string {
 	}
 }
 
-func (f *Form) addButton(field Field, action *url.URL) {
+func (f *Form) addButton(field Field, base *url.URL, action string) {
 	field.Sent = f.pressed == nil
 	if field.Sent {
-		f.pressed = &button{action}
+		f.pressed = &button{resolve(base, action, nil)}
 	}
 	switch {
 	case field.Type == "image":

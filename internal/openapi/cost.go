@@ -13,6 +13,7 @@ const (
 	operationSteps = 30
 	argumentSteps  = 5
 	serverSteps    = 10
+	schemeSteps    = 3000 // its description is searched
 	faultSteps     = 5
 	memberSteps    = 2 // a member that is copied to another object
 	yamlSteps      = 4 // a value in YAML, for which the library makes a node
@@ -38,12 +39,16 @@ func (f *file) parseSteps() int {
 }
 
 // weight is the size of a tree, in bytes of text and valueBytes for each value.
+// It leaves out examples, which are not read, and schemas, which are read once however many share them.
 func weight(v any) int {
 	total := valueBytes + len(scalarText(v))
 	switch v := v.(type) {
 	case *jsondoc.Object:
 		for name, member := range v.All() {
-			total += len(name) + weight(member)
+			total += len(name)
+			if name != "schema" && name != "example" && name != "examples" {
+				total += weight(member)
+			}
 		}
 	case []any:
 		for _, item := range v {

@@ -57,6 +57,10 @@ var costlyShapes = map[string]func(n int) (document, part string){
 		server := "{url: '/" + strings.Repeat("{a}", 600) + "', variables: {a: {default: " + strings.Repeat("x", 200) + "}}},"
 		return sharing(100*n, "{get: {}, servers: ["+strings.Repeat(server, 100)+"]}"), ""
 	},
+	"security schemes": func(n int) (string, string) {
+		return v3 + takesS + "k: {type: apiKey, in: header, name: Authorization, description: " + strings.Repeat("prefix", 330) + "}\n" +
+			"components: {securitySchemes: {" + repeat(1000*n, "s%d: {$ref: '#/k'},") + "}}", ""
+	},
 	"types that operations inherit": func(n int) (string, string) {
 		return v2 + "produces: [" + repeat(5000, "a/b%d,") + "]\npaths: {" + repeat(1000*n, "/p%d: {get: {}},") + "}", ""
 	},
@@ -69,8 +73,8 @@ var costlyShapes = map[string]func(n int) (document, part string){
 			"u: {oneOf: [" + strings.Repeat("{type: object},", 12_000*n) + "]}", ""
 	},
 	"references in a file with a long address": func(n int) (string, string) {
-		return v3 + takesS + "s: {$ref: " + strings.Repeat("./", 10_000) + "f}",
-			`{"x":[` + strings.Repeat(`{"$ref":"#/x"},`, 30_000*n) + "0]}"
+		return v3 + takesS + "s: {$ref: " + strings.Repeat("./", 990) + "f}",
+			`{"x":[` + strings.Repeat(`{"$ref":"#/x"},`, 60_000*n) + "0]}"
 	},
 	"subtypes with many properties": func(n int) (string, string) {
 		parent := "{properties: {k: {}}, discriminator: {mapping: {a: '#/t'}}}"
@@ -91,6 +95,12 @@ func TestASmallDocumentThatStandsForMuchIsRefused(t *testing.T) {
 			Contains(t, convertShape(shape(1)), "the document:", "the limit on work and memory")
 		})
 	}
+}
+
+func TestOperationsMayShareALargeSchema(t *testing.T) {
+	document := v3 + "r: {content: {application/json: {schema: {properties: {" + repeat(500, "k%d: {type: string},") + "}}}}}\n" +
+		"paths: {" + repeat(3000, "/p%d: {get: {responses: {200: {$ref: '#/r'}}}},") + "}"
+	Must(t, convertShape(document, ""))
 }
 
 // BenchmarkCostlyShapes gives each shape the largest budget, with a long text, and reports the most memory that was in use.

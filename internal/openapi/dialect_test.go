@@ -29,6 +29,15 @@ func TestYAMLIsReadAsVersion12(t *testing.T) {
 	Equal(t, find(t, arguments, "/properties/x"), `{"type":"integer","maximum":16,"deprecated":true}`)
 }
 
+func TestAValueOfSeveralTypesKeepsItsOwn(t *testing.T) {
+	arguments := argumentsOf(t, v31, "application/json", "s: {properties: {x: {type: [string, boolean], enum: [auto, true]}}}")
+	Equal(t, find(t, arguments, "/properties/x/enum"), `["auto",true]`)
+}
+
+func TestAPartThatSaysAnythingOfItsValueIsNoFile(t *testing.T) {
+	Lacks(t, argumentsOf(t, v31, "multipart/form-data", "s: {properties: {a: {maxLength: 5}, b: {default: 3}, c: {example: x}}}"), "binary")
+}
+
 func TestWhatStandsBesideARefCountsFrom31(t *testing.T) {
 	const schemas = "s: {properties: {x: {$ref: '#/components/schemas/t', maxLength: 1, description: Own}}}\n  t: {type: string}"
 	Equal(t, find(t, argumentsOf(t, v3, "application/json", schemas), "/properties/x"), `{"type":"string","description":"Own"}`)
@@ -39,7 +48,7 @@ func TestADiscriminatorSelectsByItsPropertysTypeAndMayHaveADefault(t *testing.T)
 	arguments := argumentsOf(t, v32, "application/json", `s: {oneOf: [{$ref: '#/components/schemas/a'}, {$ref: '#/components/schemas/b'}],
     discriminator: {propertyName: k, mapping: {1: a, 2: b}, defaultMapping: b}}
   a: {allOf: [{$ref: '#/components/schemas/b'}]}
-  b: {properties: {k: {type: integer}}}`)
+  b: {properties: {k: {allOf: [{type: integer}]}}}`)
 	Equal(t, find(t, arguments, "/properties/body/anyOf"),
 		`[{"type":"object","properties":{"k":{"type":"integer","enum":[1]}},"required":["k"]},`+
 			`{"type":"object","properties":{"k":{"type":"integer"}}}]`)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/schema"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
 const (
@@ -36,31 +37,42 @@ func (c *converter) discriminate(branches []any, discriminator *jsondoc.Object) 
 			continue
 		}
 		// The keys of a mapping are text, whatever the property's type.
-		selector := object("type", c.typeOfProperty(branch, property, 0), "enum", selecting)
+		selector := object("type", c.typeOfProperty(branch, property), "enum", selecting)
 		branches[i] = object("$ref", ref, "properties", object(property, selector), "required", []any{property}, selectedKeyword, true)
 	}
 	return branches
 }
 
-// typeOfProperty returns the type that a schema, or one that it includes, gives a property, if that is not text.
+// typeOfProperty returns the type that a schema gives a property, if that is not text.
 // It cannot fold the schema, which may include the one that is being folded.
-func (c *converter) typeOfProperty(source any, name string, depth int) string {
+func (c *converter) typeOfProperty(source any, name string) string {
+	return c.firstInParts(source, 0, func(part *jsondoc.Object) string {
+		return c.firstInParts(part.Object("properties").Get(name), 0, func(property *jsondoc.Object) string {
+			kind := property.Text("type")
+			if values := property.Array("enum"); kind == "" && len(values) > 0 {
+				kind = jsondoc.TypeOf(values[0])
+			}
+			kind = cmp.Or(kind, jsondoc.TypeOf(property.Get("const")))
+			if !slices.Contains([]string{"integer", "number", "boolean"}, kind) {
+				return ""
+			}
+			return kind
+		})
+	})
+}
+
+// firstInParts returns the first text that find gives for a schema or for one that it includes.
+func (c *converter) firstInParts(source any, depth int, find func(*jsondoc.Object) string) string {
 	const mostDepth = 10
 	definition, _ := c.definition(source) // a broken reference is reported when it is folded
-	property, _ := c.definition(definition.Object("properties").Get(name))
-	kind := property.Text("type")
-	if slices.Contains([]string{"integer", "number", "boolean"}, kind) {
-		return kind
-	}
+	found := find(definition)
 	for _, part := range definition.Array("allOf") {
-		if depth == mostDepth || !c.budget.Spend(1) {
+		if found != "" || depth == mostDepth || !c.budget.Spend(1) {
 			break
 		}
-		if kind := c.typeOfProperty(part, name, depth+1); kind != "" {
-			return kind
-		}
+		found = c.firstInParts(part, depth+1, find)
 	}
-	return ""
+	return found
 }
 
 // subtype is a schema that a discriminator selects.
@@ -71,6 +83,7 @@ type subtype struct {
 
 // SubtypeMembers implements [schema.Document]. Each is optional, and its description says when it applies.
 func (c *converter) SubtypeMembers(source *jsondoc.Object) []schema.Member {
+	c.budget.Spend(len(source.Array("allOf")))
 	discriminator := openDiscriminator(source)
 	if discriminator == nil {
 		return nil
@@ -94,7 +107,7 @@ func (c *converter) SubtypeMembers(source *jsondoc.Object) []schema.Member {
 			if !slices.Contains(schemas[m.Name], any(jsondoc.AsObject(m.Schema))) {
 				schemas[m.Name] = append(schemas[m.Name], jsondoc.AsObject(m.Schema))
 			}
-			values[m.Name] = append(values[m.Name], prose(sub.value))
+			values[m.Name] = append(values[m.Name], text.Prefix(sub.value, maxID))
 		}
 	}
 	members := make([]schema.Member, len(names))
@@ -102,6 +115,9 @@ func (c *converter) SubtypeMembers(source *jsondoc.Object) []schema.Member {
 		description := fmt.Sprintf("Only if %s is %s.", prose(discriminator.Get("propertyName")), strings.Join(values[name], " or "))
 		if level, err := c.schemas.Fold(schemas[name][0]); err == nil {
 			description += " " + level.Text("description")
+		}
+		if !c.spendBytes(4 * len(description)) { // it is copied, cut and encoded
+			return nil
 		}
 		members[i] = schema.Member{Name: name, Schema: object("anyOf", schemas[name], "description", description)}
 	}
@@ -133,6 +149,9 @@ func (c *converter) subtypesOf(parent, discriminator *jsondoc.Object) []subtype 
 		}
 	}
 	for value, ref := range discriminator.Object("mapping").All() {
+		if len(found) > maxSubtypes || !c.budget.Spend(memberSteps) {
+			return nil
+		}
 		target := c.namedSchemas().Get(scalarText(ref))
 		if target == nil {
 			target = object("$ref", ref)

@@ -42,7 +42,8 @@ func (c *converter) withUntypedFiles(m media, n *schema.Level) *jsondoc.Object {
 	file := object("type", "string", "format", "binary")
 	files := new(jsondoc.Object)
 	for _, member := range c.schemas.Members(n) {
-		part := media{kind: m.entry.Object("encoding").Object(member.Name).Text("contentType")}
+		kind, _, _ := strings.Cut(m.entry.Object("encoding").Object(member.Name).Text("contentType"), ";")
+		part := media{kind: strings.ToLower(strings.TrimSpace(kind))}
 		field, err := c.schemas.Fold(member.Schema)
 		switch {
 		case err != nil || part.isJSON() || part.kind == "text/plain" || !n.Properties().Has(member.Name):

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
@@ -93,7 +94,9 @@ func (op *operation) entry() (entry *jsondoc.Object, extended bool) {
 	return entry, entry.Len() > plain || op.method == http.MethodPatch || encoding != "" && encoding != "json"
 }
 
+// manifest returns nil as soon as it is sure to be too large.
 func (c *converter) manifest(operations []*operation, signIn conversion.SignIn) []byte {
+	size := 0
 	var plain, extended jsondoc.Object
 	resources := resources{byPath: map[[2]string]*jsondoc.Object{}, names: names{}}
 	for _, op := range operations {
@@ -102,8 +105,13 @@ func (c *converter) manifest(operations []*operation, signIn conversion.SignIn) 
 		if isExtended {
 			group = &extended
 		}
-		group.Set(op.id, object("id", op.id, "v", json.Number("1"), "description", op.description(),
+		entry := jsondoc.Marshal(object("id", op.id, "v", json.Number("1"), "description", op.description(),
 			"effect", op.effect(), "fails", c.failureRules(op), "parameters", op.schema.JSON, "action", action))
+		size += len(entry)
+		if size > aura.MaxExtendedBytes {
+			return nil
+		}
+		group.Set(op.id, jsondoc.Raw(entry))
 		resources.add(op, isExtended)
 	}
 	info := c.root.Object("info")

@@ -93,7 +93,7 @@ func Convert(data []byte, opts conversion.Options) (*conversion.Result, error) {
 	switch {
 	case c.budget.Exhausted():
 		return nil, c.tooCostly(nil)
-	case len(result.Manifest) > aura.MaxExtendedBytes:
+	case result.Manifest == nil || len(result.Manifest) > aura.MaxExtendedBytes:
 		return nil, c.locate(errTooLarge)
 	}
 	return result, nil

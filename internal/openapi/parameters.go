@@ -175,7 +175,7 @@ func isRequired(o *jsondoc.Object) bool { return scalarText(o.Get("required")) =
 // onlyValue returns a parameter's default or its one allowed value, if it has either.
 func (c *converter) onlyValue(parameter *jsondoc.Object) string {
 	source, _ := c.follow(cmp.Or(parameter.Object("schema"), parameter)) // a broken one has no value
-	if values := source.Texts("enum"); len(values) == 1 {
+	if values := source.Array("enum"); len(values) == 1 {
 		return prose(values[0])
 	}
 	return prose(source.Get("default"))

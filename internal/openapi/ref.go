@@ -8,11 +8,15 @@ import (
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
 
-// maxHops bounds a chain of references that each lead straight to the next.
-const maxHops = 100
+const (
+	// maxHops bounds a chain of references that each lead straight to the next.
+	maxHops  = 100
+	maxCause = 400
+)
 
 var errLoop = errors.New("is part of a loop of references that never reaches a definition")
 
@@ -95,6 +99,9 @@ func (c *converter) load(href string) target {
 	if c.opts.Load == nil {
 		return target{err: errors.New("names another file, and none can be read from here")}
 	}
+	if len(href) > maxURL {
+		return target{err: fmt.Errorf("is longer than the limit of %d bytes", maxURL)}
+	}
 	if !c.budget.Spend(fileSteps) {
 		return target{err: conversion.ErrTooCostly}
 	}
@@ -104,7 +111,7 @@ func (c *converter) load(href string) target {
 		f, err = c.parse(href, data)
 	}
 	if err != nil {
-		return target{err: fmt.Errorf("cannot be read: %w", err)}
+		return target{err: errors.New("cannot be read: " + text.Prefix(err.Error(), maxCause))} // each operation that needs it gets a copy
 	}
 	moved := map[*jsondoc.Object]bool{} // an alias leads to one object twice
 	eachRef(f.root, func(o *jsondoc.Object, ref string) {

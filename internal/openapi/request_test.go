@@ -158,6 +158,7 @@ func TestRequestsGoToTheSite(t *testing.T) {
 		{v3 + "servers: [{url: 'https://site.test/{org}', variables: {org: {default: yours}}}]" + path, "/acme", "/acme/a"},
 		{v3 + "servers: [{url: '{root}/{v}', variables: {root: {default: 'https://a.test'}, v: {default: v1}}}]" + path, "/v2", "/v2/a"},
 		{v3 + "servers: [{url: '/{v}', variables: {v: {default: v1}}}]" + path, "/prefix", "/prefix/v1/a"},
+		{v3 + "servers: [{url: 'https://site.test/{v}', variables: {v: {default: v1}}}]" + path, "/prefix", "/prefix/v1/a"},
 		{own("https://api.test/v2"), "", "/v2/a"},
 		{own("https://api.test/v2"), "/x/v1", "/x/v2/a"},
 		{own("https://files.test/v1"), "", "https://files.test/v1/a"},

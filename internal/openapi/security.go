@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
@@ -36,6 +37,9 @@ func (c *converter) readSecurity(operations []*operation) (signIn conversion.Sig
 	c.credentials = map[place]bool{}
 	uses := c.countUses(operations)
 	for name, value := range cmp.Or(c.root.Object("components").Object("securitySchemes"), c.root.Object("securityDefinitions")).All() {
+		if !c.budget.Spend(schemeSteps) {
+			break
+		}
 		scheme, _ := c.follow(value)
 		switch kind, httpScheme := strings.ToLower(scheme.Text("type")), strings.ToLower(scheme.Text("scheme")); {
 		case kind == "basic" || kind == "http" && httpScheme == "basic":
@@ -98,7 +102,7 @@ func keyWay(scheme *jsondoc.Object, schemeName string, uses int) way {
 	case p.in == "cookie":
 		return way{aura.SendToken{Cookie: p.name}, uses, inCookie}
 	case p.name == "Authorization":
-		return way{aura.SendToken{Header: p.name, Prefix: prefixIn(schemeName + " " + prose(scheme.Get("description")))},
+		return way{aura.SendToken{Header: p.name, Prefix: prefixIn(prose(schemeName) + " " + prose(scheme.Get("description")))},
 			uses, inAuthorization}
 	}
 	return way{aura.SendToken{Header: scheme.Text("name")}, uses, inOtherHeader}
@@ -106,11 +110,8 @@ func keyWay(scheme *jsondoc.Object, schemeName string, uses int) way {
 
 // prefixIn finds the word that goes before a key in Authorization. A scheme has no field for it, so documents say it in prose.
 func prefixIn(description string) string {
-	for _, pattern := range []string{
-		"(?i)(?:prefix|prepend|preced)\\w*[^\"'`.]{0,30}[\"'`](\\w+) ?[\"'`]", // with required prefix "Token"
-		"(?:[\"'`]|Authorization: )([A-Z]\\w+|token) [<{$\\[]",                // `Key <your key>`
-	} {
-		if match := regexp.MustCompile(pattern).FindStringSubmatch(description); match != nil {
+	for _, pattern := range prefixPatterns() {
+		if match := pattern.FindStringSubmatch(description); match != nil {
 			return match[1]
 		}
 	}
@@ -119,6 +120,13 @@ func prefixIn(description string) string {
 	}
 	return ""
 }
+
+var prefixPatterns = sync.OnceValue(func() []*regexp.Regexp {
+	return []*regexp.Regexp{
+		regexp.MustCompile("(?i)(?:prefix|prepend|preced)\\w*[^\"'`.]{0,30}[\"'`](\\w+) ?[\"'`]"), // with required prefix "Token"
+		regexp.MustCompile("(?:[\"'`]|Authorization: )([A-Z]\\w+|token) [<{$\\[]"),                // `Key <your key>`
+	}
+})
 
 // keyParameter is a parameter that is named like the API's token, with no scheme to say that it is.
 type keyParameter struct {

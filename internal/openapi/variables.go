@@ -54,6 +54,7 @@ func variableOf(template string) string { return strings.Trim(pathVariable.FindS
 // matchSegments returns nil if the segments do not fit the patterns, each of which may have one variable.
 func matchSegments(patterns, segments []string, variables *jsondoc.Object) (values map[string]string, proven bool) {
 	values = map[string]string{}
+	doubted := false
 	for i, pattern := range patterns {
 		if pattern == segments[i] {
 			proven = true
@@ -68,8 +69,17 @@ func matchSegments(patterns, segments []string, variables *jsondoc.Object) (valu
 			return nil, false
 		}
 		values[name] = value
-		listed := slices.ContainsFunc(variables.Object(name).Array("enum"), func(one any) bool { return scalarText(one) == value })
-		proven = proven || listed || before+after != "" || usual != "" && isVersion(usual) && isVersion(value)
+		choices := variables.Object(name).Array("enum")
+		listed := slices.ContainsFunc(choices, func(one any) bool { return scalarText(one) == value })
+		switch forVersion := usual != "" && isVersion(usual); {
+		case listed || before+after != "" || forVersion && isVersion(value):
+			proven = true
+		case forVersion || choices != nil:
+			doubted = true
+		}
+	}
+	if doubted && !proven {
+		return nil, false
 	}
 	return values, proven
 }

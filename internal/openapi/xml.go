@@ -22,7 +22,7 @@ const (
 func (c *converter) sketchXML(source *jsondoc.Object) string {
 	root := "root"
 	if ref := source.Text("$ref"); ref != "" {
-		root = path.Base(ref)
+		root = path.Base(ref[max(0, len(ref)-maxID):])
 	}
 	for depth := maxSketchDepth; ; depth-- {
 		s := sketch{converter: c}
@@ -108,8 +108,8 @@ func (s *sketch) items(name string, list *schema.Level, depth int) {
 }
 
 func xmlName(usual string, n *schema.Level) string {
-	name := cmp.Or(n.XML().Text("name"), usual)
-	return text.Prefix(strings.TrimPrefix(n.XML().Text("prefix")+":"+name, ":"), maxID)
+	name := text.Prefix(cmp.Or(n.XML().Text("name"), usual), maxID)
+	return strings.TrimPrefix(text.Prefix(n.XML().Text("prefix"), maxID)+":"+name, ":")
 }
 
 func typeName(n *schema.Level) string { return cmp.Or(strings.Join(n.Types(), " or "), "text") }

@@ -161,7 +161,8 @@ func keepSpelling(mapping *yaml.Node) {
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		switch key, value := pair[0].Value, pair[1]; key {
 		case "type":
-			forStrings = value.Value == "string" || len(value.Content) > 0 && value.Content[0].Value == "string"
+			isOther := func(kind *yaml.Node) bool { return kind.Value != "string" && kind.Value != "null" }
+			forStrings = value.Value == "string" || len(value.Content) > 0 && !slices.ContainsFunc(value.Content, isOther)
 		case "enum":
 			values = append(values, value.Content...)
 		case "const", "default", "example":

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -51,7 +52,7 @@ func (c *Client) fetchSigned(ctx context.Context, call *Call, redirect *Reply, p
 	nearest := zoneOfSite(from, peer)
 	for range MaxRedirects {
 		switch {
-		case to.User != nil || call.HoldsSecret([]byte(to.String())):
+		case c.holdsCredential(call, to):
 			return nil, errors.New("its address holds a credential")
 		case to.Scheme != "https" && to.Scheme != from.Scheme:
 			return nil, errors.New("it is not an https address")
@@ -69,6 +70,17 @@ func (c *Client) fetchSigned(ctx context.Context, call *Call, redirect *Reply, p
 		to = next
 	}
 	return nil, fmt.Errorf("it redirects more than %d times", MaxRedirects)
+}
+
+// holdsCredential also looks inside a URL that is a parameter of this one. Any parameter from the config counts.
+func (c *Client) holdsCredential(call *Call, u *url.URL) bool {
+	unescaped, _ := url.PathUnescape(u.String())
+	for name := range c.query {
+		if u.Query().Get(name) == c.query.Get(name) {
+			return true
+		}
+	}
+	return u.User != nil || call.HoldsSecret([]byte(u.String()+" "+unescaped))
 }
 
 func asDownload(response *http.Response) (*http.Response, error) {
@@ -95,8 +107,11 @@ func (c *Client) getBare(ctx context.Context, u *url.URL, nearest zone) (*http.R
 	transport.TLSClientConfig.Certificates = nil
 	request := (&http.Request{Method: http.MethodGet, URL: u, Header: http.Header{"User-Agent": c.userAgent}}).WithContext(ctx)
 	if isProxied(u) { // the proxy makes the connection, so the name is all that can be checked
-		addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", u.Hostname()) // a name that only the proxy knows is its to judge
-		if slices.ContainsFunc(addresses, func(a netip.Addr) bool { return zoneOf(a) > nearest }) {
+		// A name that only the proxy knows is its to judge, but not an address in an odd spelling, such as one number.
+		addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", u.Hostname())
+		lastLabel := path.Ext("." + strings.TrimSuffix(u.Hostname(), "."))
+		if addresses == nil && strings.IndexAny(lastLabel, "0123456789") == 1 ||
+			slices.ContainsFunc(addresses, func(a netip.Addr) bool { return zoneOf(a) > nearest }) {
 			return nil, errNearer
 		}
 	} else {

@@ -38,8 +38,9 @@ func TestOtherRedirectsStayOnTheSitesOrigins(t *testing.T) {
 	store := NewSite(t, "")
 	for query, method := range map[string]string{
 		"": "GET", "design=1": "GET", "sig=1": "POST", "SAMLRequest=1&Signature=1": "GET", "token=hunter2": "GET",
+		"sig=1&app=ours": "GET", "sig=1&next=%2F%3Ft%3Dhunter%32": "GET",
 	} {
-		Equal(t, redirected(t, Options{}, method, store.URL+"/a?"+query).Status, 307)
+		Equal(t, redirected(t, Options{Query: map[string]string{"app": "ours"}}, method, store.URL+"/a?"+query).Status, 307)
 	}
 	Equal(t, len(store.Hits("/a")), 0)
 }
@@ -71,6 +72,7 @@ func TestAPublicSiteCannotSendTheBridgeToAPrivateAddress(t *testing.T) {
 	for address, want := range map[string]zone{
 		"203.0.113.7": public, "2001:db8::1": public, "10.0.0.1": private, "::ffff:192.168.0.1": private, "100.64.0.1": private,
 		"fd00::1": private, "64:ff9b::a00:1": private, "::1": loopback, "169.254.0.1": special, "0.0.0.0": special, "fe80::1%eth0": special,
+		"fd00:ec2::254": special,
 	} {
 		Equal(t, zoneOf(netip.MustParseAddr(address)), want)
 	}

@@ -25,7 +25,9 @@ var (
 	// privateRanges are private too: for carriers' NAT, for benchmarks, and for IPv4 behind a translator.
 	privateRanges = []netip.Prefix{netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("198.18.0.0/15"),
 		netip.MustParsePrefix("64:ff9b:1::/48")}
-	translated = netip.MustParsePrefix("64:ff9b::/96")
+	// metadataHosts are where clouds serve a machine's credentials, beside the link-local range.
+	metadataHosts = []string{"fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.63.129.16", "192.0.0.192"}
+	translated    = netip.MustParsePrefix("64:ff9b::/96")
 )
 
 func zoneOf(address netip.Addr) zone {
@@ -36,7 +38,7 @@ func zoneOf(address netip.Addr) zone {
 	switch {
 	case address.IsLoopback():
 		return loopback
-	case !address.IsGlobalUnicast():
+	case !address.IsGlobalUnicast() || slices.Contains(metadataHosts, address.String()):
 		return special
 	case address.IsPrivate() || slices.ContainsFunc(privateRanges, func(p netip.Prefix) bool { return p.Contains(address) }):
 		return private

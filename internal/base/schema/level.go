@@ -15,8 +15,9 @@ type Level struct {
 	keywords *jsondoc.Object
 	// identity is the source that gave the level its structure. A reference that only adds a description shares its target's.
 	identity   *jsondoc.Object
-	members    []Member // nil until [Folder.Members] is asked
-	allMembers []Member // likewise
+	decoded    jsondoc.Object // what [Level.Text] has read
+	members    []Member       // nil until [Folder.Members] is asked
+	allMembers []Member       // likewise
 	err        error
 }
 
@@ -41,19 +42,25 @@ func (l *Level) IsFile() bool { return l.keywords.Has(FileKeyword) }
 
 // Text returns a keyword whose value is a string, such as description or format, or "".
 func (l *Level) Text(keyword string) string {
-	value := l.keywords.Get(keyword)
-	if encoded, ok := value.(jsondoc.Raw); ok {
-		value, _ = jsondoc.Parse(encoded) // the document has encoded it
+	encoded, isEncoded := l.keywords.Get(keyword).(jsondoc.Raw)
+	if !isEncoded {
+		return l.keywords.Text(keyword)
 	}
-	text, _ := value.(string)
-	return text
+	if !l.decoded.Has(keyword) {
+		l.decoded.Set(keyword, encoded.Text())
+	}
+	return l.decoded.Text(keyword)
 }
 
 // XML returns the value of [XMLKeyword], or nil.
 func (l *Level) XML() *jsondoc.Object { return l.keywords.Object(XMLKeyword) }
 
-// IsUntyped reports whether the schema says nothing of its value's type, even by implication.
-func (l *Level) IsUntyped() bool { return l.isLeaf() && l.Types() == nil && !l.keywords.Has("enum") }
+// IsUntyped reports whether the schema says nothing of its value but what it is for.
+func (l *Level) IsUntyped() bool {
+	return l.Choices == nil && !slices.ContainsFunc(l.keywords.Names(), func(keyword string) bool {
+		return !slices.Contains([]string{"description", "nullable", "deprecated", "writeOnly"}, keyword)
+	})
+}
 
 // Properties returns the subschemas of the declared properties, by name.
 func (l *Level) Properties() *jsondoc.Object { return l.keywords.Object("properties") }

@@ -5,6 +5,7 @@ import (
 	"regexp/syntax"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
@@ -63,10 +64,16 @@ func adaptPatterns(root *jsondoc.Object) {
 	})
 }
 
+// compiles is also false for a pattern that ignores case and goes beyond ASCII. Go takes long to fold a wide range, a letter at a time.
 func compiles(pattern string) bool {
+	if ignoresCase().MatchString(pattern) && (strings.Contains(pattern, `\x{`) || len(pattern) != utf8.RuneCountInString(pattern)) {
+		return false
+	}
 	_, err := regexp.Compile(pattern)
 	return err == nil
 }
+
+var ignoresCase = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\(\?[msU]*i`) })
 
 func widenSpaces(pattern string) string {
 	var b strings.Builder
