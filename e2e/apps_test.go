@@ -77,3 +77,29 @@ func TestDjangoRESTFrameworkByOneCommand(t *testing.T) {
 	run(t, home, app.Token+"\n", "add", app.URL, "--token")
 	Equal(t, ReadText(t, saved), current)
 }
+
+func TestMailpitByOneCommand(t *testing.T) {
+	t.Parallel()
+	app := NewMailpit(t)
+	home := t.TempDir()
+	for flag, advice := range map[string]string{"--token": "add --login", "--login": "did not take the user and password"} {
+		p := start(t, home, nil, "add", app.URL, flag)
+		_, _ = io.WriteString(p.in, AppUser+"\nwrong\n")
+		Contains(t, p.Wait(), "exit status 1")
+		Contains(t, &p.log, advice)
+	}
+	Contains(t, run(t, home, AppUser+"\n"+AppPassword+"\n", "add", app.URL, "--name", "s", "--login"), "Checked with a read", "Signed in.")
+	Lacks(t, ReadText(t, filepath.Join(home, "config.yaml")), AppPassword)
+	agent := start(t, home, nil, "serve").connect(Modern, Yes)
+	agent.OK("s_SendMessageParams", `{"From":{"Email":"a@example.com"},"To":[{"Email":"b@example.com"}],"Subject":"Première"}`)
+	Contains(t, agent.OK("s_GetMessagesParams", "{}").Data, `"Subject":"Première"`)
+}
+
+func TestJupyterByItsForm(t *testing.T) {
+	t.Parallel()
+	app := NewJupyter(t)
+	home := t.TempDir()
+	Contains(t, run(t, home, app.Token+"\n", "add", app.URL, "--name", "s", "--login"), "login: {form: /login}", "Signed in.")
+	agent := start(t, home, nil, "serve").connect(Modern, Yes)
+	agent.OK("s_put_api_contents_path", `{"path":"notes","body":{"type":"directory"}}`)
+}

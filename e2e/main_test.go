@@ -94,15 +94,17 @@ func (p *process) connect(era Era, answer Answer) *Agent {
 	return Connect(p.t, transport.NewIO(p.out, p.in, nil), era, answer)
 }
 
-// run runs a command that must succeed.
-func run(t testing.TB, home, input string, args ...string) {
+// run runs a command that must succeed, and returns its standard output.
+func run(t testing.TB, home, input string, args ...string) string {
 	t.Helper()
 	p := start(t, home, nil, args...)
 	_, _ = io.WriteString(p.in, input)
 	_ = p.in.Close()
+	out, _ := io.ReadAll(p.out)
 	if err := p.Wait(); err != nil {
 		t.Fatalf("%v: %v\n%s", args, err, &p.log)
 	}
+	return string(out)
 }
 
 func writeConfig(t testing.TB, home, format string, args ...any) {

@@ -138,14 +138,14 @@ func TestLoginWithABrowser(t *testing.T) {
 	Must(t, login.Wait())
 
 	// A visit in which no one signs in, and one that is interrupted, leave that session.
-	site.Handle("/", Respond(200, "Welcome", "Set-Cookie", "seen=1"))
+	site.Handle("/", Respond(302, "", "Location", "/welcome", "Set-Cookie", "seen=1"))
 	for want, end := range map[string]func(*process){
 		"refused the sign-in": func(p *process) { p.Send("") },
 		"interrupted":         func(p *process) { _ = p.Process.Signal(os.Interrupt) },
 	} {
-		before := len(site.Hits("/"))
+		before := len(site.Hits("/welcome"))
 		idle := start(t, home, env, "login", site.URL, "--browser-path", headless)
-		Eventually(t, "the visit", func() bool { return len(site.Hits("/")) > before })
+		Eventually(t, "the visit", func() bool { return len(site.Hits("/welcome")) > before })
 		end(idle)
 		Contains(t, idle.Wait(), "exit status")
 		Contains(t, &idle.log, want)

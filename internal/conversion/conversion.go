@@ -64,6 +64,9 @@ type OAuth struct {
 	Scopes []string
 }
 
+// NoOperations is the Cause of an [Error] for a document that describes none.
+const NoOperations = "it describes no operations"
+
 // Error says where a document is at fault.
 type Error struct {
 	File  string

@@ -192,5 +192,5 @@ func (c *converter) report(operations []*operation, result *conversion.Result) (
 	case c.opts.Keep != nil:
 		return nil, c.locate(errors.New("it has no operation with such an id or tag"))
 	}
-	return nil, c.locate(faultAt(c.root.Object("paths"), "it describes no operations"))
+	return nil, c.locate(faultAt(c.root.Object("paths"), conversion.NoOperations))
 }

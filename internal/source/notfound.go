@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
@@ -20,6 +21,8 @@ type NotFoundError struct {
 	// Challenge is the first that a 401 named, and Origin is where that came from.
 	Challenge upstream.Challenge
 	Origin    string
+	// SignInPage is where a place redirected to for a sign-in, or empty.
+	SignInPage string
 
 	causes []string
 	places map[string][]string // by cause
@@ -61,6 +64,9 @@ func (s *search) note(address string, err error) error {
 		s.notFound.Challenge = challengeIn(err)
 		s.notFound.Origin = weburl.Origin(refused.URL)
 	}
+	if redirect, ok := errors.AsType[*signInPageError](err); ok {
+		s.notFound.SignInPage = redirect.page.String()
+	}
 	s.notFound.Denied = s.notFound.Denied || isDenied(err)
 	s.notFound.add(cmp.Or(strings.TrimPrefix(address, weburl.Origin(s.Site)), "/"), cause)
 	return &s.notFound
@@ -68,10 +74,20 @@ func (s *search) note(address string, err error) error {
 
 func isDenied(err error) bool {
 	refused, ok := errors.AsType[*statusError](err)
-	return ok && refused.denied() || errors.Is(err, errSignInPage)
+	_, toSignIn := errors.AsType[*signInPageError](err)
+	// Some sites describe only what the caller may use, and so nothing to a visitor.
+	bad, isBad := errors.AsType[*conversion.Error](err)
+	return ok && refused.denied() || toSignIn || isBad && bad.Cause == conversion.NoOperations
 }
 
-var errSignInPage = fmt.Errorf("it redirects to a sign-in page, so %w without credentials", errAbsent)
+// signInPageError means that a document's address leads to a page for signing in.
+type signInPageError struct{ page *url.URL }
+
+func (*signInPageError) Error() string {
+	return fmt.Sprintf("it redirects to a sign-in page, so %v without credentials", errAbsent)
+}
+
+func (*signInPageError) Unwrap() error { return errAbsent }
 
 func challengeIn(err error) upstream.Challenge {
 	if refused, ok := errors.AsType[*statusError](err); ok && refused.Status == http.StatusUnauthorized {

@@ -223,7 +223,7 @@ func (s *search) read(ctx context.Context, client *upstream.Client, address stri
 	found.Description, err = d.Describe(ctx)
 	switch {
 	case err != nil && d.Header != nil && d.Source != address && weburl.IsSignInPath(source):
-		return nil, errSignInPage
+		return nil, &signInPageError{source}
 	case err != nil:
 		return nil, err
 	case guessed && d.Base.Path != "" && found.AllUnder(d.Base.Path): // the document's paths start from the origin

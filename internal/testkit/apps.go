@@ -93,6 +93,16 @@ func NewJupyter(t testing.TB) *App {
 	return app
 }
 
+// NewMailpit starts a Mailpit whose pages, API and document are all behind Basic.
+func NewMailpit(t testing.TB) *App {
+	t.Helper()
+	app := newApp(t, "mailpit")
+	app.write("users", []byte(AppUser+":"+AppPassword+"\n"))
+	app.start("mailpit --listen " + net.JoinHostPort(app.host, app.port) + " --smtp " + FreeAddress(t) +
+		" --database db --ui-auth-file users --disable-version-check --smtp-disable-rdns")
+	return app
+}
+
 // NewDjango starts the project in the folder django: the admin site at /admin/, and Django REST
 // framework at /api/groups/, two to a page, with its document at /openapi. The token's scheme is "Token".
 func NewDjango(t testing.TB) *App {

@@ -74,10 +74,11 @@ type Request struct {
 type Site struct {
 	*httptest.Server
 
-	mu       sync.Mutex
-	manifest string
-	handlers map[string]http.HandlerFunc
-	requests []Request
+	mu        sync.Mutex
+	manifest  string
+	handlers  map[string]http.HandlerFunc
+	otherwise http.HandlerFunc
+	requests  []Request
 }
 
 // NewSite starts a site. A path with no handler answers {"ok":true}.
@@ -134,6 +135,20 @@ func (s *Site) Handle(path string, handler http.HandlerFunc) http.HandlerFunc {
 	return old
 }
 
+// Otherwise sets the handler for each path that has none, the manifest's too.
+func (s *Site) Otherwise(handler http.HandlerFunc) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.otherwise = handler
+}
+
+// Requests returns all that have come.
+func (s *Site) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
 // Respond is a handler with a fixed answer. headers are names and values in turn.
 func Respond(status int, body string, headers ...string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
@@ -157,6 +172,9 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	s.requests = append(s.requests, Request{r.Method, r.RequestURI, r.URL.Path, r.Header.Clone(), string(body)})
 	handler, manifest := s.handlers[r.URL.Path], s.manifest
+	if handler == nil {
+		handler = s.otherwise
+	}
 	s.mu.Unlock()
 	w.Header().Set("Content-Type", "application/json")
 	switch {

@@ -2,7 +2,9 @@ package builtin_test
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -49,6 +51,47 @@ func TestPlainRequestsToGitea(t *testing.T) {
 	}
 	t.Logf("of %d requests, %d have their tool first and %d among five", len(requests), first, found)
 	Equal(t, first >= 30 && found >= 39, true)
+}
+
+var documents = flag.String("documents", "", "a folder with the OpenAPI documents that testdata/public-requests.txt names")
+
+func TestPlainRequestsToPublicAPIs(t *testing.T) {
+	if *documents == "" {
+		t.Skip("-documents is not given")
+	}
+	byAPI := map[string][][]string{}
+	for _, line := range strings.Split(strings.TrimSpace(ReadText(t, "testdata/public-requests.txt")), "\n")[1:] {
+		columns := strings.Split(line, "|")
+		byAPI[columns[0]] = append(byAPI[columns[0]], columns[1:])
+	}
+	all, first, found := 0, 0, 0
+	for api, requests := range byAPI {
+		paths, _ := filepath.Glob(filepath.Join(*documents, api+".*"))
+		Equal(t, len(paths), 1)
+		r := ServeWith(t, bridge.Options{Tools: bridge.ToolsSearch, Sites: []bridge.Site{{URL: "https://api.test", Manifest: paths[0]}}})
+		info, err := r.Inspect(t.Context(), "")
+		Must(t, err)
+		ids := map[string]string{}
+		for _, tool := range info.Tools {
+			ids[tool.Tool.Name] = tool.ID
+		}
+		agent := r.Connect()
+		for _, request := range requests {
+			matches := search(t, agent, request[0])
+			at := slices.IndexFunc(matches, func(m match) bool { return slices.Contains(strings.Fields(request[1]), ids[m.Tool]) })
+			all++
+			if at >= 0 {
+				found++
+			}
+			if at == 0 {
+				first++
+			} else {
+				t.Logf("%s: %q wants %s, which is at %d, after %.60v", api, request[0], request[1], at, append(matches, match{})[0].Tool)
+			}
+		}
+	}
+	t.Logf("of %d requests, %d have their tool first and %d among five", all, first, found)
+	Equal(t, 2*first > all, true)
 }
 
 func TestAMatchSaysWhichIDItSupplies(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 
 	"github.com/aura-mcp/aura-mcp/aura"
@@ -35,7 +34,7 @@ func (s *addition) find(ctx context.Context) error {
 		s.request.Site, _ = url.Parse(missing.Origin + s.request.Site.EscapedPath())
 		s.Site.URL = s.request.Site.String()
 	}
-	s.Way = s.chooseWay(ctx, Seen{challenge: missing.Challenge})
+	s.Way = s.chooseWay(ctx, Seen{challenge: missing.Challenge, location: missing.SignInPage})
 	if s.Way == Guessed && !missing.Denied { // there is nothing to ask a password for
 		return s.withAdvice(missing)
 	}
@@ -78,15 +77,9 @@ func (s *addition) signedInQuery(ctx context.Context) (source.Query, error) {
 		if err := s.postForm(ctx, store); err != nil {
 			return query, err
 		}
-		snapshot, err := session.New(session.Options{Store: store, Name: s.Site.Name, Site: s.request.Site}).Load(ctx)
-		if err != nil {
-			return query, err
-		}
-		query.Cookies = func(u *url.URL) string {
-			request := &http.Request{Method: http.MethodGet, URL: u, Header: http.Header{}}
-			snapshot.Begin().Prepare(request)
-			return request.Header.Get("Cookie")
-		}
+		var err error
+		query.Cookies, err = s.cookiesIn(ctx, store)
+		return query, err
 	}
 	return query, nil
 }

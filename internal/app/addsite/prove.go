@@ -19,6 +19,9 @@ var usualPrefixes = []string{"/api", "/api/v1", "/v1", "/api/v2", "/rest"}
 
 // prove tries the site as a visitor and then, if the person wants, signed in. It leaves in s.Site the settings that this showed.
 func (s *addition) prove(ctx context.Context) error {
+	if err := s.chooseNames(ctx); err != nil {
+		return err
+	}
 	places := s.places()
 	if err := s.locate(ctx, places, s.visit); err != nil {
 		return err
@@ -36,7 +39,7 @@ func (s *addition) prove(ctx context.Context) error {
 			"If the API is under a path, give that in the URL. If the page is for signing in, add --login", s.Seen.webPage)
 	}
 	s.LeftTypedPath = *s.Base != *places[0].base
-	return s.chooseNames(ctx)
+	return nil
 }
 
 // adoptRefusal sets what the site's refusal of a visitor says of it.

@@ -34,7 +34,8 @@ func seenIn(readings []bridge.Reading) Seen {
 		if i == 0 {
 			seen.Doubt = outcomeOf(r)
 		}
-		notThere := r.Status == http.StatusNotFound || r.Status == http.StatusMethodNotAllowed || r.Status/100 == 2 && !r.Works
+		notThere := r.Status == http.StatusNotFound || r.Status == http.StatusMethodNotAllowed || r.Status/100 == 3 ||
+			r.Status/100 == 2 && !r.Works
 		seen.absent = seen.absent && notThere
 		unauthorized = unauthorized || r.SignedOut && r.Status != http.StatusForbidden
 		switch {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -76,6 +78,9 @@ func (s *addition) visitSignedIn(ctx context.Context) (Seen, error) {
 		if err := s.postForm(ctx, store); err != nil {
 			return Seen{}, err
 		}
+		if err := s.adoptCSRFCookie(ctx, store); err != nil {
+			return Seen{}, err
+		}
 		seen, err := s.check(ctx, store, nil)
 		if seen.Works == "" && seen.WantsSignIn != "" {
 			return seen, errCookieNotTaken
@@ -102,6 +107,36 @@ func (s *addition) postForm(ctx context.Context, store session.Store) error {
 		_, err := b.SignInWithProof(ctx, "", s.credentials)
 		return err
 	})
+}
+
+// cookiesIn returns a function that gives the value of Cookie for a URL, in a store's session.
+func (s *addition) cookiesIn(ctx context.Context, store session.Store) (func(*url.URL) string, error) {
+	site, _ := url.Parse(s.Site.URL) // it was made of a URL
+	snapshot, err := session.New(session.Options{Store: store, Name: s.Site.Name, Site: site}).Load(ctx)
+	return func(u *url.URL) string {
+		request := &http.Request{Method: http.MethodGet, URL: u, Header: http.Header{}}
+		snapshot.Begin().Prepare(request)
+		return request.Header.Get("Cookie")
+	}, err
+}
+
+// csrfHeaders gives the header in which web frameworks want each CSRF cookie echoed, but for those that the bridge echoes unasked.
+var csrfHeaders = map[string]string{"_xsrf": "X-XSRFToken", "csrf_token": "X-CSRF-Token", "csrf_access_token": "X-CSRF-Token"}
+
+// adoptCSRFCookie goes by the cookies of a sign-in, since only a write would show that the site wants one echoed.
+func (s *addition) adoptCSRFCookie(ctx context.Context, store session.Store) error {
+	cookiesFor, err := s.cookiesIn(ctx, store)
+	if err != nil {
+		return err
+	}
+	front, _ := url.Parse(s.Site.URL + "/")
+	for pair := range strings.SplitSeq(cookiesFor(front), "; ") {
+		name, _, _ := strings.Cut(pair, "=")
+		if header := csrfHeaders[name]; header != "" && s.Site.CSRF == (bridge.CSRF{}) {
+			s.Site.CSRF = bridge.CSRF{Cookie: name, Header: header}
+		}
+	}
+	return nil
 }
 
 // chooseNames sets names: short if a tool would have another name with that.

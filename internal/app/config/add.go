@@ -28,7 +28,7 @@ var (
 // stay as they are. It calls ready once the edit is known to be safe, and writes nothing if that fails.
 func Add(path string, entry bridge.Site, ready func() error) error {
 	site := map[string]any{entry.Name: entryOf(entry)}
-	flow, _ := jsonv2.Marshal(site, jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true))
+	flow, _ := jsonv2.Marshal(site, jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true), jsonv2.Deterministic(true))
 	flowEntry := string(flow[1 : len(flow)-1])
 	var block strings.Builder
 	encoder := yaml.NewEncoder(&block)

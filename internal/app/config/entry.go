@@ -52,7 +52,7 @@ func FindingsOf(s bridge.Site) Findings {
 			"token_pointer": s.Login.TokenPointer, "token_header": s.Login.TokenHeader,
 		}),
 		SendToken: given(map[string]string{"header": s.SendToken.Header, "prefix": s.SendToken.Prefix}),
-		CSRF:      given(map[string]string{"reply_header": s.CSRF.ReplyHeader}),
+		CSRF:      given(map[string]string{"cookie": s.CSRF.Cookie, "header": s.CSRF.Header, "reply_header": s.CSRF.ReplyHeader}),
 	}
 	if s.ShortNames {
 		f.Names = "short"

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/intent"
 )
 
 // action is a set of the things that an operation may do, or that a request may ask for.
@@ -32,6 +34,9 @@ var verbs = sync.OnceValue(func() map[string]action {
 	}
 	return byTerm
 })
+
+// bulkWords say that a request or an operation is for many things at once.
+var bulkWords = intent.Words{"all", "every", "everything", "bulk", "batch", "multiple", "several", "these", "those", "filter"}
 
 func isSearchWord(word string) bool { return word == "search" || word == "find" || word == "lookup" }
 

@@ -7,6 +7,7 @@ package rank
 
 import (
 	"math"
+	"net/http"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -57,12 +58,12 @@ type Index struct {
 
 // entry is what is kept of an operation beside its terms.
 type entry struct {
-	action     action
-	lead       string // the term of its summary's first word
-	route      route
-	scope      int
-	searches   bool
-	deprecated bool
+	action   action
+	route    route
+	scope    int
+	searches bool
+	// bulk is set if it may act on many things: it says so, or it deletes and takes no item's id.
+	bulk bool
 }
 
 // posting says how much one operation is about one term.
@@ -98,12 +99,12 @@ func New(operations []Operation) *Index {
 
 func newEntry(op Operation, route route, summary string) entry {
 	name := text.Words(op.Name)
-	opening := append(text.Words(text.Prefix(summary, 20)), "")
-	action := actionOf(op, slices.Concat(name, opening))
+	action := actionOf(op, slices.Concat(name, text.Words(text.Prefix(summary, 20))))
 	return entry{
-		action: action, lead: stem(opening[0]), route: route, scope: route.scope(),
-		searches:   action == reads && slices.ContainsFunc(slices.Concat(name, text.Words(route.literals())), isSearchWord),
-		deprecated: strings.Contains(strings.ToLower(op.Name+text.Prefix(op.Description, 20)), "deprecated"),
+		action: action, route: route, scope: route.scope(),
+		searches: action == reads && slices.ContainsFunc(slices.Concat(name, text.Words(route.literals())), isSearchWord),
+		bulk: action != reads && bulkWords.In(op.Name+" "+route.literals()+" "+text.Prefix(summary, 40)) ||
+			op.Method == http.MethodDelete && route.endsInPlural(),
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 
 // What a word of a request counts for, where that is less than 1.
 const (
-	nameWeight   = 0.3 // a part of a name, which is a value and says little of the operation
 	verbWeight   = 0.3 // an everyday verb, which counts by its action instead
 	ownerWeight  = 0.4 // "I" and "my" in passing, which a request may have whatever it asks for
 	personWeight = 0.6 // the words for a person, where the grammar implies one
@@ -18,9 +17,10 @@ const (
 // query is a request, read.
 type query struct {
 	words  []word
-	lead   string // the term of its first word, which may be a verb of the site's own
 	action action // what it asks for, or 0 if it does not say
 	names  bool   // it names a particular thing
+	points bool   // it gives something's id
+	all    bool   // it speaks of all or several things
 	seeks  bool   // its verb is one of searching
 	number number // of the first thing that it asks about
 }
@@ -80,9 +80,7 @@ func parseQuery(request string) query {
 		return query{}
 	}
 	q := query{action: mood(tokens), number: numberOf(tokens)}
-	if lead := stem(tokens[0].lower); verbs()[lead] == 0 {
-		q.lead = lead
-	}
+
 	before := ""
 	for i, t := range tokens {
 		for _, term := range terms(t.text) {
@@ -92,7 +90,7 @@ func parseQuery(request string) query {
 				q.add(word{term, ownerWeight, true})
 			case t.isName:
 				q.names = true
-				q.add(word{term, nameWeight, true})
+				q.add(word{term, 1, true})
 			case verbs()[term] != 0 && (t.startsClause || q.action == 0 && i < 4):
 				q.action |= verbs()[term]
 				q.seeks = q.seeks || isSearchWord(term) || term == "look"
@@ -101,6 +99,12 @@ func parseQuery(request string) query {
 				q.add(word{term, 1, false})
 			}
 		}
+		q.points = q.points || !t.isName && strings.ContainsFunc(t.lower, unicode.IsDigit) && before != "" && !stopWords()[before]
+		q.all = q.all || bulkWords.In(t.lower)
+		if before == "how" && t.lower == "many" {
+			q.add(word{"count", 1, true})
+		}
+
 		if before != "" && t.lower != "" { // "log in" finds login
 			q.add(word{stem(before + t.lower), 1, true})
 		}

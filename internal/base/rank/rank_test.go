@@ -70,6 +70,24 @@ func TestANameAloneFindsTheSearches(t *testing.T) {
 	Equal(t, nursery(t)("tell me about Ficus"), []string{"searchPlants", "searchCustomers"})
 }
 
+func TestOneItemIsNotDeletedWithTheRest(t *testing.T) {
+	const notes = "/shelves/{shelf}/notes"
+	operations := []rank.Operation{
+		{Name: "clear_notes", Method: "DELETE", Path: notes, Description: "Delete notes"},
+		{Name: "delete_notes_by_filter", Method: "POST", Path: notes + "/delete", Description: "Delete notes by filter"},
+		{Name: "delete_note", Method: "DELETE", Path: notes + "/{id}", Description: "Delete a note, for good, with what is attached"},
+		{Name: "list_notes", Method: "GET", Reads: true, Path: notes, Description: "List notes"},
+		{Name: "count_notes", Method: "POST", Reads: true, Path: notes + "/count", Description: "Count notes"},
+	}
+	indexes := []*rank.Index{rank.New(operations)}
+	for request, want := range map[string]string{
+		"delete note 2 from shelf films": "delete_note", "delete notes": "delete_note", "delete all notes": "clear_notes",
+		"how many notes are there": "count_notes",
+	} {
+		Equal(t, operations[rank.Search(indexes, request, 5)[0].Operation].Name, want)
+	}
+}
+
 func TestStopWordsAndUnknownWordsFindNothing(t *testing.T) {
 	for _, request := range []string{"", " ", "what is the", "zebra", `"`, "?! '"} {
 		Equal(t, nursery(t)(request), nil)

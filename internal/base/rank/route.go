@@ -47,3 +47,8 @@ func (r route) scope() int {
 	}
 	return n
 }
+
+// endsInPlural reports whether the route is that of a collection.
+func (r route) endsInPlural() bool {
+	return len(r) > 0 && !isVariable(r[len(r)-1]) && isPlural(r[len(r)-1])
+}

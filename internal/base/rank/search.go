@@ -13,12 +13,13 @@ import (
 
 // Factors on an operation's score.
 const (
-	otherAction  = 0.5  // the request asks for another action
-	unaskedWrite = 0.8  // the request has no verb, and the operation writes
-	deprecated   = 0.6  // the site says so
-	sameNumber   = 1.15 // a list for a plural, or one item for a singular
-	askedSearch  = 1.5  // the request says "find", and the operation is a search
-	takesNoName  = 0.6  // the request names a thing, and the operation has no place for it
+	otherAction = 0.5  // the request asks for another action
+	sameNumber  = 1.15 // a list for a plural, or one item for a singular
+	askedSearch = 1.5  // the request says "find", and the operation is a search
+	takesID     = 1.3  // the request gives an id, and the operation's path has a place for one
+	unaskedBulk = 0.5  // the operation deletes many things, and the request is not for many
+	askedBulk   = 1.3  // the request and the operation are both for many
+	takesNoName = 0.6  // the request names a thing, and the operation has no place for it
 )
 
 const (
@@ -40,16 +41,14 @@ type Hit struct {
 func Search(indexes []*Index, request string, limit int) []Hit {
 	q := parseQuery(request)
 	var hits []Hit
-	supplied, searches := false, false
+	supplied := false
 	for len(hits) < limit {
-		// A name must be looked up before anything can be done with it, so the last place is kept for that.
-		hit, found := q.best(indexes, hits, q.names && !searches && len(hits) == max(1, limit-1))
+		hit, found := q.best(indexes, hits)
 		if !found {
 			break
 		}
 		x := indexes[hit.Index]
 		hits = append(hits, hit)
-		searches = searches || x.entries[hit.Operation].searches
 		q.discount(x, hit.Operation)
 		if supplied || len(hits) == limit {
 			continue
@@ -58,7 +57,6 @@ func Search(indexes []*Index, request string, limit int) []Hit {
 		supplied = variable != ""
 		if supplied && !has(hits, hit.Index, op) {
 			hits = append(hits, Hit{hit.Index, op, variable})
-			searches = searches || x.entries[op].searches
 		}
 	}
 	return hits
@@ -68,17 +66,15 @@ func has(hits []Hit, index, op int) bool {
 	return slices.ContainsFunc(hits, func(h Hit) bool { return h.Index == index && h.Operation == op })
 }
 
-// best picks the best operation that is not taken. With preferSearch, it picks a search if there is one.
-func (q *query) best(indexes []*Index, taken []Hit, preferSearch bool) (best Hit, found bool) {
+// best picks the best operation that is not taken.
+func (q *query) best(indexes []*Index, taken []Hit) (best Hit, found bool) {
 	most := 0.0
 	for i, x := range indexes {
 		for op, score := range x.scores(q.words) {
 			e := &x.entries[op]
 			if q.names && e.searches && e.scope == 0 {
 				score += searchScore
-				if preferSearch {
-					score *= 1e6
-				}
+
 			}
 			if score > 0 {
 				score *= q.suits(e)
@@ -95,15 +91,16 @@ func (q *query) best(indexes []*Index, taken []Hit, preferSearch bool) (best Hit
 // suits is the factor by which an operation's kind fits the request.
 func (q *query) suits(e *entry) float64 {
 	factor := 1.0
-	switch {
-	case e.lead == q.lead && q.lead != "": // the site's own verb, as in "merge a branch"
-	case q.action == 0 && e.action&(reads|deletes) == 0:
-		factor = unaskedWrite
-	case cmp.Or(q.action, reads)&e.action == 0:
+	if cmp.Or(q.action, reads|creates|updates)&e.action == 0 {
 		factor = otherAction
 	}
-	if e.deprecated {
-		factor *= deprecated
+	if q.points && e.scope > 0 {
+		factor *= takesID
+	}
+	if e.bulk && q.all {
+		factor *= askedBulk
+	} else if e.bulk && e.action == deletes {
+		factor *= unaskedBulk
 	}
 	if e.action != reads {
 		return factor

@@ -41,9 +41,7 @@ func (x *Index) lister(collection route, named bool) (lister int, found bool) {
 		case e.searches:
 			score *= 2
 		}
-		if e.deprecated {
-			score *= deprecated
-		}
+
 		if score > best {
 			best, lister = score, i
 		}
