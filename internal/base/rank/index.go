@@ -7,7 +7,6 @@ package rank
 
 import (
 	"math"
-	"net/http"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -104,7 +103,7 @@ func newEntry(op Operation, route route, summary string) entry {
 		action: action, route: route, scope: route.scope(),
 		searches: action == reads && slices.ContainsFunc(slices.Concat(name, text.Words(route.literals())), isSearchWord),
 		bulk: action != reads && bulkWords.In(op.Name+" "+route.literals()+" "+text.Prefix(summary, 40)) ||
-			op.Method == http.MethodDelete && route.endsInPlural(),
+			action == deletes && route.namesMany(),
 	}
 }
 

@@ -75,6 +75,7 @@ func TestOneItemIsNotDeletedWithTheRest(t *testing.T) {
 	operations := []rank.Operation{
 		{Name: "clear_notes", Method: "DELETE", Path: notes, Description: "Delete notes"},
 		{Name: "delete_notes_by_filter", Method: "POST", Path: notes + "/delete", Description: "Delete notes by filter"},
+		{Name: "notes_remove", Method: "POST", Path: notes + "/remove", Description: "Delete notes"},
 		{Name: "delete_note", Method: "DELETE", Path: notes + "/{id}", Description: "Delete a note, for good, with what is attached"},
 		{Name: "list_notes", Method: "GET", Reads: true, Path: notes, Description: "List notes"},
 		{Name: "count_notes", Method: "POST", Reads: true, Path: notes + "/count", Description: "Count notes"},

@@ -3,6 +3,8 @@ package rank
 import (
 	"slices"
 	"strings"
+
+	"github.com/aura-mcp/aura-mcp/internal/base/intent"
 )
 
 // route is the segments of a path. A variable is written as its name after a brace.
@@ -48,7 +50,10 @@ func (r route) scope() int {
 	return n
 }
 
-// endsInPlural reports whether the route is that of a collection.
-func (r route) endsInPlural() bool {
+// namesMany reports whether the route is that of a collection, or of a way to delete from one, such as /notes/delete.
+func (r route) namesMany() bool {
+	if len(r) > 0 && intent.Ending.Starts(r[len(r)-1]) {
+		r = r[:len(r)-1]
+	}
 	return len(r) > 0 && !isVariable(r[len(r)-1]) && isPlural(r[len(r)-1])
 }
