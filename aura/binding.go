@@ -18,8 +18,9 @@ const (
 	inTemplate place = iota
 	inQuery
 	inHeader
-	inBody // as one member of a JSON object, or one field of a form
-	asBody // as the whole body
+	inBody      // as one member of a JSON object, or one field of a form
+	asBody      // as the whole body
+	asSelection // of a GraphQL call
 )
 
 func (p place) isBody() bool { return p == inBody || p == asBody }

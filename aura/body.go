@@ -20,6 +20,7 @@ const (
 	encodingForm      = "form"
 	encodingMultipart = "multipart"
 	encodingRaw       = "raw"
+	encodingGraphQL   = "graphql"
 
 	typeJSON       = "application/json"
 	typeMergePatch = "application/merge-patch+json"
@@ -98,8 +99,10 @@ func (p *placer) setRaw(value any) error {
 }
 
 // finishBody writes the body that members or fields make up.
-func (p *placer) finishBody() {
+func (p *placer) finishBody() error {
 	switch {
+	case p.body.encoding == encodingGraphQL:
+		return p.writeGraphQL()
 	case !p.hasBody && !p.body.always:
 	case p.body.encoding == encodingForm:
 		p.writeBody([]byte(p.form.urlEncoded()), typeForm)
@@ -108,6 +111,7 @@ func (p *placer) finishBody() {
 	default:
 		p.writeBody(jsondoc.Marshal(&p.members), typeJSON)
 	}
+	return nil
 }
 
 // writeBody sets the body. Its type is an argument's, else the manifest's, else usual.

@@ -27,7 +27,7 @@ func (d *draft) checkPlain(action *jsondoc.Object) {
 	switch encoding := action.Text("encoding"); encoding {
 	case "", encodingJSON, encodingQuery:
 		d.body.encoding = encoding
-	case encodingForm, encodingMultipart, encodingRaw:
+	case encodingForm, encodingMultipart, encodingRaw, encodingGraphQL:
 		d.fail("/action/encoding", moveToExtended, "the encoding %q is supported only in %s", encoding, extendedGroup)
 	default:
 		d.fail("/action/encoding", `Use "json" or "query".`, "the encoding %q is not supported", encoding)
@@ -55,12 +55,14 @@ func (d *draft) readExtended(action *jsondoc.Object) (body string, whole bool) {
 		if whole {
 			d.fail("/action/encoding", "Drop one of the two.", `the encoding "query" sends no body, and "body" names one`)
 		}
+	case encodingGraphQL:
+		d.readGraphQL(action)
 	case encodingRaw:
 		if !whole {
 			d.fail("/action", `Add "body": "/NAME", for the parameter to send.`, `a raw body needs "body"`)
 		}
 	default:
-		d.fail("/action/encoding", "Use json, query, form, multipart or raw.", "the encoding %q is not supported", d.body.encoding)
+		d.fail("/action/encoding", "Use json, query, form, multipart, raw or graphql.", "the encoding %q is not supported", d.body.encoding)
 	}
 	if d.body.encoding == encodingMultipart && !strings.HasPrefix(mediaType(exactType(d.body.contentType, typeMultipart)), "multipart/") {
 		d.fail("/action/contentType", "Drop it, or use a multipart type.", "%q is not a type for a multipart body", d.body.contentType)

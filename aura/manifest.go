@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/aura-mcp/aura-mcp/internal/base/gql"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
@@ -58,6 +59,7 @@ type Manifest struct {
 
 	ids      map[string]bool // of the capabilities, left out or not
 	revision string          // to which a state must refer, if states name one
+	graphQL  graphQLSchema   // or nil
 }
 
 // LeftOut names a capability that cannot work, and why.
@@ -99,7 +101,10 @@ type Capability struct {
 	Credentials []string
 	// Dictionary is set when arguments that Parameters does not name are sent too, as members of the body.
 	Dictionary bool
+	// GraphQL is "query" or "mutation" if the capability calls a root field of a GraphQL schema. Otherwise it is empty.
+	GraphQL string
 
+	field      func() (gql.Field, error) // that root field
 	template   *template
 	bindings   []binding
 	body       bodyFormat

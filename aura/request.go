@@ -84,7 +84,9 @@ func (c *Capability) NewRequest(base *url.URL, arguments json.RawMessage) (*Requ
 	if p.request.URL, err = c.url(base, p.values, p.query.urlEncoded()); err != nil {
 		return nil, err
 	}
-	p.finishBody()
+	if err := p.finishBody(); err != nil {
+		return nil, err
+	}
 	return p.request, nil
 }
 
@@ -93,12 +95,13 @@ func (c *Capability) writes() bool { return c.Method != http.MethodGet }
 // placer gathers the parts of a request.
 type placer struct {
 	*Capability
-	request *Request
-	values  map[string]templateValue
-	query   fields
-	members jsondoc.Object // of a JSON body
-	form    fields         // of a form or multipart body
-	hasBody bool           // some argument was placed in the body
+	request   *Request
+	values    map[string]templateValue
+	query     fields
+	members   jsondoc.Object // of a JSON body
+	form      fields         // of a form or multipart body
+	hasBody   bool           // some argument was placed in the body
+	selection string         // of a GraphQL call
 }
 
 // follow places the value that a binding points to, if there is one.
@@ -124,6 +127,9 @@ func (p *placer) follow(b *binding, input any) error {
 		return p.setHeader(b, value)
 	case inBody:
 		return p.addMember(b.name, value)
+	case asSelection:
+		p.selection, _ = value.(string)
+		return nil
 	default:
 		return p.setBody(value)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aura-mcp/aura-mcp/internal/base/gql"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
 )
@@ -34,6 +35,7 @@ func (r *reader) readV1() error {
 	}
 	m.SendToken = r.readSendToken()
 	m.CSRF = r.readCSRF()
+	m.graphQL = r.readGraphQLSchema()
 	credential := m.SendToken.place()
 	for _, group := range []string{"capabilities", extendedGroup} {
 		for id, value := range r.root.Object(group).All() {
@@ -88,6 +90,10 @@ func (d *draft) readCapabilityV1(capability *jsondoc.Object, extended bool) {
 	}
 	if whole {
 		d.bind("/action/body", body, binding{name: "body", place: asBody})
+	}
+	if d.GraphQL != "" && d.flat.Object("properties").Has(gql.Select) {
+		body = jsondoc.Join("", gql.Select) // so that it is not sent by its own name
+		d.bind("/parameters", body, binding{name: gql.Select, place: asSelection})
 	}
 	mapping := d.mappingV1(action, body)
 	if !d.countNames("/parameters", mapping.Len()) {

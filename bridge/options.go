@@ -83,6 +83,8 @@ type Site struct {
 	ManifestRoot string
 	// APIPath goes between URL and the paths of an OpenAPI document, in place of the path of its server. "/" is for none.
 	APIPath string
+	// GraphQL is the path, under URL, of the site's GraphQL endpoint. With no Manifest, the schema comes by introspection.
+	GraphQL string
 	// Pin is the digest, "sha256:…", of the only manifest to accept.
 	Pin string
 	// APIOrigins may be sent requests, beside the origin of URL.

@@ -28,8 +28,8 @@ func (a *app) addCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "add URL",
 		Short: "Find what a site can do, and add it to the config",
-		Long: `Add a site to the config. It needs an AURA manifest or an OpenAPI document, which
-is looked for in the usual places on the site. URL may also be the document's own.
+		Long: `Add a site to the config. An AURA manifest, an OpenAPI document or a GraphQL endpoint
+is looked for in the usual places on the site. URL may also be that of one of these.
 A few harmless reads then show where the API is, and whether a sign-in works.`,
 		Example: `  aura-mcp add https://mail.example --login
   aura-mcp add https://git.example --token
@@ -40,7 +40,7 @@ A few harmless reads then show where the API is, and whether a sign-in works.`,
 	}
 	set := command.Flags()
 	set.StringVar(&flags.Name, "name", "", "the `NAME` that starts its tools' names (default: from its host)")
-	set.StringVar(&flags.Manifest, "manifest", "", "the `FILE` or URL of its AURA manifest or OpenAPI document")
+	set.StringVar(&flags.Manifest, "manifest", "", "the `FILE` or URL of its AURA manifest, OpenAPI document or GraphQL schema")
 	set.StringVar(&flags.Root, "root", "", "the `FOLDER` under which that file's references may lead (default: its own)")
 	set.StringArrayVar(&flags.Allow, "allow", nil, "keep only the capabilities whose id matches a `GLOB`; may be repeated")
 	set.BoolVar(&flags.Login, "login", false, "work out how the site signs in, and ask for that; in a pipe each answer is one line")
@@ -99,7 +99,9 @@ type conversation struct {
 }
 
 func (c conversation) Found(found *source.Found) {
-	if found.Conversion != nil {
+	if found.Endpoint() != "" {
+		c.out.printf("Found GraphQL at %s.\n", text.Line(found.Base.String()+found.Endpoint(), 500))
+	} else if found.Conversion != nil {
 		c.out.printf("Found %s (%s) at %s.\n", text.Line(found.Manifest.Name, 100), found.Conversion.Format,
 			text.Line(weburl.WithoutQuery(found.Source), 500))
 	}

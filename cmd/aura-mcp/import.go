@@ -35,8 +35,9 @@ func (a *app) importCommand() *cobra.Command {
 	var flags importFlags
 	command := &cobra.Command{
 		Use:   "import SOURCE",
-		Short: "Turn an OpenAPI document into an AURA manifest",
+		Short: "Turn an OpenAPI document or a GraphQL schema into an AURA manifest",
 		Long: `Turn a Swagger 2.0 or OpenAPI 3 document, in JSON or YAML, into an AURA manifest.
+It takes a GraphQL schema too, as SDL or the JSON of an introspection.
 SOURCE is a file, a URL, a configured site, or - for standard input.
 What is left out, and why, goes to standard error.`,
 		Example: `  aura-mcp import openapi.yaml --output public/.well-known/aura.json
@@ -168,8 +169,9 @@ func (a *app) configuredDocument(ctx context.Context, name string) (*source.Docu
 	if err != nil {
 		return nil, err
 	}
-	if c.Sites[0].Manifest == "" {
-		return nil, fmt.Errorf("%s publishes an AURA manifest already; there is no OpenAPI document in its config", name)
+	if c.Sites[0].Manifest == "" && c.Sites[0].GraphQL == "" {
+		return nil, fmt.Errorf("%s publishes an AURA manifest already; there is no OpenAPI document or GraphQL endpoint in its config",
+			name)
 	}
 	client, place, err := config.Reach(c.Sites[0], userAgent())
 	if err != nil {

@@ -1,6 +1,11 @@
 package conversion
 
-import "bytes"
+import (
+	"bytes"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
 
 // Wrapping looks for a common cause why a file does not parse, and returns nil if it finds none:
 // the file was copied from Markdown with its fence, or is JSON with comments.
@@ -18,4 +23,10 @@ func Wrapping(file string, data []byte) *Error {
 		}
 	}
 	return nil
+}
+
+// UTF8 returns a file's text without a byte order mark. Some shells write UTF-16.
+func UTF8(data []byte) []byte {
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // a parser reports a bad character
+	return data
 }

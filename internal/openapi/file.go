@@ -9,9 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
@@ -35,7 +32,7 @@ func Claims(data []byte) bool {
 }
 
 func claimsYAML(data []byte) bool {
-	data = toUTF8(data)
+	data = conversion.UTF8(data)
 	ends := "\r\n"
 	if bytes.HasPrefix(bytes.TrimLeft(data, "- \r\n"), []byte("{")) { // in flow style, a line has many keys
 		ends += ","
@@ -84,7 +81,7 @@ func (c *converter) parse(name string, data []byte) (f *file, err error) {
 	case first == '<':
 		return nil, &conversion.Error{File: name, Line: 1, Cause: "it is an HTML page"}
 	case f.isYAML:
-		f.data = toUTF8(data)
+		f.data = conversion.UTF8(data)
 	}
 	c.budget.AddFile(len(data))
 	if !c.budget.Spend(f.parseSteps()) {
@@ -107,12 +104,6 @@ func (c *converter) parse(name string, data []byte) (f *file, err error) {
 
 func (f *file) tooCostly(line int, cause string) error {
 	return &conversion.Error{File: f.name, Line: line, Cause: fmt.Sprintf("%v, as %s", conversion.ErrTooCostly, cause)}
-}
-
-// toUTF8 reads YAML, which may be in UTF-16.
-func toUTF8(data []byte) []byte {
-	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // the parser reports a bad character
-	return data
 }
 
 func (f *file) lineAt(offset int) int { return 1 + bytes.Count(f.data[:offset], []byte("\n")) }

@@ -118,7 +118,7 @@ func (c *converter) manifest(operations []*operation, signIn conversion.SignIn) 
 	site := object("name", cmp.Or(prose(info.Get("title")), "API"), "description", prose(info.Get("description")))
 	site.Set("url", cmp.Or(c.servers.site.origin+c.servers.site.path, c.servers.main.origin, "/"))
 	return jsondoc.Marshal(object(
-		"$schema", "https://aura.dev/schemas/v1.0.json", "protocol", "AURA", "version", "1.0", "site", site,
+		"$schema", conversion.ManifestSchema, "protocol", "AURA", "version", "1.0", "site", site,
 		"policy", policyOf(signIn), "x-send-token", sendTokenOf(signIn),
 		"resources", &resources.all, "capabilities", &plain, "x-capabilities", &extended,
 	))

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
@@ -23,8 +22,7 @@ const (
 	// MaxBytes is the size past which a document is refused.
 	MaxBytes = 32 << 20
 
-	maxOperations = 10_000
-	maxText       = 2000 // characters of one description
+	maxText = 2000 // characters of one description
 )
 
 // version is that of OpenAPI, as far as the rules differ.
@@ -77,9 +75,9 @@ func Convert(data []byte, opts conversion.Options) (*conversion.Result, error) {
 	c.servers = c.readServers(operations)
 	result := &conversion.Result{Format: format, Server: c.servers.main.origin, APIPath: c.servers.apiPath}
 	result.SignIn, result.Notes = c.readSecurity(operations)
-	operations, err = c.pick(operations)
+	operations, err = conversion.Pick(operations, opts, func(op *operation) (string, []string) { return op.id, op.Texts("tags") })
 	if err != nil {
-		return nil, err
+		return nil, c.locate(faultAt(c.root.Object("paths"), "%w", err))
 	}
 	if err := c.readAll(operations); err != nil {
 		return nil, err
@@ -94,30 +92,9 @@ func Convert(data []byte, opts conversion.Options) (*conversion.Result, error) {
 	case c.budget.Exhausted():
 		return nil, c.tooCostly(nil)
 	case result.Manifest == nil || len(result.Manifest) > aura.MaxExtendedBytes:
-		return nil, c.locate(errTooLarge)
+		return nil, c.locate(conversion.ErrTooLarge)
 	}
 	return result, nil
-}
-
-// pick returns the operations that are wanted.
-func (c *converter) pick(operations []*operation) ([]*operation, error) {
-	keep := func(wanted conversion.Filter) {
-		operations = slices.DeleteFunc(operations, func(op *operation) bool { return !wanted(op.id, op.Texts("tags")) })
-	}
-	if c.opts.Keep != nil {
-		keep(c.opts.Keep)
-	}
-	if len(operations) > maxOperations && c.opts.Narrow != nil {
-		keep(c.opts.Narrow)
-		if len(operations) == 0 {
-			return nil, c.locate(errors.New("the config allows none of its operations; `aura-mcp import --only '*word*'` shows some ids"))
-		}
-	}
-	if len(operations) > maxOperations {
-		return nil, c.locate(faultAt(c.root.Object("paths"), "it has %d operations, more than the limit of %d; "+
-			"pick some with the site's allow in the config, or with `aura-mcp import --only` or `--tag`", len(operations), maxOperations))
-	}
-	return operations, nil
 }
 
 // readAll works out each operation's request, and then its schema.
@@ -190,7 +167,7 @@ func (c *converter) report(operations []*operation, result *conversion.Result) (
 	case first != nil:
 		return nil, c.locate(first)
 	case c.opts.Keep != nil:
-		return nil, c.locate(errors.New("it has no operation with such an id or tag"))
+		return nil, c.locate(conversion.ErrNoneKept)
 	}
 	return nil, c.locate(faultAt(c.root.Object("paths"), conversion.NoOperations))
 }

@@ -24,6 +24,10 @@ type Place struct {
 	Root string
 	// APIPath, if set, replaces the path of the server that a converted document names.
 	APIPath string
+	// GraphQL is the path of the site's endpoint. With no Manifest, that is asked for its schema.
+	GraphQL string
+	// Authorize, if set, adds the config's credential to such a request.
+	Authorize func(*aura.Request)
 	// Narrow picks the operations of a document that has too many to convert. It may be nil.
 	Narrow conversion.Filter
 
@@ -36,16 +40,24 @@ func Find(ctx context.Context, client *upstream.Client, place Place, read func(*
 	return refind(ctx, client, place, nil, read)
 }
 
-// Load fetches the document that place.Manifest names.
+// Load fetches the document that place.Manifest names, or the schema of its endpoint.
 func Load(ctx context.Context, client *upstream.Client, place Place) (*Document, error) {
-	d, err := fetch(ctx, client, place, place.Manifest, nil)
-	return d, in(place.Manifest, err)
+	d, err := fetch(ctx, client, place, place.address(), nil)
+	return d, in(place.address(), err)
+}
+
+// address is where the place's document is. It is empty if that is the well-known manifest.
+func (p Place) address() string {
+	if p.introspects() {
+		return p.endpoint()
+	}
+	return p.Manifest
 }
 
 // refind is Find for a manifest that may have been seen before.
 func refind(ctx context.Context, client *upstream.Client, place Place, last *Document, read func(*Document) error) error {
-	candidates := []string{place.Manifest}
-	if place.Manifest == "" {
+	candidates := []string{place.address()}
+	if place.address() == "" {
 		candidates = wellKnown(place.Site)
 	}
 	// A site under a path must not turn into the one at its origin during an outage.
@@ -65,8 +77,8 @@ func refind(ctx context.Context, client *upstream.Client, place Place, last *Doc
 		failures = append(failures, in(candidate, err))
 	}
 	err := errors.Join(failures...)
-	if place.Manifest == "" && last == nil && errors.Is(err, errAbsent) {
-		return fmt.Errorf("%w. For a site that has only an OpenAPI document, run `aura-mcp add %s`", err, place.Site)
+	if place.address() == "" && last == nil && errors.Is(err, errAbsent) {
+		return fmt.Errorf("%w. For a site that has only an OpenAPI document or GraphQL, run `aura-mcp add %s`", err, place.Site)
 	}
 	return err
 }

@@ -44,7 +44,9 @@ func newDocument(client *upstream.Client, place Place, source string, data []byt
 		Data: data, Format: AURA, Source: source, Base: place.Site,
 		place: place, client: client, arrived: time.Now(), asked: source, links: new(links),
 	}
-	if place.Manifest != "" {
+	if place.introspects() {
+		d.Format = graphQL
+	} else if place.Manifest != "" {
 		d.Format = FormatOf(data)
 	}
 	return d
@@ -95,6 +97,9 @@ func (d *Document) checkPin(pin string) error {
 		return nil
 	}
 	review := "import " + weburl.WithoutQuery(d.Source)
+	if d.place.introspects() {
+		review = "import SITE"
+	}
 	if d.Format == AURA {
 		if pin == fmt.Sprintf("sha256:%x", sha256.Sum256(d.Data)) { // the revision of an index covers its files
 			return nil

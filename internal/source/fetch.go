@@ -20,6 +20,9 @@ var errAbsent = errors.New("nothing is published there")
 
 // fetch reads a file or a URL. If that has not changed since last, which may be nil, the result has last's bytes.
 func fetch(ctx context.Context, client *upstream.Client, place Place, address string, last *Document) (*Document, error) {
+	if place.introspects() {
+		return introspect(ctx, client, place)
+	}
 	if !weburl.IsURL(address) {
 		data, err := readOpened(os.Open(address))
 		return newDocument(client, place, address, data), err

@@ -13,13 +13,16 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
+	"github.com/aura-mcp/aura-mcp/internal/graphql"
 	"github.com/aura-mcp/aura-mcp/internal/openapi"
 )
 
 // formats are the kinds of document that can describe a site. The first that claims a document reads it.
 var formats = []*Format{
+	graphQL,
 	{
-		Name: "an OpenAPI document", key: "openapi", claims: openapi.Claims, convert: openapi.Convert, checkLinked: checkJSONOrYAML,
+		Name: "an OpenAPI document", key: "openapi", textSuffix: ".yaml", claims: openapi.Claims, convert: openapi.Convert,
+		checkLinked: checkJSONOrYAML,
 		usualPaths: []string{
 			"/openapi.json", "/openapi.yaml", "/openapi.yml", "/openapi", "/swagger.json", "/swagger.yaml", "/swagger.v1.json",
 			"/api/openapi.json", "/api/openapi.yaml", "/api/swagger.json", "/api/schema/", "/api/spec.yaml",
@@ -34,6 +37,8 @@ var formats = []*Format{
 	AURA,
 }
 
+var graphQL = &Format{Name: "a GraphQL schema", key: "graphql", claims: graphql.Claims, convert: graphql.Convert}
+
 // AURA is the format that the others are converted to.
 var AURA = &Format{Name: "an AURA manifest", key: "aura", claims: isJSONObject, checkLinked: checkJSON}
 
@@ -42,9 +47,10 @@ type Format struct {
 	// Name is for messages, and has its article.
 	Name string
 
-	key     string // for the names of files
-	claims  func(data []byte) bool
-	convert func(data []byte, opts conversion.Options) (*conversion.Result, error) // nil for AURA
+	// key ends the names of files, before .json or textSuffix.
+	key, textSuffix string
+	claims          func(data []byte) bool
+	convert         func(data []byte, opts conversion.Options) (*conversion.Result, error) // nil for AURA
 	// checkLinked refuses what a server gave in place of a file that the document links to.
 	checkLinked func(data []byte) error
 	// usualPaths are where web frameworks serve such a document, for [Search].
@@ -56,7 +62,7 @@ func (f *Format) Suffix(data []byte) string {
 	if isJSONObject(data) {
 		return "." + f.key + ".json"
 	}
-	return "." + f.key + ".yaml"
+	return "." + f.key + f.textSuffix
 }
 
 // FormatOf returns the format that claims a document, or nil.
@@ -69,12 +75,14 @@ func FormatOf(data []byte) *Format {
 	return nil
 }
 
-// formatNames has AURA first.
-func formatNames() (names []string) {
+// formatNames lists them, AURA first, with a word before the last.
+func formatNames(word string) string {
+	var names []string
 	for _, format := range slices.Backward(formats) {
 		names = append(names, format.Name)
 	}
-	return names
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " " + word + " " + names[last]
 }
 
 // unclaimed is the error for a document that no format claims.
@@ -82,7 +90,7 @@ func unclaimed(d *Document) error {
 	if wrapped := conversion.Wrapping(weburl.WithoutQuery(d.Source), d.Data); wrapped != nil {
 		return wrapped
 	}
-	kinds := strings.Join(formatNames(), " or ")
+	kinds := formatNames("or")
 	cause := "it is not " + kinds + ", or is cut short"
 	switch start := trimmed(d.Data); {
 	case len(start) == 0:
@@ -132,8 +140,12 @@ func (d *Document) convert(ctx context.Context, keep conversion.Filter) (*conver
 	if d.Format == nil {
 		return nil, unclaimed(d)
 	}
+	if d.place.GraphQL != "" && d.Format != graphQL {
+		return nil, fmt.Errorf("the site has a graphql endpoint, and this is %s, not a GraphQL schema", d.Format.Name)
+	}
 	opts := conversion.Options{
-		Source: d.Source, Site: d.Base, APIPath: d.place.APIPath, Load: d.Loader(ctx), Keep: keep, Narrow: d.place.Narrow,
+		Source: d.Source, Site: d.Base, APIPath: cmp.Or(d.place.GraphQL, d.place.APIPath), Load: d.Loader(ctx), Keep: keep,
+		Narrow: d.place.Narrow,
 	}
 	return d.Format.convert(d.Data, opts)
 }
@@ -149,7 +161,7 @@ func notConvertible(d *Document) error {
 	case errors.Is(err, aura.ErrNotManifest):
 		return unclaimed(d)
 	default:
-		fault.Cause = "it is an AURA manifest already, and not an OpenAPI document"
+		fault.Cause = "it is an AURA manifest already, and not an OpenAPI document or a GraphQL schema"
 	}
 	return fault
 }

@@ -34,7 +34,7 @@ type lastGood struct {
 }
 
 func lastGoodPath(dir string, place Place) string {
-	sum := sha256.Sum256([]byte(place.Site.String() + "\n" + place.Manifest))
+	sum := sha256.Sum256([]byte(place.Site.String() + "\n" + place.address()))
 	return filepath.Join(dir, fmt.Sprintf("%x.json", sum[:16]))
 }
 
@@ -59,10 +59,10 @@ func readLastGood(client *upstream.Client, place Place, path string) (d *Documen
 
 // Keep stores what a search found as its site's last good copy in dir, so that a bridge can start while the site is down.
 func (f *Found) Keep(dir string, log *slog.Logger) {
-	place := Place{Site: f.Base, Manifest: f.Address}
+	place := Place{Site: f.Base, Manifest: f.Address, GraphQL: f.Endpoint()}
 	path := lastGoodPath(dir, place)
-	if _, writable := readLastGood(nil, place, path); writable && weburl.IsURL(f.Address) && f.links.missing == nil {
-		f.asked = f.Address
+	if _, writable := readLastGood(nil, place, path); writable && weburl.IsURL(place.address()) && f.links.missing == nil {
+		f.asked = place.address()
 		writeLastGood(path, f.Document, log)
 	}
 }

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
+	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
@@ -30,7 +32,7 @@ type NotFoundError struct {
 
 func (e *NotFoundError) Error() string {
 	const width = 100
-	message := "found neither " + strings.Join(formatNames(), " nor ") + ". Tried:"
+	message := "found neither " + formatNames("nor") + ". Tried:"
 	for _, cause := range e.causes {
 		line := "  " + cause + ":"
 		for _, place := range e.places[cause] {
@@ -55,11 +57,14 @@ func (e *NotFoundError) add(place, cause string) {
 // note records a failure, and returns all that have been recorded.
 func (s *search) note(address string, err error) error {
 	cause := err.Error()
+	_, isBad := errors.AsType[*conversion.Error](err)
+	isBad = isBad || errors.Is(err, aura.ErrNotManifest)
 	if refused, ok := errors.AsType[*statusError](err); ok {
 		cause = refused.statusLine()
 	} else if bad, ok := errors.AsType[*conversion.Error](err); ok && bad.Line == 1 {
 		cause = bad.Cause
 	}
+	s.typedIsReadable = s.typedIsReadable || isBad && slices.Contains(s.typedDocument(), address)
 	if refused, ok := errors.AsType[*statusError](err); ok && s.notFound.Challenge == nil {
 		s.notFound.Challenge = challengeIn(err)
 		s.notFound.Origin = weburl.Origin(refused.URL)

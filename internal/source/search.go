@@ -30,11 +30,11 @@ type Query struct {
 // ErrRefused means that the site turned down a [Query]'s Basic. It is not tried twice, as that can lock an account.
 var ErrRefused = errors.New("the site did not take the user and password")
 
-// Found is a site's manifest or OpenAPI document. Its Base is the site's URL.
+// Found is what describes a site. Its Base is the site's URL.
 type Found struct {
 	*Document
 	Description
-	// Address is the value for [Place.Manifest]. It is empty for the well-known path.
+	// Address is the value for [Place.Manifest]. It is empty for the well-known path, and for introspection.
 	Address string
 	// Private is set if it took a credential. Scheme is then the one that the site asked for, if it named one.
 	Private bool
@@ -65,10 +65,12 @@ type search struct {
 	client   *upstream.Client
 	tried    map[string]bool
 	notFound NotFoundError
+	// typedIsReadable is set if a GET of the typed address gave something, though no document.
+	typedIsReadable bool
 }
 
 // Search looks for what describes a site: an AURA manifest, or else an OpenAPI document at the address itself,
-// behind a service-desc link, in the API catalog, or at a usual path. It asks only the site's own origin.
+// behind a service-desc link, in the API catalog, or at a usual path, or else a GraphQL endpoint. It asks only the site's own origin.
 // With q.Manifest it reads only that.
 func Search(ctx context.Context, client *upstream.Client, q Query) (*Found, error) {
 	s := &search{Query: q, client: client, tried: map[string]bool{}, notFound: NotFoundError{places: map[string][]string{}}}
@@ -77,19 +79,24 @@ func Search(ctx context.Context, client *upstream.Client, q Query) (*Found, erro
 		if isDenied(err) {
 			return nil, s.note(q.Manifest, err)
 		}
+		if err == nil && found.Format == graphQL {
+			return s.withEndpoint(ctx, found)
+		}
 		return found, in(q.Manifest, err)
 	}
 	typed, err := s.first(ctx, s.typedDocument())
+	if typed == nil && err == nil && s.namesGraphQL() {
+		typed, err = s.firstEndpoint(ctx, s.typedEndpoint())
+	}
 	if err != nil {
 		return nil, err
 	}
 	if typed != nil {
 		typed.IsTyped = true
 	}
-	origin := weburl.Origin(q.Site)
-	bases := slices.Compact([]string{q.Site.String(), origin})
-	if typed != nil || slices.Contains([]string{".json", ".yaml", ".yml"}, path.Ext(q.Site.Path)) { // nothing lies under a document
-		bases = []string{origin}
+	bases := s.bases()
+	if typed != nil {
+		bases = []string{weburl.Origin(q.Site)}
 	}
 	if found, err := s.wellKnown(ctx, bases); found != nil || err != nil || typed != nil {
 		return cmp.Or(found, typed), err
@@ -103,7 +110,23 @@ func Search(ctx context.Context, client *upstream.Client, q Query) (*Found, erro
 			return found, err
 		}
 	}
+	if found, err := s.firstEndpoint(ctx, s.endpoints(bases)); found != nil || err != nil {
+		return found, err
+	}
 	return nil, &s.notFound
+}
+
+// bases returns the site's URL and its origin. Nothing lies under a document.
+func (s *search) bases() []string {
+	if IsDocumentName(s.Site.Path) {
+		return []string{weburl.Origin(s.Site)}
+	}
+	return slices.Compact([]string{s.Site.String(), weburl.Origin(s.Site)})
+}
+
+// IsDocumentName reports whether a path ends as that of a document does.
+func IsDocumentName(name string) bool {
+	return slices.Contains([]string{".json", ".yaml", ".yml", ".graphql", ".graphqls", ".gql"}, path.Ext(name))
 }
 
 // wellKnown returns the first AURA manifest under one of the bases, or nil. One with a fault is to be mended, not passed over.

@@ -1,7 +1,9 @@
 package source
 
 import (
+	"errors"
 	"net"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -30,4 +32,22 @@ func SiteName(u *url.URL) string {
 		name = name[:strings.LastIndexByte(name, '.')]
 	}
 	return strings.Trim(strings.NewReplacer(".", "_", ":", "_").Replace(name)+"_"+u.Port(), "_")
+}
+
+// CheckEndpoint refuses what cannot be a [Place.GraphQL].
+func CheckEndpoint(path string) error {
+	if !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || strings.ContainsAny(path, "#{} ") {
+		return errors.New("must be a path under the site's url, such as /graphql")
+	}
+	return nil
+}
+
+// WithCredential returns a [Place.Authorize] for a config's token, or else its user and password.
+func WithCredential(token string, how aura.SendToken, user, password string) func(*aura.Request) {
+	return func(r *aura.Request) {
+		if user != "" || password != "" {
+			(&http.Request{Header: r.Header}).SetBasicAuth(user, password)
+		}
+		how.Authorize(r, token)
+	}
 }

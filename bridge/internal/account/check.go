@@ -23,7 +23,7 @@ func (a *Account) Check(ctx context.Context, c *site.Catalog) []Reading {
 	defer cancel()
 	var readings []Reading
 	for r := range c.ProofReads(nil) {
-		x, err := a.exchange(ctx, r, exchangeOptions{trusted: true, direct: true})
+		x, err := a.exchange(ctx, r, exchangeOptions{trusted: true, proof: true})
 		reading := Reading{Tool: r.Tool.Name}
 		if err == nil && x.Reply != nil {
 			reading.Status = x.Reply.Status
@@ -31,7 +31,7 @@ func (a *Account) Check(ctx context.Context, c *site.Catalog) []Reading {
 			reading.WebPage = x.Verdict == auth.WebPage
 			reading.SignedOut = x.Verdict == auth.SignedOut
 			mediaType, _ := media.Of(x.Reply.Header.Get("Content-Type"), x.Reply.Body)
-			reading.Works = x.Verdict == auth.Succeeded && !media.IsHTML(mediaType)
+			reading.Works = x.Verdict == auth.Succeeded && !media.IsHTML(mediaType) && !isNull(x)
 		}
 		x.Release()
 		readings = append(readings, reading)

@@ -23,8 +23,8 @@ type exchangeOptions struct {
 	trusted bool
 	// resent marks the second try, with a new CSRF value.
 	resent bool
-	// direct follows no redirect.
-	direct bool
+	// proof marks a read that tests a sign-in. It follows no redirect.
+	proof bool
 	// jar, if set, has the cookies. No redirect is then followed, and the session is left as it is.
 	jar upstream.Jar
 }
@@ -67,7 +67,7 @@ func (a *Account) roundTrip(ctx context.Context, r *site.Request, opts exchangeO
 	}
 	x := &auth.Exchange{After: before, Result: new(toolgen.Result)}
 	call := a.prepare(ctx, &x.Outgoing, r, before, jar)
-	call.Follow = call.Follow && own != nil && !opts.direct
+	call.Follow = call.Follow && own != nil && !opts.proof
 	x.Reply, err = a.Site.Client.Do(ctx, call)
 	x.Fault, _ = errors.AsType[*upstream.Error](err)
 	if x.Reply != nil && r.Role != site.Probe {

@@ -34,11 +34,14 @@ func (a *Account) failure(x *auth.Exchange, renewalErr error) *toolgen.Failure {
 	case x.Verdict == auth.WebPage:
 		failure = toolgen.Fail(toolgen.SiteError, "%s with a web page, where this call gives none, so it was likely not carried out. "+
 			"The site's url in the config may be wrong, or lack the path of its API.", answered)
+	case mayWantSignIn(x):
+		failure = toolgen.Fail(toolgen.SiteError, "%s; see any data for the reason. No one is signed in, and a sign-in may help. %s",
+			answered, x.Catalog.SignInAdvice())
 	case reply.Status/100 == 2 && x.ReadOnly():
 		failure = toolgen.Fail(toolgen.SiteError, "%s, but its reply reports a failure; see the data for the reason.", answered)
 	case reply.Status/100 == 2:
 		failure = toolgen.Fail(toolgen.SiteError,
-			"%s, but its reply reports a failure; see the data for the reason, and for any part that was done.", answered)
+			"%s, but its reply reports a failure; see the data for the reason. A part of the call may have been done.", answered)
 	case reply.Status == http.StatusTooManyRequests && told:
 		failure = toolgen.Fail(toolgen.RateLimited, "%s. Try again in %s.", answered, span(wait))
 	case reply.Status == http.StatusTooManyRequests:
@@ -51,9 +54,6 @@ func (a *Account) failure(x *auth.Exchange, renewalErr error) *toolgen.Failure {
 			name, text.Line(weburl.Origin(to), 200))
 	case to != nil:
 		failure = toolgen.Fail(toolgen.SiteError, "%s, a redirect that is not followed, or one too many.", answered)
-	case mayWantSignIn(x):
-		failure = toolgen.Fail(toolgen.SiteError, "%s; see any data for the reason. No one is signed in, and a sign-in may help. %s",
-			answered, x.Catalog.SignInAdvice())
 	case reply.Status < http.StatusInternalServerError:
 		failure = toolgen.Fail(toolgen.SiteError, "%s. The same call will likely fail again; see any data for the reason.", answered)
 	case told:

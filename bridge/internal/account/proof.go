@@ -127,7 +127,7 @@ func (a *Account) weigh(ctx context.Context, r *site.Request, credentials auth.C
 		seen.refusal = cmp.Or(seen.refusal, fmt.Sprintf("%s answered %d", name, own.Reply.Status))
 		seen.otherScheme = cmp.Or(seen.otherScheme, own.OtherScheme())
 		return
-	case own.Verdict == auth.SignedOut, own.Verdict == auth.Failed && own.Reply.Status/100 == 2:
+	case own.Verdict == auth.SignedOut, own.Verdict == auth.Failed && own.Reply.Status/100 == 2 && !own.IsGraphQL():
 		seen.refusal = cmp.Or(seen.refusal, "the reply of "+name+" reports a failure")
 		return
 	}
@@ -138,22 +138,35 @@ func (a *Account) weigh(ctx context.Context, r *site.Request, credentials auth.C
 	switch visitor := a.visitor(r.Catalog, fixed).tryRead(ctx, r); {
 	case visitor == nil:
 		seen.doubt = cmp.Or(seen.doubt, name+" got no answer")
-	case own.Verdict != auth.Succeeded && own.Reply.Status == visitor.Reply.Status:
-		seen.doubt = cmp.Or(seen.doubt, fmt.Sprintf("%s answered %d, just as it does with no sign-in", name, own.Reply.Status))
+	case !gaveData(own) && outcome(own) == outcome(visitor):
+		seen.doubt = cmp.Or(seen.doubt, fmt.Sprintf("%s %s, just as it does with no sign-in", name, outcome(own)))
 		seen.likeVisitor = true
 	case own.Verdict != auth.Succeeded:
-		seen.doubt = cmp.Or(seen.doubt, fmt.Sprintf("%s answered %d", name, own.Reply.Status))
+		seen.doubt = cmp.Or(seen.doubt, name+" "+outcome(own))
 		seen.known = seen.known || own.Reply.Status == http.StatusForbidden && visitor.Verdict == auth.SignedOut
-	case visitor.Verdict == auth.Succeeded:
+	case gaveData(visitor):
 		seen.public = name
-	default:
+	case gaveData(own) || visitor.Verdict == auth.SignedOut:
 		seen.works = true
 	}
 }
 
+func gaveData(x *auth.Exchange) bool { return x.Verdict == auth.Succeeded && !isNull(x) }
+
+// outcome words a read that gave no data.
+func outcome(x *auth.Exchange) string {
+	switch {
+	case x.Verdict == auth.Succeeded && isNull(x):
+		return "gave null"
+	case x.Verdict == auth.Failed && x.IsGraphQL() && x.Reply.Status/100 == 2:
+		return "reported an error"
+	}
+	return fmt.Sprint("answered ", x.Reply.Status)
+}
+
 // tryRead returns nil if the site gave no answer that says anything of the request.
 func (a *Account) tryRead(ctx context.Context, r *site.Request) *auth.Exchange {
-	x, err := a.exchange(ctx, r, exchangeOptions{trusted: true, direct: true})
+	x, err := a.exchange(ctx, r, exchangeOptions{trusted: true, proof: true})
 	x.Release()
 	if err != nil || x.Fault != nil || auth.InTrouble(x.Reply.Status) {
 		return nil

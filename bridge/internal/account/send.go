@@ -33,7 +33,7 @@ func (a Answer) MayWantSignIn() bool { return a.Exchange != nil && mayWantSignIn
 
 func mayWantSignIn(x *auth.Exchange) bool {
 	if x.Verdict != auth.Failed || x.Role != site.NoRole ||
-		x.Reply.Status != http.StatusForbidden && x.Reply.Status != http.StatusNotFound {
+		x.Reply.Status != http.StatusForbidden && x.Reply.Status != http.StatusNotFound && x.Denial == 0 {
 		return false
 	}
 	hasSession := x.After.SignedIn() || x.After.Token() != "" || site.SaysSignedIn(x.Catalog.StateOf(x.After))

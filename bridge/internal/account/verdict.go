@@ -18,7 +18,7 @@ func judge(x *auth.Exchange, opts exchangeOptions) auth.Verdict {
 	if !opts.resent && x.LacksCSRF() {
 		return auth.StaleCSRF
 	}
-	switch verdict := x.Judge(byRules(x, byStatus(x))); {
+	switch verdict := x.Judge(byRules(x, byGraphQL(x, byStatus(x), opts))); {
 	case verdict == auth.SignedOut && x.Role == site.SignOut && x.Reply.Redirect != nil: // the sign-in page is where a sign-out should lead
 		return auth.Succeeded
 	case verdict == auth.Succeeded && x.Fault != nil:

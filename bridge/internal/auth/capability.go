@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
+	"github.com/aura-mcp/aura-mcp/internal/base/intent"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
@@ -17,6 +18,12 @@ import (
 
 // usualTokens are where a sign-in reply has its token, at a site that hints at bearer auth.
 var usualTokens = []string{"/access_token", "/accessToken", "/token"}
+
+// tokenWords are in the name of a header that hands one out, unless csrfWords are too.
+var (
+	tokenWords = intent.Words{"token", "authorization", "jwt"}
+	csrfWords  = intent.Words{"csrf", "xsrf"}
+)
 
 // capability signs in through the site's own sign-in capability.
 type capability struct{ noWay }
@@ -83,17 +90,46 @@ func (capability) Extract(x *Exchange, verdict Verdict, found *Findings) {
 	case login.TokenHeader != "":
 		takeHeaderToken(x, verdict, login.TokenHeader, found)
 	case login.TokenPointer != "":
-		takeToken(x, verdict, []string{login.TokenPointer}, found)
+		takeToken(x, verdict, []string{inResult(x, login.TokenPointer)}, found)
 		if verdict == Succeeded && found.Token == "" {
 			x.Result.AddNote("No token was kept, as login.token_pointer finds no string in this reply.")
 		}
-	case x.Catalog.Manifest.AuthHint == "bearer":
+	case x.Catalog.Manifest.AuthHint == "bearer" || x.IsGraphQL():
 		takeToken(x, verdict, usualTokens, found)
+	}
+	if found.Token == "" && verdict == Succeeded {
+		hintAtToken(x, found)
 	}
 	if x.Result.Data != nil {
 		data, secrets := secret.TakeCredentials(x.Result.Data, verdict == Succeeded)
 		x.Result.Data = json.RawMessage(data)
 		found.Secrets = append(found.Secrets, secrets...)
+	}
+}
+
+// inResult takes a pointer into a whole GraphQL reply too, as only that can lead to a token that is all of the root field's value.
+func inResult(x *Exchange, pointer string) string {
+	rest, isWhole := strings.CutPrefix(pointer, "/data/"+strings.TrimSuffix(x.Tool.ID(), "_mutation"))
+	if x.IsGraphQL() && isWhole && (rest == "" || rest[0] == '/') {
+		return rest
+	}
+	return pointer
+}
+
+// hintAtToken hides what may be a token that the bridge was not told of, and shows where it is.
+func hintAtToken(x *Exchange, found *Findings) {
+	const shortest = 16
+	if value := jsondoc.Raw(x.Result.Data); x.IsGraphQL() && len(value) > shortest && value[0] == '"' {
+		found.Secrets = append(found.Secrets, value.Text())
+	}
+	for name := range x.Reply.Header {
+		if !tokenWords.In(name) || csrfWords.In(name) || x.config().Login.TokenHeader != "" {
+			continue
+		}
+		if x.Result.Headers == nil {
+			x.Result.Headers = map[string]string{}
+		}
+		x.Result.Headers[name] = secret.InReply
 	}
 }
 

@@ -59,6 +59,8 @@ type Exchange struct {
 	Fault   *upstream.Error // why none came, or only a part
 	State   aura.State      // the reply's, if it has one
 	Result  *toolgen.Result
+	// Denial is the status, 401 or 403, for which a GraphQL error stands, or 0.
+	Denial int
 	// After is the session that the reply left. StoreErr is why that is held only in memory.
 	After    *session.Snapshot
 	StoreErr error

@@ -35,6 +35,16 @@ type toolMatch struct {
 	InputSchema  json.RawMessage `json:"input_schema"`
 }
 
+type typeMatch struct {
+	Site       string `json:"site"`
+	Definition string `json:"definition"`
+}
+
+type queryMatches struct {
+	Types []typeMatch `json:"types,omitempty"`
+	Tools []toolMatch `json:"tools"`
+}
+
 type argumentMatch struct {
 	Tool     string          `json:"tool"`
 	Argument string          `json:"argument"`
@@ -50,6 +60,10 @@ func describeQuery(ctx context.Context, u *account.User, sites []*site.Site, que
 				return describeArgument(argumentMatch{Tool: m.Tool.Name, Argument: path, Schema: jsondoc.Marshal(part)}, limit)
 			}
 		}
+	}
+	types := typesNamed(sites, query, min(limit-noteRoom, namedRoom)*2/3)
+	for _, t := range types {
+		limit -= len(jsondoc.Marshal(t.Definition)) + matchFrame
 	}
 	matches := site.Search(sites, query)
 	found := make([]toolMatch, len(matches))
@@ -72,8 +86,28 @@ func describeQuery(ctx context.Context, u *account.User, sites []*site.Site, que
 	note := "Nothing matches. Try other words, or no query to see the tools' names."
 	if len(found) > 0 {
 		note = shareRoom(found, matches[0].Named, limit-noteRoom-matchFrame*len(found))
+	} else if types != nil {
+		note = ""
 	}
-	return described(map[string][]toolMatch{"tools": found}, note)
+	return described(queryMatches{types, found}, note)
+}
+
+// typesNamed returns the GraphQL type of that name at each site that has one. They share room.
+func typesNamed(sites []*site.Site, name string, room int) (types []typeMatch) {
+	if strings.Contains(name, " ") { // so that a search in words reads no schema
+		return nil
+	}
+	for _, s := range sites {
+		c := s.Catalog()
+		if c == nil {
+			continue
+		}
+		if definition := c.Manifest.GraphQLType(name, room); definition != "" {
+			types = append(types, typeMatch{s.Name, definition})
+			room -= len(definition)
+		}
+	}
+	return types
 }
 
 // shareRoom abridges the matches until they fit, the best one least. It returns a note on how to see more.

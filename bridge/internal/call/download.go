@@ -31,6 +31,8 @@ func (c *call) newDownload(folder files.Folder) *download {
 	switch {
 	case c.request.Role != site.NoRole || c.tool.Capability.Credentials != nil: // its tokens must be taken out
 		return nil
+	case c.request.IsGraphQL(): // only its body says whether it is a success
+		return nil
 	case c.Output != nil && !c.narrows():
 		return &download{to: c.Output}
 	case c.Output == nil && folder != "" && c.Pages <= 1:

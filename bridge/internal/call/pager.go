@@ -44,6 +44,9 @@ func newPager(first *site.Request) *pager {
 // read looks at the reply's body, and not at the result's data, in which a cursor may be masked.
 func (p *pager) read(x *auth.Exchange) shape.Next {
 	body, _ := jsondoc.Compact(jsondoc.TrimBOM(x.Reply.Body))
+	if reply, ok := x.Tool.Capability.ReadGraphQL(json.RawMessage(body)); ok {
+		body = jsondoc.Raw(reply.Value)
+	}
 	return shape.NextOf(x.Reply.URL, x.Reply.Header.Values("Link"), body)
 }
 

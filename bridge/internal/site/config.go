@@ -10,6 +10,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/glob"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/source"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -18,6 +19,7 @@ type Config struct {
 	Name, URL, Session    string
 	Manifest, Pin         string
 	ManifestRoot, APIPath string
+	GraphQL               string
 	ShortNames            bool
 	HTTP                  upstream.Options
 	Token                 string
@@ -116,6 +118,9 @@ func (c *Config) check() error {
 	}
 	if _, err := weburl.Parse(c.Manifest); err != nil && weburl.IsURL(c.Manifest) {
 		return fmt.Errorf("manifest: %w", err)
+	}
+	if err := source.CheckEndpoint(c.GraphQL); err != nil && c.GraphQL != "" {
+		return fmt.Errorf("graphql %w", err)
 	}
 	return cmp.Or(glob.Check(slices.Concat(c.Allow, c.Deny, c.Confirm)), c.checkOverrides())
 }

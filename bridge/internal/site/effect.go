@@ -5,6 +5,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/glob"
+	"github.com/aura-mcp/aura-mcp/internal/base/gql"
 	"github.com/aura-mcp/aura-mcp/internal/base/intent"
 )
 
@@ -30,7 +31,7 @@ func (s *Site) effectOf(c *aura.Capability, role Role, configured string) effect
 		e.reads = configured == effectRead && role == NoRole
 		e.needsConsent = configured == effectDestructive
 		e.retried = e.reads
-	case c.Method == http.MethodGet:
+	case c.Method == http.MethodGet || c.GraphQL == gql.Query && role == NoRole:
 		destroys := c.Effect == effectDestructive || intent.Ending.Starts(c.ID)
 		e.reads = !destroys && c.Effect != effectWrite
 		e.needsConsent = destroys || c.HighRisk

@@ -44,7 +44,7 @@ func (t *Tool) Paging() Paging {
 		}
 	}
 	add(flat, "")
-	for _, holder := range []string{"query", "body", "pagination", "paging"} {
+	for _, holder := range []string{"query", "body", "pagination", "paging", "options"} {
 		add(flat.Object("properties").Object(holder), "/"+holder)
 	}
 	return p

@@ -91,6 +91,8 @@ func (r *Registry) start(s, before *Site) {
 	s.Source = source.New(s.Client, source.Options{
 		Place: source.Place{
 			Site: s.URL, Manifest: s.Config.Manifest, Root: s.Config.ManifestRoot, APIPath: s.Config.APIPath, Narrow: s.mayUse,
+			GraphQL: s.Config.GraphQL, Authorize: source.WithCredential(s.Token, s.Config.SendToken, s.Config.Basic.User,
+				s.Config.Basic.Password),
 		},
 		Pin: s.Config.Pin, Dir: r.Dir, Log: s.Log,
 		Publish: func(e *source.Edition) {
@@ -145,4 +147,6 @@ func identify(sites []Config) ([]identity, error) {
 }
 
 // manifestSettings decide which manifest a site has.
-func (c *Config) manifestSettings() [3]string { return [...]string{c.Manifest, c.APIPath, c.Pin} }
+func (c *Config) manifestSettings() [4]string {
+	return [...]string{c.Manifest, c.APIPath, c.GraphQL, c.Pin}
+}

@@ -104,6 +104,9 @@ func withoutBoundary(header http.Header, described []byte) []byte {
 // ReadOnly reports whether the request changes nothing, and needs no consent.
 func (r *Request) ReadOnly() bool { return r.Tool != nil && r.Tool.ReadOnly() }
 
+// IsGraphQL reports whether the request calls a root field of a schema.
+func (r *Request) IsGraphQL() bool { return r.Tool != nil && r.Tool.Capability.GraphQL != "" }
+
 // Retried reports whether the request may be sent again without asking anyone.
 func (r *Request) Retried() bool { return r.ReadOnly() && r.Tool.Retried }
 

@@ -7,6 +7,8 @@ import (
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/fails"
 	"github.com/aura-mcp/aura-mcp/internal/base/glob"
+	"github.com/aura-mcp/aura-mcp/internal/base/gql"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
@@ -94,6 +96,9 @@ func (s *Site) newTool(capability *aura.Capability, name string, role Role, over
 	}
 	if role == SignIn && !s.ByPage {
 		opts.Preset = s.Config.Login.Arguments
+	}
+	if role == SignIn && capability.GraphQL != "" { // with a selection of its own, a model could hide the token from the bridge
+		opts.Fixed = jsondoc.Marshal(overlay(jsondoc.ParseObject(opts.Fixed), jsondoc.NewObject(gql.Select, "")))
 	}
 	t.Tool = toolgen.New(capability, opts)
 	t.Hash = hashTool(capability, opts)

@@ -2,6 +2,7 @@ package addsite
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"path"
 	"slices"
@@ -12,8 +13,10 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/form"
 	"github.com/aura-mcp/aura-mcp/internal/base/intent"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
+	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/session"
+	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
 var (
@@ -22,7 +25,7 @@ var (
 	// otherAccountWords name what takes a password and is no sign-in.
 	otherAccountWords = intent.Consent.And("register", "signup", "reset", "change", "update", "recover", "invite", "setup", "ldap")
 	// tokenNames are those of a token in a sign-in's reply, the likeliest first.
-	tokenNames = []string{"accesstoken", "token", "authtoken", "jwt", "sessiontoken", "authorization"}
+	tokenNames = []string{"accesstoken", "token", "authtoken", "jwt", "jwttoken", "sessiontoken", "authorization"}
 )
 
 func joinedWords(name string) string { return strings.Join(text.Words(name), "") }
@@ -75,25 +78,41 @@ func takesPassword(c *aura.Capability) bool {
 // away, and the reply has a token that the bridge did not take, it points the bridge to that and tries again.
 func (s *addition) visitByCapability(ctx context.Context) (Seen, error) {
 	given, _ := s.credentials.(bridge.Credentials)
-	var reply jsondoc.Raw
+	login := s.Site.Login
 	signIn := func(b *bridge.Bridge) error {
 		if s.Site.Allow != nil { // which may hide the sign-in from a model
 			return b.SignIn(ctx, "", given)
 		}
 		result := b.Call(ctx, bridge.Call{Capability: s.signInTool.Name, Arguments: given.Arguments})
-		reply = jsondoc.Raw(result.Data)
+		login.TokenPointer, login.TokenHeader = s.tokenPlaceIn(result)
 		if result.Failure != nil {
 			return result.Failure
 		}
 		return nil
 	}
 	seen, err := s.check(ctx, session.NewMemoryStore(), signIn)
-	pointer := tokenPointerIn(reply)
-	if err != nil || pointer == "" || seen.WantsSignIn == "" && (s.visitor.WantsSignIn != "" || s.Manifest.AuthHint != "") {
+	if err != nil || login.TokenPointer+login.TokenHeader == "" || seen.WantsSignIn == "" &&
+		(s.visitor.WantsSignIn != "" || s.Manifest.AuthHint != "") {
 		return seen, err
 	}
-	s.Site.Login.TokenPointer = pointer
+	s.Site.Login = login
 	return s.check(ctx, session.NewMemoryStore(), signIn)
+}
+
+// tokenPlaceIn returns where the result of a sign-in shows a token. One or both are empty.
+func (s *addition) tokenPlaceIn(result *toolgen.Result) (pointer, header string) {
+	if pointer := tokenPointerIn(jsondoc.Raw(result.Data)); pointer != "" {
+		return pointer, ""
+	}
+	if s.Endpoint() != "" && jsondoc.Raw(result.Data).Text() == secret.InReply {
+		return jsondoc.Join("/data", strings.TrimPrefix(s.signInTool.Name, toolgen.Prefix(s.Site.Name))), ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(result.Headers)) {
+		if result.Headers[name] == secret.InReply {
+			return "", name
+		}
+	}
+	return "", ""
 }
 
 // tokenPointerIn returns where a sign-in's reply has its token, at the top or in a member, or "".

@@ -55,6 +55,7 @@ func (s *addition) search(ctx context.Context, query source.Query) error {
 		return err
 	}
 	s.Found = found
+	s.Site.GraphQL = found.Endpoint()
 	if found.Scheme != "" {
 		s.Site.SendToken = aura.SendToken{Header: "Authorization", Prefix: found.Scheme}
 	}

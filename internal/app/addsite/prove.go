@@ -82,7 +82,7 @@ func (p place) equal(other place) bool { return *p.base == *other.base && p.apiP
 
 // places lists where to look, the likeliest first. That is under a path that was typed, unless it is the document's.
 func (s *addition) places() []place {
-	if s.Conversion == nil {
+	if s.Conversion == nil || s.Endpoint() != "" {
 		return []place{{base: s.Base}}
 	}
 	bases := []*url.URL{s.Base}

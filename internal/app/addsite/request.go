@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
@@ -74,5 +73,5 @@ func (r Request) query() source.Query {
 // isDocumentFile goes by the extension too, as other files may be named for a host.
 func isDocumentFile(name string) bool {
 	info, err := os.Stat(name)
-	return err == nil && !info.IsDir() && slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(name))
+	return err == nil && !info.IsDir() && source.IsDocumentName(name)
 }

@@ -21,6 +21,7 @@ type entry struct {
 
 // Findings are the keys that add works out by trying a site.
 type Findings struct {
+	GraphQL   string            `json:"graphql,omitempty"    yaml:"graphql,omitempty"`
 	APIPath   string            `json:"api_path,omitempty"   yaml:"api_path,omitempty"`
 	Names     string            `json:"names,omitempty"      yaml:"names,omitempty"`
 	Login     map[string]string `json:"login,omitempty"      yaml:"login,omitempty,flow"`
@@ -46,7 +47,7 @@ func entryOf(s bridge.Site) any {
 // FindingsOf picks them from a site's settings.
 func FindingsOf(s bridge.Site) Findings {
 	f := Findings{
-		APIPath: Literal(s.APIPath), SignedOut: s.SignedOut,
+		GraphQL: Literal(s.GraphQL), APIPath: Literal(s.APIPath), SignedOut: s.SignedOut,
 		Login: given(map[string]string{
 			"form": s.Login.Form, "capability": s.Login.Capability,
 			"token_pointer": s.Login.TokenPointer, "token_header": s.Login.TokenHeader,

@@ -17,5 +17,8 @@ func Reach(site bridge.Site, userAgent string) (*upstream.Client, source.Place, 
 		Headers: site.Headers, Query: site.Query, APIOrigins: site.APIOrigins, Timeout: site.Timeout,
 		CA: site.TLS.CA, Cert: site.TLS.Cert, Key: site.TLS.Key, UserAgent: userAgent,
 	})
-	return client, source.Place{Site: address, Manifest: site.Manifest, Root: site.ManifestRoot, APIPath: site.APIPath}, err
+	return client, source.Place{
+		Site: address, Manifest: site.Manifest, Root: site.ManifestRoot, APIPath: site.APIPath, GraphQL: site.GraphQL,
+		Authorize: source.WithCredential(site.Token, site.SendToken, site.Basic.User, site.Basic.Password),
+	}, err
 }

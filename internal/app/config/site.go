@@ -39,6 +39,7 @@ func readSite(name string, v value) (bridge.Site, error) {
 		},
 		"manifest_root": file(&s.ManifestRoot),
 		"api_path":      checked(&s.APIPath, checkAPIPath),
+		"graphql":       checked(&s.GraphQL, source.CheckEndpoint),
 		"names":         shortNames(&s.ShortNames),
 		"pin":           checked(&s.Pin, checkPin),
 		"api_origins":   list(&s.APIOrigins, checkOrigin),
