@@ -53,6 +53,26 @@ func TestJupyterByOneCommand(t *testing.T) {
 	Contains(t, agent.OK("s_get_api_contents_path", `{"path":"moved.txt"}`).Data, `"content":"déjà"`)
 }
 
+func TestGrapheneByOneCommand(t *testing.T) {
+	t.Parallel()
+	app, home := NewGraphene(t), t.TempDir()
+	said := run(t, home, AppUser+"\n"+AppPassword+"\n", "add", app.URL, "--name", "s", "--login")
+	Contains(t, said, "Found GraphQL at "+app.URL+"/graphql.", "graphql: /graphql", "Signed in.")
+	agent := start(t, home, nil, "serve").connect(Modern, Yes)
+	for _, name := range []string{`a\"}`, "b", "c"} {
+		Contains(t, agent.OK("s_createGroup", `{"input":{"name":"`+name+`"}}`).Data, `"name":"`+name+`"`)
+	}
+	Contains(t, agent.Fails("site_error", "s_createGroup", `{"input":{"name":"b"}}`).Data, "UNIQUE")
+	all := agent.OK("aura_read", `{"tool":"s_groups","arguments":{"first":2},"pages":5,"fields":["node.name"]}`)
+	Contains(t, all.Text, "Pages read: 2. There are no more.", `{"node":{"name":"b"}},{"node":{"name":"c"}}`)
+	Equal(t, string(agent.OK("s_me", `{"select":"groups(last: 1) { edges { node { name } } }"}`).Data),
+		`{"groups":{"edges":[{"node":{"name":"c"}}]}}`)
+	Equal(t, len(agent.Questions()), 0)
+	agent.OK("s_deleteGroup", `{"name":"c"}`)
+	agent.Fails("site_error", "s_deleteGroup", `{"name":"c"}`)
+	Equal(t, len(agent.Questions()), 2)
+}
+
 func TestDjangoRESTFrameworkByOneCommand(t *testing.T) {
 	t.Parallel()
 	app, refused := NewDjango(t), t.TempDir()

@@ -22,6 +22,7 @@ import (
 var notRun = map[string]string{
 	`.*: (go test|\.ci/run)`:                       "it would run this test again",
 	`README.md: go install`:                        "TestMain builds that package",
+	`connecting.md: aura-mcp \w+ (\S+5000|notes) `: "it needs PostGraphile; see TestGrapheneByOneCommand",
 	`hosting.md: `:                                 "its servers do not exit; TestTheHostingGuide runs steps 1 to 3",
 	`signing-in.md: aura-mcp login admin$`:         "it needs a form; see TestDjangosAdminForm",
 	`signing-in.md: aura-mcp login SITE --basic`:   "it needs a site that takes Basic; see TestEachOutcomeOfASignInAtGitea",

@@ -8,6 +8,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/gql"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/schema"
+	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
 )
@@ -58,6 +59,19 @@ func newInputs(s *gql.Schema, budget *conversion.Budget) *inputs {
 
 func isRequired(t *ast.Type, fallback *ast.Value) bool { return t.NonNull && fallback == nil }
 
+// secretsLast puts a password after the user's name, which is the order that people answer in. Some servers sort by name.
+func secretsLast[T any](members []T, nameOf func(T) string) []T {
+	var plain, secrets []T
+	for _, member := range members {
+		if secret.Named(nameOf(member)) {
+			secrets = append(secrets, member)
+		} else {
+			plain = append(plain, member)
+		}
+	}
+	return append(plain, secrets...)
+}
+
 func (in *inputs) isUpload(t *ast.Type) bool { return in.uploads[t.Name()] }
 
 func (in *inputs) needsUpload(t *ast.Type, fallback *ast.Value) bool {
@@ -74,10 +88,10 @@ func (in *inputs) schemaOf(t *ast.Type, fallback *ast.Value, description string)
 		s.Set("nullable", true)
 	}
 	if description != "" {
-		s.Set("description", prose(description))
+		s.Set("description", jsondoc.Raw(jsondoc.Marshal(prose(description))))
 	}
 	if fallback != nil && fallback.Kind != ast.NullValue {
-		s.Set("default", gql.JSON(fallback))
+		s.Set("default", jsondoc.Raw(jsondoc.Marshal(gql.JSON(fallback))))
 	}
 	return s
 }
@@ -103,11 +117,11 @@ func (in *inputs) define(t *ast.Definition) *jsondoc.Object {
 		for i, value := range t.EnumValues {
 			values[i] = value.Name
 		}
-		return jsondoc.NewObject("type", "string", "enum", values)
+		return jsondoc.NewObject("type", "string", "enum", jsondoc.Raw(jsondoc.Marshal(values))) // encoded once, however often it is used
 	}
 	var properties jsondoc.Object
 	var required []any
-	for _, f := range t.Fields {
+	for _, f := range secretsLast(t.Fields, func(f *ast.FieldDefinition) string { return f.Name }) {
 		if in.isUpload(f.Type) {
 			in.dropped = append(in.dropped, t.Name+"."+f.Name)
 			continue

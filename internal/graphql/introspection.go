@@ -112,6 +112,9 @@ func (c *converter) writeSDL(data []byte) (string, error) {
 		return "", cmp.Or(broken, errors.New("it is not what introspection gives"))
 	}
 	s := cmp.Or(reply.Data, &reply).Schema
+	if s.Query.Name == "" {
+		return "", errors.New("it names no query type, so it is not a whole introspection")
+	}
 	w := sdlWriter{converter: c}
 	w.WriteString("schema {")
 	for i, root := range []typeReference{s.Query, s.Mutation, s.Subscription} {

@@ -14,6 +14,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
+	"github.com/vektah/gqlparser/v2/ast"
 )
 
 const maxText = 2000 // characters of one description
@@ -88,7 +89,7 @@ func (c *converter) note(format string, args ...any) {
 // readArguments works out the tool's arguments: the field's own, and select.
 func (c *converter) readArguments(op *operation) {
 	op.arguments.Broken = func(error) {} // these schemas have no reference that can break
-	for _, a := range op.Arguments {
+	for _, a := range secretsLast(op.Arguments, func(a *ast.ArgumentDefinition) string { return a.Name }) {
 		if c.inputs.isUpload(a.Type) {
 			c.note("%s: its argument %s is left out, as it needs an upload", op.id, a.Name)
 			continue

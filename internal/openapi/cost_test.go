@@ -2,11 +2,8 @@ package openapi_test
 
 import (
 	"fmt"
-	"runtime/debug"
-	"runtime/metrics"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
 	"github.com/aura-mcp/aura-mcp/internal/openapi"
@@ -109,35 +106,7 @@ func BenchmarkCostlyShapes(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			document, part := shape(10)
 			document += "\nx-padding: " + strings.Repeat("x", 6<<20)
-			debug.FreeOSMemory()
-			peak := watchMemory()
-			for b.Loop() {
-				_ = convertShape(document, part) // it may succeed or be refused
-			}
-			b.ReportMetric(float64(peak()>>20), "peak-MiB")
+			PeakMemory(b, func() { _ = convertShape(document, part) }) // it may succeed or be refused
 		})
-	}
-}
-
-// watchMemory samples what the process holds, until the function that it returns is called for the peak.
-func watchMemory() func() uint64 {
-	stop := make(chan struct{})
-	peak := make(chan uint64)
-	go func() {
-		samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-		for most := uint64(0); ; {
-			metrics.Read(samples)
-			most = max(most, samples[0].Value.Uint64()-samples[1].Value.Uint64())
-			select {
-			case <-stop:
-				peak <- most
-				return
-			case <-time.After(5 * time.Millisecond):
-			}
-		}
-	}()
-	return func() uint64 {
-		close(stop)
-		return <-peak
 	}
 }

@@ -88,13 +88,13 @@ func TestFailuresNameTheURLAndTheCause(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		for want, handler := range map[string]http.HandlerFunc{
 			"HTTP 404": http.NotFound,
-			"OpenAPI document, run `aura-mcp add http://site.test`": http.NotFound,
-			"401 Unauthorized: it needs credentials":                Respond(401, ""),
-			"403 Forbidden: it needs credentials":                   Respond(403, ""),
-			"an HTML page":                                          Respond(200, "<html>"),
-			"broken JSON: line 2":                                   Respond(200, "{\n,"),
-			"redirects to another site":                             Respond(302, "", "Location", "http://other.test/"),
-			"limit of 32 MiB":                                       Respond(200, "", "Content-Length", "40000000"),
+			"or GraphQL, run `aura-mcp add http://site.test`": http.NotFound,
+			"401 Unauthorized: it needs credentials":          Respond(401, ""),
+			"403 Forbidden: it needs credentials":             Respond(403, ""),
+			"an HTML page":                                    Respond(200, "<html>"),
+			"broken JSON: line 2":                             Respond(200, "{\n,"),
+			"redirects to another site":                       Respond(302, "", "Location", "http://other.test/"),
+			"limit of 32 MiB":                                 Respond(200, "", "Content-Length", "40000000"),
 		} {
 			w.Handle(aura.WellKnownPath, handler)
 			w.start("http://site.test", "")

@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"bytes"
 	"embed"
 	"encoding/json"
 	"fmt"
@@ -107,15 +108,26 @@ func NewMailpit(t testing.TB) *App {
 // framework at /api/groups/, two to a page, with its document at /openapi. The token's scheme is "Token".
 func NewDjango(t testing.TB) *App {
 	t.Helper()
+	return newDjango(t, "urls", "rest_framework")
+}
+
+// NewGraphene starts the same project with only /graphql, by Graphene. Its mutation login sets a cookie.
+func NewGraphene(t testing.TB) *App {
+	t.Helper()
+	return newDjango(t, "graph_urls", "graphene_django")
+}
+
+func newDjango(t testing.TB, urls, library string) *App {
+	t.Helper()
 	app := newApp(t, "django-admin")
 	files, _ := fs.Glob(djangoProject, "django/*")
 	for _, name := range files {
 		data, _ := djangoProject.ReadFile(name)
-		app.write(filepath.Base(name), data)
+		app.write(filepath.Base(name), bytes.Replace(data, []byte(`URLCONF = "urls"`), []byte(`URLCONF = "`+urls+`"`), 1))
 	}
 	const project = " --settings=settings --pythonpath=."
-	if app.command("django-admin shell -c __import__('rest_framework')").Run() != nil {
-		Need(t, "djangorestframework")
+	if app.command("django-admin shell -c __import__('"+library+"')"+project).Run() != nil {
+		Need(t, library)
 	}
 	app.Token = app.run("django-admin shell -c __import__('setup').run('" + AppUser + "','" + AppPassword + "')" + project)
 	app.start("django-admin runserver --noreload " + net.JoinHostPort(app.host, app.port) + project)
