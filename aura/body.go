@@ -88,10 +88,10 @@ func (p *placer) setRaw(value any) error {
 	case string:
 		p.writeBody([]byte(value), "text/plain; charset=utf-8")
 	case *file:
-		if value.path != "" {
-			p.request.Files = []File{{Path: value.path}}
+		if value.Path != "" {
+			p.request.Files = []File{{Path: value.Path}}
 		}
-		p.writeBody(value.data, value.contentType())
+		p.writeBody(value.Data, value.ContentType())
 	default:
 		return errors.New("must be text or a file, as it is sent as it is")
 	}
@@ -142,9 +142,9 @@ func (p *placer) writeMultipart() {
 		contentType := exactType(one.contentType, "")
 		content := []byte(strings.Join(one.texts, one.separator))
 		if one.file != nil {
-			disposition += `; filename="` + quotes.Replace(cmp.Or(one.file.name, one.name)) + `"`
-			contentType = cmp.Or(contentType, one.file.contentType())
-			content = one.file.data
+			disposition += `; filename="` + quotes.Replace(cmp.Or(one.file.Name, one.name)) + `"`
+			contentType = cmp.Or(contentType, one.file.ContentType())
+			content = one.file.Data
 		}
 		header.Set("Content-Disposition", disposition)
 		if contentType != "" {
@@ -152,8 +152,8 @@ func (p *placer) writeMultipart() {
 		}
 		part, _ := w.CreatePart(header)
 		_, _ = part.Write(content)
-		if one.file != nil && one.file.path != "" {
-			p.request.Files = append(p.request.Files, File{one.file.path, body.Len()})
+		if one.file != nil && one.file.Path != "" {
+			p.request.Files = append(p.request.Files, File{one.file.Path, body.Len()})
 		}
 	}
 	_ = w.Close()

@@ -2,26 +2,20 @@ package aura
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"mime"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/aura-mcp/aura-mcp/internal/base/files"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 )
 
-// file stands in the tree of arguments for a parameter with format binary. It has data or a path.
-type file struct {
-	name string
-	data []byte
-	path string
-}
+// file stands in the tree of arguments for a parameter with format binary.
+type file struct{ files.Given }
 
 // readFiles puts a *file wherever the flattened schema calls for one. at names value in errors.
 func readFiles(value any, node *jsondoc.Object, at string) (_ any, err error) {
@@ -77,66 +71,23 @@ func readPossibleFiles(value, node any, at string) (any, error) {
 	return readFiles(value, jsondoc.AsObject(node), at)
 }
 
-// readFile reads {name, text}, {name, base64}, {path} or plain text. It returns any other value as it is.
+// readFile returns any value that is no file as it is.
 func readFile(value any) (any, error) {
-	if content, ok := value.(string); ok {
-		return &file{data: []byte(content)}, nil
+	given, err := files.ReadGiven(value)
+	if given == nil {
+		return value, err
 	}
-	object := jsondoc.AsObject(value)
-	if object == nil {
-		return value, nil
-	}
-	var given []string
-	for key, member := range object.All() {
-		switch _, isText := member.(string); {
-		case member == nil || key == "name":
-		case !isText || key != "text" && key != "base64" && key != "path":
-			return value, nil
-		case member != "":
-			given = append(given, key)
-		}
-	}
-	f := &file{name: object.Text("name"), data: []byte(object.Text("text")), path: object.Text("path")}
-	var err error
-	switch {
-	case len(given) > 1:
-		return nil, fmt.Errorf("has %s; a file takes only one of them", strings.Join(given, " and "))
-	case f.path != "":
-		f.name = cmp.Or(f.name, f.path[strings.LastIndexAny(f.path, `/\`)+1:])
-	case object.Text("base64") != "":
-		if f.data, err = decodeBase64(object.Text("base64")); err != nil {
-			return nil, fmt.Errorf("has base64 that cannot be decoded: %w", err)
-		}
-	case given == nil && object.Get("text") != "" && object.Get("base64") != "": // not even an empty file
-		return nil, errors.New("needs one of text, base64 and path")
-	}
-	if strings.ContainsFunc(f.name, isControl) {
-		return nil, errors.New("has a name with a line break or control character")
-	}
-	return f, nil
+	return &file{*given}, nil
 }
 
 func isControl(r rune) bool { return r < ' ' || r == 0x7f }
 
-// decodeBase64 reads Base64 or Base64URL, padded or not.
-func decodeBase64(encoded string) ([]byte, error) {
-	encoding := base64.RawStdEncoding
-	if strings.ContainsAny(encoded, "-_") {
-		encoding = base64.RawURLEncoding
-	}
-	return encoding.DecodeString(strings.TrimRight(encoded, "=\r\n"))
-}
-
-func (f *file) contentType() string {
-	return cmp.Or(mime.TypeByExtension(path.Ext(f.name)), "application/octet-stream")
-}
-
 // text is the file's content for a place that carries only text.
 func (f *file) text() (string, error) {
-	if f.path != "" || !utf8.Valid(f.data) {
+	if f.Path != "" || !utf8.Valid(f.Data) {
 		return "", errors.New("is a file that the site takes as text here, so give its content as text")
 	}
-	return string(f.data), nil
+	return string(f.Data), nil
 }
 
 // inlineFiles replaces, in place, each file in a tree with its text.

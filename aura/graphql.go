@@ -80,7 +80,7 @@ type GraphQLReply struct {
 	Value json.RawMessage
 	// Errors is the reply's list of them, or nil.
 	Errors json.RawMessage
-	// Failed is set if there are errors, or the value holds a union's member whose name ends in Error.
+	// Failed is set if there are errors, or the value holds userErrors, or a union's member whose name ends in Error.
 	Failed bool
 }
 
@@ -98,7 +98,7 @@ func (c *Capability) ReadGraphQL(data json.RawMessage) (reply GraphQLReply, ok b
 	if !hasValue {
 		value = jsondoc.Raw("null")
 	}
-	failed := errors != nil || field.Schema.HasErrorMember(value)
+	failed := errors != nil || field.Fails(value)
 	return GraphQLReply{json.RawMessage(value), json.RawMessage(errors), failed}, hasValue || errors != nil
 }
 

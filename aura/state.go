@@ -9,6 +9,7 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/aura-mcp/aura-mcp/internal/base/files"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
@@ -117,6 +118,6 @@ func readStateV2(header string) State {
 }
 
 func decodeState[T any](encoded string, into *T) bool {
-	data, err := decodeBase64(encoded)
+	data, err := files.DecodeBase64(encoded)
 	return err == nil && jsonv2.Unmarshal(data, into, jsondoc.Lenient) == nil
 }

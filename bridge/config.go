@@ -14,7 +14,7 @@ import (
 func (s Site) config(opts *Options) site.Config {
 	c := site.Config{
 		Name: s.Name, URL: s.URL, Session: s.Session, Manifest: s.Manifest, ManifestRoot: s.ManifestRoot, Pin: s.Pin,
-		APIPath: s.APIPath, GraphQL: s.GraphQL, ShortNames: s.ShortNames,
+		APIPath: s.APIPath, GraphQL: s.GraphQL, Browse: s.Browse, ShortNames: s.ShortNames,
 		HTTP: upstream.Options{
 			Headers: maps.Clone(s.Headers), Query: maps.Clone(s.Query), APIOrigins: slices.Clone(s.APIOrigins), Timeout: s.Timeout,
 			CA: s.TLS.CA, Cert: s.TLS.Cert, Key: s.TLS.Key, UserAgent: "aura-mcp/" + opts.Version,

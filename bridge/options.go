@@ -85,6 +85,8 @@ type Site struct {
 	APIPath string
 	// GraphQL is the path, under URL, of the site's GraphQL endpoint. With no Manifest, the schema comes by introspection.
 	GraphQL string
+	// Browse gives the site the capabilities open, submit and request, for its pages and forms. It then needs no manifest.
+	Browse bool
 	// Pin is the digest, "sha256:…", of the only manifest to accept.
 	Pin string
 	// APIOrigins may be sent requests, beside the origin of URL.

@@ -44,6 +44,7 @@ A few harmless reads then show where the API is, and whether a sign-in works.`,
 	set.StringVar(&flags.Root, "root", "", "the `FOLDER` under which that file's references may lead (default: its own)")
 	set.StringArrayVar(&flags.Allow, "allow", nil, "keep only the capabilities whose id matches a `GLOB`; may be repeated")
 	set.BoolVar(&flags.Login, "login", false, "work out how the site signs in, and ask for that; in a pipe each answer is one line")
+	set.BoolVar(&flags.Browse, "browse", false, "use the site's pages and forms; with no --manifest, look for no description")
 	set.BoolVar(&flags.token, "token", false, "read a token from the terminal or standard input, and sign in with it")
 	return command
 }
@@ -108,10 +109,20 @@ func (c conversation) Found(found *source.Found) {
 }
 
 func (c conversation) Offer(ctx context.Context) (bool, error) {
+	return c.agrees(ctx, "The site wants a sign-in. Sign in now?")
+}
+
+func (c conversation) OfferPages(ctx context.Context) bool {
+	yes, err := c.agrees(ctx, "Nothing describes this site. Use its pages and forms, as --browse does?")
+	return yes && err == nil
+}
+
+// agrees is false if no one can be asked.
+func (c conversation) agrees(ctx context.Context, question string) (bool, error) {
 	if !isTerminal(os.Stdin) {
 		return false, nil
 	}
-	answer, err := c.prompts.ask(ctx, "The site wants a sign-in. Sign in now? [Y/n]", false)
+	answer, err := c.prompts.ask(ctx, question+" [Y/n]", false)
 	if errors.Is(err, io.EOF) {
 		return false, nil
 	}

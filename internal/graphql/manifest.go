@@ -9,7 +9,6 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/gql"
-	"github.com/aura-mcp/aura-mcp/internal/base/intent"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/schema"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
@@ -18,12 +17,6 @@ import (
 )
 
 const maxText = 2000 // characters of one description
-
-// destructiveWords are more than an HTTP call's, as no method tells a mutation that deletes from one that adds.
-var destructiveWords = intent.Consent.And(
-	"archive", "ban", "block", "clear", "disable", "discard", "drop", "flush", "leave", "merge", "prune", "refund", "reset", "rotate",
-	"suspend", "trash", "truncate", "uninstall", "unpublish", "void",
-)
 
 // operation is a root field on its way to being a capability.
 type operation struct {
@@ -134,7 +127,7 @@ func (op *operation) entry(endpoint string) *jsondoc.Object {
 	switch {
 	case op.Operation == gql.Query:
 		entry.Set("effect", "read")
-	case op.IsGroup() || destructiveWords.In(op.Name):
+	case op.IsGroup() || gql.DestructiveWords.In(op.Name):
 		entry.Set("effect", "destructive")
 	}
 	if rules := op.failureRules(); rules != nil {
@@ -159,11 +152,15 @@ func (op *operation) description() string {
 
 func (op *operation) failureRules() (rules []any) {
 	errorLists, flags := op.Verdicts()
+	payload := "/"
+	if op.Type.Elem != nil { // a rule has one place, so only the first of a list
+		payload = "/0/"
+	}
 	for _, f := range errorLists {
-		rules = append(rules, jsondoc.NewObject("at", "/"+f.Name))
+		rules = append(rules, jsondoc.NewObject("at", payload+f.Name))
 	}
 	for _, f := range flags {
-		rules = append(rules, jsondoc.NewObject("at", "/"+f.Name, "is", false))
+		rules = append(rules, jsondoc.NewObject("at", payload+f.Name, "is", false))
 	}
 	return rules
 }

@@ -23,7 +23,7 @@ func TestAControlBelongsToTheFormThatABrowserGivesIt(t *testing.T) {
 	} {
 		var got []string
 		for _, f := range htmlform.Parse(page, "text/html", []byte(markup)) {
-			body, _ := f.Body()
+			body := f.Post().Body
 			got = append(got, f.Target().Path+" "+string(body))
 		}
 		if !slices.Equal(got, want) {
@@ -78,7 +78,7 @@ func TestAFormPostsWhatABrowserWould(t *testing.T) {
 		"<base target=_top><form action=go><base href=/first/><base href=/second/><input name=x></form>": "/first/go x=",
 	} {
 		f := htmlform.Parse(page, "text/html", []byte(markup))[0]
-		body, _ := f.Body()
+		body := f.Post().Body
 		if got := f.Target().Path + " " + string(body); got != want {
 			t.Errorf("%s gives %q, want %q", markup, got, want)
 		}

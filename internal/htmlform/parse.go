@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -14,18 +13,19 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
 const (
-	// maxPageBytes is how much of a page is searched for forms.
-	maxPageBytes = 2 << 20
+	// MaxPageBytes is how much of a page is searched for forms.
+	MaxPageBytes = 2 << 20
 	// maxBaseBytes bounds the path that every address in a page may repeat.
 	maxBaseBytes = 2000
 	// maxNameBytes and maxLabelChars bound what each option and each control may repeat.
 	maxNameBytes  = 500
 	maxLabelChars = 200
+
+	utf8Name = "UTF-8"
 )
 
 var metaCharset = regexp.MustCompile(`(?i)<meta[^>]*charset`)
@@ -41,14 +41,14 @@ func ParseWithTemplates(page *url.URL, contentType string, body []byte) []*Form 
 }
 
 func parse(page *url.URL, contentType string, body []byte, withTemplates bool) []*Form {
-	body = body[:min(len(body), maxPageBytes)]
+	body = body[:min(len(body), MaxPageBytes)]
 	written, posted := encodings(body, contentType)
 	document, err := html.Parse(sift(written.NewDecoder().Reader(bytes.NewReader(body)), withTemplates))
 	if err != nil {
 		return nil
 	}
 	r := reader{
-		page: page, base: baseOf(document, page), encoding: posted,
+		page: page, base: baseOf(document, page), charset: posted,
 		byID: map[string]*Form{}, byNode: map[*html.Node]*Form{}, labels: map[string]*html.Node{}, words: map[*html.Node]string{},
 	}
 	var controls []*html.Node
@@ -69,6 +69,9 @@ func parse(page *url.URL, contentType string, body []byte, withTemplates bool) [
 			f.addControl(n, r.labelOf(n), r.base)
 		}
 	}
+	for _, f := range r.forms {
+		f.settle()
+	}
 	return r.forms
 }
 
@@ -83,26 +86,26 @@ func baseOf(document *html.Node, page *url.URL) *url.URL {
 }
 
 // encodings returns the one that a page is written in, and the one that its forms are posted in. A page that names none is UTF-8.
-func encodings(body []byte, contentType string) (written encoding.Encoding, posted namedEncoding) {
+func encodings(body []byte, contentType string) (written encoding.Encoding, posted string) {
 	found, name, certain := charset.DetermineEncoding(body, contentType)
 	if !certain && !metaCharset.Match(body[:min(len(body), 1024)]) {
-		return unicode.UTF8, postedIn(unicode.UTF8, "utf-8")
+		return unicode.UTF8, utf8Name
 	}
-	return found, postedIn(found, name)
+	return found, postedIn(name)
 }
 
 // postedIn returns the encoding of a form that asks for one. No form is posted in UTF-16.
-func postedIn(asked encoding.Encoding, name string) namedEncoding {
-	if strings.HasPrefix(name, "utf-") {
-		return namedEncoding{unicode.UTF8, "UTF-8"}
+func postedIn(asked string) string {
+	if strings.HasPrefix(asked, "utf-") {
+		return utf8Name
 	}
-	return namedEncoding{asked, name}
+	return asked
 }
 
 // reader holds one page while its forms are read.
 type reader struct {
 	page, base *url.URL
-	encoding   namedEncoding
+	charset    string
 	forms      []*Form
 	byID       map[string]*Form
 	byNode     map[*html.Node]*Form
@@ -125,20 +128,21 @@ func (r *reader) labelOf(control *html.Node) string {
 		label = cmp.Or(r.labels[id], label)
 	}
 	if _, known := r.words[label]; !known && label != nil {
-		r.words[label] = strings.TrimRight(text.Prefix(oneLine(textOf(label)), maxLabelChars), ":* ")
+		r.words[label] = strings.TrimRight(short(textOf(label)), ":* ")
 	}
-	return cmp.Or(r.words[label], attribute(control, "aria-label"))
+	return cmp.Or(r.words[label], short(attribute(control, "aria-label")))
 }
 
 func (r *reader) addForm(n *html.Node) {
 	f := &Form{
-		Page: r.page, Action: resolve(r.base, attribute(n, "action"), r.page), encoding: r.encoding,
-		Posts:     strings.EqualFold(attribute(n, "method"), "post"),
-		multipart: strings.EqualFold(attribute(n, "enctype"), "multipart/form-data"),
+		Page: r.page, Action: resolve(r.base, attribute(n, "action"), r.page), Charset: r.charset,
+		Name:  short(cmp.Or(attribute(n, "aria-label"), attribute(n, "title"), attribute(n, "name"), attribute(n, "id"))),
+		Near:  short(attribute(n, nearAttribute)),
+		Posts: strings.EqualFold(attribute(n, "method"), "post"), Enctype: keyword(n, "enctype"),
 	}
 	for label := range strings.FieldsSeq(strings.ReplaceAll(attribute(n, "accept-charset"), ",", " ")) {
 		if accepted, name := charset.Lookup(label); accepted != nil {
-			f.encoding = postedIn(accepted, name)
+			f.Charset = postedIn(name)
 			break
 		}
 	}
@@ -146,104 +150,6 @@ func (r *reader) addForm(n *html.Node) {
 	r.byNode[n] = f
 	id := attribute(n, "id")
 	r.byID[id] = cmp.Or(r.byID[id], f)
-}
-
-func (f *Form) addControl(n *html.Node, label string, base *url.URL) {
-	field := Field{
-		Name: attribute(n, "name"), Type: typeOf(n), Value: attribute(n, "value"),
-		Label: label, Placeholder: attribute(n, "placeholder"), Autocomplete: attribute(n, "autocomplete"),
-		Sent: true, Required: has(n, "required"), ReadOnly: has(n, "readonly"),
-		OutOfSight: has(n, "hidden") || strings.Contains(strings.ReplaceAll(attribute(n, "style"), " ", ""), "display:none"),
-	}
-	switch field.Type {
-	case "button", "reset", "file":
-		return
-	case "submit", "image": // even if it is disabled, as a script enables it once the form is filled in
-		f.addButton(field, base, attribute(n, "formaction"))
-		return
-	case "checkbox", "radio":
-		if !has(n, "value") {
-			field.Value = "on"
-		}
-		field.Sent = has(n, "checked")
-	case "hidden":
-		if strings.EqualFold(field.Name, "_charset_") {
-			field.Value = f.encoding.name
-		}
-	case "textarea":
-		field.Value = textOf(n)
-	}
-	switch {
-	case field.Name == "" || len(field.Name) > maxNameBytes || has(n, "disabled"):
-	case field.Type == "select":
-		f.addSelect(field, selectedOptions(n))
-	default:
-		f.Fields = append(f.Fields, field)
-	}
-}
-
-// addSelect adds the field once for each option, or unsent if there is none.
-func (f *Form) addSelect(field Field, selected []*html.Node) {
-	field.Sent = len(selected) > 0
-	if !field.Sent {
-		f.Fields = append(f.Fields, field)
-	}
-	for _, option := range selected {
-		field.Value = oneLine(textOf(option))
-		if has(option, "value") {
-			field.Value = attribute(option, "value")
-		}
-		f.Fields = append(f.Fields, field)
-	}
-}
-
-func typeOf(n *html.Node) string {
-	written := strings.ToLower(attribute(n, "type"))
-	switch n.DataAtom {
-	case atom.Input:
-		return cmp.Or(written, "text")
-	case atom.Button:
-		return cmp.Or(written, "submit")
-	default:
-		return n.Data
-	}
-}
-
-func (f *Form) addButton(field Field, base *url.URL, action string) {
-	field.Sent = f.pressed == nil
-	if field.Sent {
-		f.pressed = &button{resolve(base, action, nil)}
-	}
-	switch {
-	case field.Type == "image":
-		for _, axis := range []string{"x", "y"} { // where the image was clicked
-			name := strings.TrimPrefix(field.Name+"."+axis, ".")
-			f.Fields = append(f.Fields, Field{Name: name, Type: "submit", Value: "0", Sent: field.Sent})
-		}
-	case field.Name != "":
-		f.Fields = append(f.Fields, field)
-	}
-}
-
-// selectedOptions returns those that a list sends. One that takes a single choice has its last selected, or else its first enabled.
-func selectedOptions(list *html.Node) []*html.Node {
-	var enabled, selected []*html.Node
-	for n := range list.Descendants() {
-		if n.DataAtom == atom.Option && !has(n, "disabled") {
-			enabled = append(enabled, n)
-		}
-		if n.DataAtom == atom.Option && has(n, "selected") {
-			selected = append(selected, n)
-		}
-	}
-	switch {
-	case has(list, "multiple"):
-	case selected != nil:
-		selected = selected[len(selected)-1:]
-	case enabled != nil:
-		selected = enabled[:1]
-	}
-	return slices.DeleteFunc(selected, func(n *html.Node) bool { return has(n, "disabled") })
 }
 
 // resolve reads an address in an attribute. One that is no URL leads nowhere, and so does any under a base that is too long.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
@@ -42,4 +43,12 @@ func attribute(n *html.Node, name string) string {
 
 func has(n *html.Node, name string) bool {
 	return slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == name })
+}
+
+// short returns a label on one line, and cut to size.
+func short(s string) string { return text.Prefix(oneLine(s), maxLabelChars) }
+
+// keyword returns an attribute whose value is one of a few words, in any case.
+func keyword(n *html.Node, name string) string {
+	return strings.ToLower(text.Prefix(attribute(n, name), 40))
 }

@@ -33,8 +33,8 @@ type converter struct {
 	skipDepth int
 }
 
-// markdown keeps a page's headings, text, lists, tables and links.
-func markdown(page []byte) ([]byte, error) {
+// Markdown keeps a page's headings, text, lists, tables and links.
+func Markdown(page []byte) ([]byte, error) {
 	c := converter{tokens: html.NewTokenizer(bytes.NewReader(page))}
 	c.tokens.SetMaxBuf(maxToken)
 	for len(c.out) <= maxGrowth*len(page)+smallBytes {

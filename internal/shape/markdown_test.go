@@ -9,7 +9,7 @@ import (
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 
-func markdown(t T, page string) string {
+func Markdown(t T, page string) string {
 	t.Helper()
 	got, _ := apply(t, Quote(page), shape.View{Markdown: true})
 	return jsondoc.Raw(got).Text()
@@ -34,7 +34,7 @@ func TestMarkdown(t *testing.T) {
 		{`<label>Name</label><input value=Ann><input type=hidden value=guard><input type=PASSWORD value=pw>`, "Name Ann"},
 		{`<p># 1 &lt; 2 &lt;script&gt; [a](b) [hidden]`, `\# 1 < 2 \<script> [a\](b) [hidden]`},
 	} {
-		Equal(t, markdown(t, c[0]), c[1])
+		Equal(t, Markdown(t, c[0]), c[1])
 	}
 }
 
@@ -48,7 +48,7 @@ func TestOnlyHTMLBecomesMarkdown(t *testing.T) {
 
 func TestNestingAddsNoLength(t *testing.T) {
 	for _, tag := range []string{"<div>", "<blockquote>", "<ul><li>", "<b><em>"} {
-		if got := markdown(t, strings.Repeat(tag, 100_000)+"deep"); !strings.Contains(got, "deep") || len(got) > 30 {
+		if got := Markdown(t, strings.Repeat(tag, 100_000)+"deep"); !strings.Contains(got, "deep") || len(got) > 30 {
 			t.Errorf("%s gives %.100s", tag, got)
 		}
 	}

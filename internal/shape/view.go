@@ -51,7 +51,7 @@ func markdownAt(data jsondoc.Raw, pointer string) (_ jsondoc.Raw, note string, e
 	if part[0] != '"' || !part.StartsWith('<') && !bytes.Contains(part, []byte("</")) {
 		return data, " markdown changed nothing, as this is not HTML.", nil
 	}
-	converted, err := markdown(part.Unquoted())
+	converted, err := Markdown(part.Unquoted())
 	if err != nil {
 		return nil, "", err
 	}

@@ -71,7 +71,7 @@ func refind(ctx context.Context, client *upstream.Client, place Place, last *Doc
 		if err == nil {
 			err = read(d)
 		}
-		if !errors.Is(err, errAbsent) && !errors.Is(err, aura.ErrNotManifest) {
+		if !isMissing(err) {
 			return in(candidate, err)
 		}
 		failures = append(failures, in(candidate, err))
@@ -81,6 +81,19 @@ func refind(ctx context.Context, client *upstream.Client, place Place, last *Doc
 		return fmt.Errorf("%w. For a site that has only an OpenAPI document or GraphQL, run `aura-mcp add %s`", err, place.Site)
 	}
 	return err
+}
+
+// isMissing tells a place that has no manifest from one whose manifest cannot be had or used.
+func isMissing(err error) bool {
+	return errors.Is(err, errAbsent) || errors.Is(err, aura.ErrNotManifest)
+}
+
+// Undescribed returns what stands for the description of a site that has none.
+func Undescribed(site *url.URL) *Found {
+	const empty = `{"protocol":"AURA","version":"1.0","site":{"name":"","url":"/"},"resources":{},"capabilities":{}}`
+	found := &Found{Document: newDocument(nil, Place{Site: site}, "", []byte(empty))}
+	found.Manifest, _ = aura.Parse(found.Data, nil) // it is valid
+	return found
 }
 
 func wellKnown(site *url.URL) []string {

@@ -47,6 +47,8 @@ type Options struct {
 	Place
 	// Pin, if set, is the digest of the only manifest to accept.
 	Pin string
+	// Optional is set if the site need not publish a manifest. It then has an empty one.
+	Optional bool
 	// Dir holds the last good copy. With none, no copy is kept.
 	Dir string
 	Log *slog.Logger
@@ -205,6 +207,12 @@ func (s *Source) refresh(ctx context.Context, stored *Document) (time.Duration, 
 		wait = freshFor(d.Header)
 		return nil
 	})
+	if s.opts.Optional && last == nil && s.opts.address() == "" && s.opts.Pin == "" && isMissing(err) {
+		empty := Undescribed(s.opts.Site)
+		s.publish(nil, &Edition{Manifest: empty.Manifest, Base: empty.Base, Digest: empty.Digest()}, false)
+		wait = usualAge
+		err = nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err != nil && ctx.Err() == nil && (s.err == nil || s.err.Error() != err.Error()) {

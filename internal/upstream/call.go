@@ -43,6 +43,8 @@ type Call struct {
 	Jar Jar
 	// Follow lets a GET follow redirects, and a write follow 307 and 308.
 	Follow bool
+	// Onward, in place of Follow, has redirects followed as a browser does, but for those that it gives an error for.
+	Onward func(method string, from, to *url.URL) error
 	// HoldsSecret finds the session's credentials in an address. With it and Follow, a GET may leave the origins for a signed URL.
 	HoldsSecret func([]byte) bool
 
@@ -89,7 +91,8 @@ func (c *Client) Do(ctx context.Context, call Call) (*Reply, error) {
 		reply := &Reply{URL: request.URL, Status: response.StatusCode, Header: response.Header, State: state}
 		reply.Redirect = redirectOf(reply.URL, response)
 		reply.ToSignIn = leadsToSignIn(reply.URL, reply.Redirect, reply.Status)
-		if hop < MaxRedirects && c.follows(&call, reply) {
+		reply.Followed = hop > 0 && call.Onward != nil
+		if hop < MaxRedirects && (c.follows(&call, reply) || call.goOn(reply)) {
 			discard(response)
 			request = c.newRequest(ctx, &call, reply.Redirect)
 			continue

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"path"
 
+	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
@@ -27,6 +28,26 @@ func (c *Client) follows(call *Call, reply *Reply) bool {
 	// A sign-in page is no answer to a call.
 	return call.Follow && reply.Redirect != nil && !reply.ToSignIn && c.Allows(call.Base, reply.Redirect) &&
 		(keepsMethod(reply.Status) || call.Request.Method == http.MethodGet)
+}
+
+// goOn reports whether Onward allows a redirect. The call then becomes a GET, unless the status keeps its method.
+func (call *Call) goOn(reply *Reply) bool {
+	if call.Onward == nil || reply.Redirect == nil || reply.ToSignIn {
+		return false
+	}
+	next := call.Request
+	if !keepsMethod(reply.Status) {
+		next = &aura.Request{Method: http.MethodGet, URL: next.URL, Header: next.Header.Clone()}
+		next.Header.Del("Content-Type")
+		next.Header.Del("Origin")
+	}
+	reply.Refusal = call.Onward(next.Method, call.Request.URL, reply.Redirect)
+	if reply.Refusal != nil {
+		return false
+	}
+	call.Request = next
+	call.Files = call.Files[:len(next.Files)]
+	return true
 }
 
 func keepsMethod(status int) bool {

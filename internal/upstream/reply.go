@@ -35,6 +35,9 @@ type Reply struct {
 	// Redirect is where a redirect that was not followed leads, or nil. ToSignIn is set if that is a sign-in page.
 	Redirect *url.URL
 	ToSignIn bool
+	// Followed is set if [Call.Onward] let a redirect be followed, and Refusal is why it did not, or nil.
+	Followed bool
+	Refusal  error
 	// NoDownload says why a Redirect to a signed URL gave none, or is nil.
 	NoDownload error
 	// State is the last AURA-State that did not come from a shared cache.

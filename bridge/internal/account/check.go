@@ -31,7 +31,11 @@ func (a *Account) Check(ctx context.Context, c *site.Catalog) []Reading {
 			reading.WebPage = x.Verdict == auth.WebPage
 			reading.SignedOut = x.Verdict == auth.SignedOut
 			mediaType, _ := media.Of(x.Reply.Header.Get("Content-Type"), x.Reply.Body)
-			reading.Works = x.Verdict == auth.Succeeded && !media.IsHTML(mediaType) && !isNull(x)
+			reading.Works = x.Verdict == auth.Succeeded && (x.Page != nil || !media.IsHTML(mediaType)) && !isNull(x)
+			if x.Page != nil && x.Page.AsksToSignIn() {
+				reading.Works = false
+				reading.SignedOut = true
+			}
 		}
 		x.Release()
 		readings = append(readings, reading)

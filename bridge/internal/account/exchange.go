@@ -73,6 +73,7 @@ func (a *Account) roundTrip(ctx context.Context, r *site.Request, opts exchangeO
 	if x.Reply != nil && r.Role != site.Probe {
 		x.Result = toolgen.FromReply(x.Reply.Status, x.Reply.Header, x.Reply.Body)
 		x.Result.State = x.Reply.State
+		x.ReadPage()
 	}
 	x.Verdict = a.settle(ctx, x, own, opts)
 	return x, nil
@@ -102,7 +103,7 @@ func (a *Account) store(ctx context.Context, x *auth.Exchange, jar *session.Exch
 // prepare fills in o for a request in a session, and returns the call that sends it.
 func (a *Account) prepare(ctx context.Context, o *auth.Outgoing, r *site.Request, s *session.Snapshot, jar upstream.Jar) upstream.Call {
 	*o = auth.Outgoing{Request: r, Before: s, Jar: jar, CSRF: &a.csrf, Secrets: a.Secrets(s)}
-	if !r.ReadOnly() { // a read's own arguments are what it looks for, such as token=ethereum
+	if !r.ReadOnly() || r.Submission != nil { // a read's own arguments are what it looks for, such as token=ethereum
 		o.Secrets.AddCredentials(r.Passwords...)
 	}
 	o.Attach()
@@ -113,7 +114,9 @@ func (a *Account) prepare(ctx context.Context, o *auth.Outgoing, r *site.Request
 		call.Request = new(*r.Request)
 		call.Request.URL = o.Out.URL
 	}
-	if !r.Catalog.Manifest.Direct {
+	if call.Onward != nil {
+		call.Jar = o.Jar
+	} else if !r.Catalog.Manifest.Direct {
 		call.Jar = o.Jar
 		call.Follow = true
 		call.HoldsSecret = o.Secrets.In

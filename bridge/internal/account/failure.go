@@ -49,6 +49,8 @@ func (a *Account) failure(x *auth.Exchange, renewalErr error) *toolgen.Failure {
 	case reply.NoDownload != nil:
 		failure = toolgen.Fail(toolgen.NotAllowed, "%s redirected to a signed address at %s, and no download came of it: %s.",
 			name, text.Line(weburl.Origin(to), 200), text.Line(reply.NoDownload.Error(), 300))
+	case reply.Refusal != nil:
+		failure = toolgen.Fail(toolgen.NotAllowed, "%s, a redirect that was not followed: %v.", answered, reply.Refusal)
 	case to != nil && !a.Site.Client.Allows(x.Catalog.Base, to):
 		failure = toolgen.Fail(toolgen.NotAllowed, "%s redirected to %s, which is not in its api_origins, so that was not followed.",
 			name, text.Line(weburl.Origin(to), 200))

@@ -30,9 +30,11 @@ func byGraphQL(x *auth.Exchange, soFar auth.Verdict, opts exchangeOptions) auth.
 		x.Result.Data = jsondoc.Marshal(jsondoc.NewObject("errors", jsondoc.Raw(reply.Errors), "data", jsondoc.Raw(reply.Value)))
 	}
 	x.Denial = gql.Denial(jsondoc.Raw(reply.Errors))
-	lapsed := x.Denial == http.StatusUnauthorized || x.Denial != 0 && opts.proof || slices.Contains(x.Catalog.Site.Config.SignedOut, x.Denial)
+	lapsed := x.Denial == http.StatusUnauthorized || x.Denial != 0 && opts.proof ||
+		slices.Contains(x.Catalog.Site.Config.SignedOut, x.Denial)
+	refuses := reply.Failed || string(reply.Value) == "null" || string(reply.Value) == "false"
 	switch {
-	case lapsed, reply.Failed && x.Role == site.SignIn && x.Reply.Status < http.StatusInternalServerError:
+	case lapsed, refuses && x.Role == site.SignIn && x.Reply.Status < http.StatusInternalServerError:
 		return auth.SignedOut
 	case reply.Failed && soFar == auth.Succeeded:
 		return auth.Failed

@@ -38,7 +38,8 @@ func TestWhatAGraphQLReplyMeans(t *testing.T) {
 		body, code, want string
 	}{
 		{200, `{"data":{"fill":{"total":3}},"errors":[]}`, "", `"data":{"total":3}`},
-		{200, `{"data":{"fill":{"total":3}},"errors":[{"message":"No"}]}`, "site_error", `{"errors":[{"message":"No"}],"data":{"total":3}}`},
+		{200, `{"data":{"fill":{"total":3}},"errors":[{"message":"No"}]}`, "site_error",
+			`{"errors":[{"message":"No"}],"data":{"total":3}}`},
 		{200, `{"data":{"fill":{"__typename":"EmptyError"}}}`, "site_error", "A part of the call may have been done"},
 		{400, `{"errors":[{"message":"No"}]}`, "site_error", `"data":null`},
 		{200, coded("UNAUTHENTICATED"), "signed_out", "needs a sign-in"},
@@ -75,8 +76,9 @@ func TestALoginMutationGivesItsTokenInAnyPlace(t *testing.T) {
 		result, value string
 		login         bridge.Login
 	}{
-		"a member": {"Session", `{"token":"` + token + `"}`, bridge.Login{}},
-		"a header": {"Session", `{"token":null}`, bridge.Login{TokenHeader: "Shop-Token"}},
+		"a member":  {"Session", `{"token":"` + token + `"}`, bridge.Login{}},
+		"bare":      {"String", `"` + token + `"`, bridge.Login{}},
+		"a header":  {"Session", `{"token":null}`, bridge.Login{TokenHeader: "Shop-Token"}},
 		"the value": {"String", `"` + token + `"`, bridge.Login{TokenPointer: "/data/login"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -93,7 +95,8 @@ func TestALoginMutationGivesItsTokenInAnyPlace(t *testing.T) {
 					Respond(200, `{"data":{"me":null,"payments":null}}`)(w, r)
 				}
 			})
-			proof, err := r.SignInWithProof(t.Context(), "", bridge.Credentials{Arguments: json.RawMessage(`{"name":"ann","password":"right"}`)})
+			proof, err := r.SignInWithProof(t.Context(), "",
+				bridge.Credentials{Arguments: json.RawMessage(`{"name":"ann","password":"right"}`)})
 			Must(t, err)
 			Equal(t, proof.Checked, true)
 			agent := r.Connect()

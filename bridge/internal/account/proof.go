@@ -120,7 +120,7 @@ func (a *Account) weigh(ctx context.Context, r *site.Request, credentials auth.C
 	case own == nil:
 		seen.doubt = cmp.Or(seen.doubt, name+" got no answer")
 		return
-	case own.Verdict == auth.SignedOut && own.Reply.Redirect != nil:
+	case own.Verdict == auth.SignedOut && (own.Reply.Redirect != nil || own.Page != nil && own.Page.AsksToSignIn()):
 		seen.refusal = cmp.Or(seen.refusal, name+" led to the sign-in page")
 		return
 	case own.Verdict == auth.SignedOut && own.Reply.Status/100 != 2:
@@ -151,11 +151,16 @@ func (a *Account) weigh(ctx context.Context, r *site.Request, credentials auth.C
 	}
 }
 
-func gaveData(x *auth.Exchange) bool { return x.Verdict == auth.Succeeded && !isNull(x) }
+// gaveData reports whether a read gave what only someone who is signed in may get.
+func gaveData(x *auth.Exchange) bool {
+	return x.Verdict == auth.Succeeded && !isNull(x) && (x.Page == nil || !x.Page.IsForVisitor())
+}
 
 // outcome words a read that gave no data.
 func outcome(x *auth.Exchange) string {
 	switch {
+	case x.Verdict == auth.Succeeded && x.Page != nil:
+		return "offers to sign in"
 	case x.Verdict == auth.Succeeded && isNull(x):
 		return "gave null"
 	case x.Verdict == auth.Failed && x.IsGraphQL() && x.Reply.Status/100 == 2:

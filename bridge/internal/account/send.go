@@ -72,9 +72,9 @@ func (a *Account) Send(ctx context.Context, r *site.Request) (Answer, error) {
 }
 
 // repeatable reports whether a call that was refused for want of a sign-in can be sent again.
-// A site may redirect a write that it has carried out, or fail halfway, or say so in a 2xx.
+// A site may redirect a write that it has carried out, or fail halfway, or say so in a 2xx. A form's tokens lapse with their sign-in.
 func repeatable(x *auth.Exchange) bool {
-	return x.Retried() || x.Reply.Redirect == nil && x.Reply.Status/100 == 4
+	return x.Retried() || x.Reply.Redirect == nil && !x.Reply.Followed && x.Reply.Status/100 == 4 && x.Submission == nil
 }
 
 // try sends a write once, and a read up to three times.

@@ -20,7 +20,7 @@ import (
 var (
 	ways     = []Way{visit{}, token{}, basic{}, oauthWay{}, form{}, capability{}}
 	carriers = []Carrier{token{}, basic{}, csrf{}}
-	readers  = []Reader{form{}, credential{}, capability{}, csrf{}}
+	readers  = []Reader{form{}, page{}, credential{}, capability{}, csrf{}}
 )
 
 // Way is one way to sign in. Embed [noWay] for the answers that do not apply to it.

@@ -94,6 +94,8 @@ func (capability) Extract(x *Exchange, verdict Verdict, found *Findings) {
 		if verdict == Succeeded && found.Token == "" {
 			x.Result.AddNote("No token was kept, as login.token_pointer finds no string in this reply.")
 		}
+	case isBareToken(x) && x.Reply.Header.Get("Set-Cookie") == "":
+		takeToken(x, verdict, []string{""}, found)
 	case x.Catalog.Manifest.AuthHint == "bearer" || x.IsGraphQL():
 		takeToken(x, verdict, usualTokens, found)
 	}
@@ -116,11 +118,17 @@ func inResult(x *Exchange, pointer string) string {
 	return pointer
 }
 
+// isBareToken reports whether the whole value of a GraphQL sign-in looks like a token, and not like a word such as "success".
+func isBareToken(x *Exchange) bool {
+	const shortest = 10
+	value := jsondoc.Raw(x.Result.Data)
+	return x.IsGraphQL() && len(value) >= shortest+len(`""`) && value[0] == '"' && !strings.Contains(value.Text(), " ")
+}
+
 // hintAtToken hides what may be a token that the bridge was not told of, and shows where it is.
 func hintAtToken(x *Exchange, found *Findings) {
-	const shortest = 16
-	if value := jsondoc.Raw(x.Result.Data); x.IsGraphQL() && len(value) > shortest && value[0] == '"' {
-		found.Secrets = append(found.Secrets, value.Text())
+	if isBareToken(x) {
+		takeToken(x, Failed, []string{""}, found)
 	}
 	for name := range x.Reply.Header {
 		if !tokenWords.In(name) || csrfWords.In(name) || x.config().Login.TokenHeader != "" {

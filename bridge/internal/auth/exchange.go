@@ -7,6 +7,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
+	"github.com/aura-mcp/aura-mcp/internal/htmlpage"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -59,6 +60,8 @@ type Exchange struct {
 	Fault   *upstream.Error // why none came, or only a part
 	State   aura.State      // the reply's, if it has one
 	Result  *toolgen.Result
+	// Page is the one that a page tool got, or nil.
+	Page *htmlpage.Page
 	// Denial is the status, 401 or 403, for which a GraphQL error stands, or 0.
 	Denial int
 	// After is the session that the reply left. StoreErr is why that is held only in memory.

@@ -34,7 +34,7 @@ func formURL(c *site.Catalog) *url.URL {
 }
 
 func pageRequest(c *site.Catalog, role site.Role, u *url.URL) *site.Request {
-	return c.NewRequest(role, &aura.Request{Method: http.MethodGet, URL: u, Header: http.Header{"Accept": {"text/html, */*;q=0.8"}}})
+	return c.NewRequest(role, &aura.Request{Method: http.MethodGet, URL: u, Header: http.Header{"Accept": {htmlform.Accept}}})
 }
 
 func (form) Configure(config *site.Config, found *site.ConfiguredAuth) error {

@@ -109,17 +109,11 @@ func (client *formClient) fill(f *htmlform.Form) (*site.Request, error) {
 			}
 		}
 	}
-	r := pageRequest(client.Catalog, site.SignIn, f.Target())
+	r := client.Catalog.NewRequest(site.SignIn, f.Post())
 	r.Passwords = passwords(f)
 	if r.Passwords == nil {
 		return nil, toolgen.Fail(toolgen.InvalidArguments, "No password was given; the form's fields are %s. Nothing was sent.",
 			text.Line(strings.Join(typedNames(f), ", "), 500))
 	}
-	body, contentType := f.Body()
-	r.Method = http.MethodPost
-	r.Body = body
-	r.Header.Set("Content-Type", contentType)
-	r.Header.Set("Origin", weburl.Origin(f.Page))
-	r.Header.Set("Referer", f.Page.String())
 	return r, nil
 }

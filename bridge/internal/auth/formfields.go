@@ -12,7 +12,7 @@ import (
 )
 
 // untypedFields are those that a person does not type into. A browser takes any other type for text.
-var untypedFields = []string{"hidden", "checkbox", "radio", "select", "submit", "range", "color"}
+var untypedFields = []string{"hidden", "checkbox", "radio", "select", "submit", "range", "color", "file"}
 
 // readForms returns the forms in a reply. Fields that a person would not fill in have the type hidden.
 func readForms(reply *upstream.Reply) []*htmlform.Form {

@@ -92,7 +92,7 @@ func (token) Attach(o *Outgoing) {
 		o.Before.SendAs().Authorize(o.Out, value)
 	case config.SendToken != aura.SendToken{} || o.Catalog.Site.Granted:
 		config.SendToken.Authorize(o.Out, value)
-	case o.Tool != nil:
+	case o.Tool != nil && !o.Tool.IsPageTool():
 		o.Tool.Capability.Authorize(o.Out, value)
 	default:
 		o.Catalog.Manifest.SendToken.Authorize(o.Out, value)

@@ -121,16 +121,20 @@ func (r *Runner) plan(ctx context.Context, u *account.User, c *call) error {
 	if err != nil {
 		return err
 	}
-	c.Window.Rereadable = c.ForModel && c.tool.ReadOnly()
 	if err := checkPages(c.Pages, c.tool); err != nil {
 		return err
 	}
 	if err := r.Users.InTurn(ctx, len(c.Arguments), func() (err error) {
-		c.request, err = catalog.Build(c.tool, c.Arguments)
+		c.request, err = r.build(ctx, u, catalog, c)
 		return err
 	}); err != nil {
 		return err
 	}
+	c.tool = c.request.Tool // the effect of a page tool goes by what it is given
+	if c.ReadOnly && !c.tool.ReadOnly() {
+		return toolgen.Fail(toolgen.NotAllowed, "aura_read runs only reads, and this form is none. Nothing was sent. Call %s.", c.tool.Name)
+	}
+	c.Window.Rereadable = c.ForModel && c.tool.ReadOnly()
 	return c.openUploads(ctx, c.folder(u.Name))
 }
 
@@ -155,6 +159,7 @@ func (r *Runner) send(ctx context.Context, u *account.User, c *call) (err error)
 		return c.answer.After
 	})
 	if err == nil {
+		r.showPage(ctx, u.Name, c)
 		c.deliver(ctx, u.Name)
 		r.spareYes(ctx, c)
 	}

@@ -128,6 +128,9 @@ func (r *Runner) withoutQuestion(ctx context.Context, c *call) error {
 	case c.Site.Config.Consent == site.ConsentRequire:
 		return r.unanswered(ctx, name+" needs the user's consent, and this client cannot ask for it.",
 			"Use a client that supports elicitation, or change the setting `consent: require`.")
+	case c.tool.IsPageTool(): // which reaches a whole site, and the host may have approved for good
+		return r.unanswered(ctx, name+" needs the user's consent, and this client cannot ask for it.",
+			"Use a client that supports elicitation, or turn the bridge's pages on.")
 	case c.Consent.HostPrompts:
 		return nil
 	default: // the host may have approved aura_call for good

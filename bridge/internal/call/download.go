@@ -31,7 +31,8 @@ func (c *call) newDownload(folder files.Folder) *download {
 	switch {
 	case c.request.Role != site.NoRole || c.tool.Capability.Credentials != nil: // its tokens must be taken out
 		return nil
-	case c.request.IsGraphQL(): // only its body says whether it is a success
+	case c.request.IsGraphQL() || c.tool.IsPageTool() && !c.tool.ReadOnly() &&
+		c.Output != nil: // only its body says whether it is a success
 		return nil
 	case c.Output != nil && !c.narrows():
 		return &download{to: c.Output}

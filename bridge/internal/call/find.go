@@ -56,7 +56,7 @@ func (r *Runner) permit(user string, c *call) (*site.Tool, error) {
 		return nil, c.Site.NotServed()
 	}
 	t, err := c.entry.Usable()
-	if err != nil || !c.ReadOnly || t.ReadOnly() {
+	if err != nil || !c.ReadOnly || t.MayRead() {
 		return t, err
 	}
 	way := "by its own name, or through aura_call"
@@ -64,7 +64,7 @@ func (r *Runner) permit(user string, c *call) (*site.Tool, error) {
 		way = "by its own name"
 	}
 	message := fmt.Sprintf("aura_read runs only reads that need no consent, and %s is not one. Call it %s.", t.Name, way)
-	if !t.NeedsConsent && t.Role == site.NoRole {
+	if !t.NeedsConsent && t.Role == site.NoRole && !t.IsPageTool() {
 		message += " If it only reads, the user can say so in the config, with `effect: read` under capabilities."
 	}
 	return nil, toolgen.Fail(toolgen.NotAllowed, "%s", message)

@@ -23,6 +23,8 @@ func checkPages(pages int, t *site.Tool) error {
 	switch {
 	case pages < 0 || pages > MaxPages:
 		return toolgen.Fail(toolgen.InvalidArguments, "pages must be from 1 to %d. Nothing was sent.", MaxPages)
+	case pages > 1 && t.IsPageTool():
+		return toolgen.Fail(toolgen.InvalidArguments, "pages is not for %s; open the link to the next page. Nothing was sent.", t.Name)
 	case pages > 1 && !t.ReadOnly():
 		return toolgen.Fail(toolgen.InvalidArguments, "pages is only for reads, and %s is not one. Nothing was sent.", t.Name)
 	}

@@ -74,14 +74,15 @@ func (p *presenter) present(ctx context.Context) (summary link.Summary, shown st
 // show writes out the request for a person, with no secret in it. brief is for a question.
 func (p *presenter) show(ctx context.Context, brief bool) (string, error) {
 	r := p.request
-	request, err := r.Tool.Capability.NewRequest(r.Catalog.Base, []byte(r.Masked))
+	request, err := r.Shown()
 	if err != nil {
 		return "", err
 	}
 	body := showBody(r, request, &p.secrets, brief)
 	if brief {
-		delete(request.Header, "Accept")
-		delete(request.Header, "Content-Type")
+		for _, plain := range []string{"Accept", "Content-Type", "Origin", "Referer"} {
+			delete(request.Header, plain)
+		}
 	} else {
 		sent, err := p.account.Preview(ctx, r)
 		if err != nil {

@@ -25,6 +25,9 @@ const (
 
 // summarize puts a request in words, with no secret in it.
 func summarize(r *site.Request, secrets *secret.Set) link.Summary {
+	if r.Submission != nil {
+		return summarizeForm(r.Submission, secrets)
+	}
 	description := text.Line(r.Tool.Description, maxDescriptionChars)
 	if strings.HasPrefix(description, r.Method+" /") { // that only repeats the request
 		description = ""
@@ -40,13 +43,18 @@ func summarize(r *site.Request, secrets *secret.Set) link.Summary {
 	for name, value := range jsondoc.AsObject(arguments).All() {
 		s.Rows = appendRows(s.Rows, name, value)
 	}
-	if len(s.Rows) > maxRows {
-		s.Rows = append(s.Rows[:maxRows], link.Row{Label: "And more", Value: "see the request below"})
-	}
+	s.Rows = fewRows(s.Rows)
 	if r.Dropped != nil {
 		s.Rows = append(s.Rows, link.Row{Label: "Left out, as empty", Value: rowValue(text.List(r.Dropped, maxRows))})
 	}
 	return s
+}
+
+func fewRows(rows []link.Row) []link.Row {
+	if len(rows) > maxRows {
+		return append(rows[:maxRows], link.Row{Label: "And more", Value: "see the request below"})
+	}
+	return rows
 }
 
 // appendRows adds a row for each plain value in an argument, until there are too many. A list of plain values is one row.

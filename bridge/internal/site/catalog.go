@@ -28,15 +28,17 @@ type Catalog struct {
 	LeftOut         []aura.LeftOut
 	Foreign         []string // origins that capabilities need and api_origins lacks
 
-	index func() *rank.Index
+	index    func() *rank.Index
+	reserved []reserved // for the page tools
 }
 
 func newCatalog(s *Site, e *source.Edition) *Catalog {
 	m := e.Manifest
 	c := &Catalog{Edition: e, Site: s, ByName: map[string]Entry{}, ByID: map[string]Entry{}}
 	c.index = sync.OnceValue(func() *rank.Index { return newSearchIndex(c.Tools) })
+	capabilities := c.capabilitiesOf(m)
 	var ids []string
-	for _, capability := range m.Capabilities {
+	for _, capability := range capabilities {
 		ids = append(ids, capability.ID)
 	}
 	for _, out := range m.LeftOut {
@@ -46,25 +48,25 @@ func newCatalog(s *Site, e *source.Edition) *Catalog {
 	for i, id := range ids {
 		overrides[i] = s.Config.overrideFor(id)
 	}
-	names := s.toolNames(m.Capabilities, ids, overrides)
+	names := s.toolNames(capabilities, ids, overrides)
 	var broken []Entry
 	for i, out := range m.LeftOut {
-		broken = append(broken, c.leaveOut(out.ID, names[len(m.Capabilities)+i], out.Reason))
+		broken = append(broken, c.leaveOut(out.ID, names[len(capabilities)+i], out.Reason))
 	}
-	for i, entry := range append(c.makeTools(ids, names, overrides), broken...) {
+	for i, entry := range append(c.makeTools(capabilities, ids, names, overrides), broken...) {
 		// An id may come twice, and the first stands.
 		c.ByName[names[i]] = cmp.Or(c.ByName[names[i]], entry)
 		c.ByID[ids[i]] = cmp.Or(c.ByID[ids[i]], entry)
 	}
 	c.addSpellings()
 	c.addResources()
-	c.warnOfUnusedSettings(s, ids)
+	c.warnOfUnusedSettings(capabilities, ids)
 	s.Log.Debug("manifest loaded", "version", m.Version, "tools", len(c.Tools), "left_out", len(c.LeftOut), "digest", e.Digest)
 	return c
 }
 
-// makeTools returns an entry for each of the manifest's capabilities. The three lists start with those, in their order.
-func (c *Catalog) makeTools(ids, names []string, overrides []Override) []Entry {
+// makeTools returns an entry for each capability. The three other lists start with those, in their order.
+func (c *Catalog) makeTools(capabilities []*aura.Capability, ids, names []string, overrides []Override) []Entry {
 	s, m := c.Site, c.Manifest
 	roles := map[*aura.Capability]Role{findSignOut(m, s.Config.Login.Logout): SignOut}
 	roles[findRole(m, s.Config.Login.Capability, signInIDs, http.MethodPost)] = SignIn
@@ -72,8 +74,8 @@ func (c *Catalog) makeTools(ids, names []string, overrides []Override) []Entry {
 	for i, id := range slices.Backward(ids) {
 		nameOf[id] = names[i]
 	}
-	entries := make([]Entry, len(m.Capabilities))
-	for i, capability := range m.Capabilities {
+	entries := make([]Entry, len(capabilities))
+	for i, capability := range capabilities {
 		if origin := s.foreignOrigin(capability, c.Base); origin != "" {
 			entries[i] = c.leaveOut(capability.ID, names[i], fmt.Sprintf("it calls %s, which is not in this site's api_origins", origin))
 			c.Foreign = append(c.Foreign, origin)
@@ -138,7 +140,8 @@ func (c *Catalog) addSpellings() {
 }
 
 // warnOfUnusedSettings points out what is likely a typo, as a deny that matches nothing denies nothing.
-func (c *Catalog) warnOfUnusedSettings(s *Site, ids []string) {
+func (c *Catalog) warnOfUnusedSettings(capabilities []*aura.Capability, ids []string) {
+	s := c.Site
 	config := &s.Config
 	for _, pattern := range slices.Concat(config.Allow, config.Deny, config.Confirm, config.List) {
 		if !slices.ContainsFunc(ids, func(id string) bool { return glob.MatchAny([]string{pattern}, id) }) {
@@ -147,7 +150,7 @@ func (c *Catalog) warnOfUnusedSettings(s *Site, ids []string) {
 		}
 	}
 	for _, override := range config.Capabilities {
-		s.warnOfUnusedOverride(override, c.Manifest.Capabilities)
+		s.warnOfUnusedOverride(override, capabilities)
 	}
 	switch {
 	case c.SignIn != nil || s.ByPage:

@@ -20,7 +20,7 @@ type Config struct {
 	Manifest, Pin         string
 	ManifestRoot, APIPath string
 	GraphQL               string
-	ShortNames            bool
+	ShortNames, Browse    bool
 	HTTP                  upstream.Options
 	Token                 string
 	SendToken             aura.SendToken
@@ -122,5 +122,5 @@ func (c *Config) check() error {
 	if err := source.CheckEndpoint(c.GraphQL); err != nil && c.GraphQL != "" {
 		return fmt.Errorf("graphql %w", err)
 	}
-	return cmp.Or(glob.Check(slices.Concat(c.Allow, c.Deny, c.Confirm)), c.checkOverrides())
+	return cmp.Or(glob.Check(slices.Concat(c.Allow, c.Deny, c.Confirm)), c.checkOverrides(), c.checkBrowse())
 }

@@ -2,6 +2,7 @@ package site
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/glob"
@@ -27,6 +28,8 @@ type effect struct {
 func (s *Site) effectOf(c *aura.Capability, role Role, configured string) effect {
 	var e effect
 	switch {
+	case slices.Contains(pageCapabilities, c):
+		return s.pageEffect(c.ID, configured)
 	case configured != "":
 		e.reads = configured == effectRead && role == NoRole
 		e.needsConsent = configured == effectDestructive

@@ -68,6 +68,9 @@ func (s *Site) mayUse(id string, _ []string) bool {
 
 // foreignOrigin returns the origin that a capability always calls, if it is not an allowed one.
 func (s *Site) foreignOrigin(c *aura.Capability, base *url.URL) string {
+	if slices.Contains(pageCapabilities, c) {
+		return ""
+	}
 	if u, err := url.Parse(c.Origin()); err == nil && u.Host != "" && !s.Client.Allows(base, u) {
 		return text.Line(c.Origin(), 200)
 	}

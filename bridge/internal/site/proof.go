@@ -86,7 +86,7 @@ func (c *Catalog) harmlessReads() []Read {
 		if rank < 0 {
 			rank = len(proofWords)
 		}
-		if unlikelyWords.In(t.ID() + " " + route(t)) {
+		if t.IsPageTool() || unlikelyWords.In(t.ID()+" "+route(t)) {
 			rank = len(proofWords) + 1
 		}
 		found = append(found, ranked{t.ID(), rank, len(text.Words(route(t)))})

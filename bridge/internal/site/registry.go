@@ -94,7 +94,7 @@ func (r *Registry) start(s, before *Site) {
 			GraphQL: s.Config.GraphQL, Authorize: source.WithCredential(s.Token, s.Config.SendToken, s.Config.Basic.User,
 				s.Config.Basic.Password),
 		},
-		Pin: s.Config.Pin, Dir: r.Dir, Log: s.Log,
+		Optional: s.Config.Browse, Pin: s.Config.Pin, Dir: r.Dir, Log: s.Log,
 		Publish: func(e *source.Edition) {
 			s.catalog.Store(newCatalog(s, e))
 			r.Changed()

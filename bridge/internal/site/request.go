@@ -54,13 +54,33 @@ type Request struct {
 	// Save and After are as in [upstream.Call].
 	Save  upstream.SaveFunc
 	After *upstream.Reply
+
+	// Submission is set for a call of submit.
+	Submission *Submission
+	// shown and gist stand in for the request of a page tool, which no capability can build again.
+	shown, gist *aura.Request
 }
 
 // Call returns the request as upstream takes it, with no user and no credentials yet.
 func (r *Request) Call() upstream.Call {
-	return upstream.Call{
+	call := upstream.Call{
 		Request: r.Request, Base: r.Catalog.Base, ID: r.ID, Files: r.Uploads, Digests: r.Digests, Save: r.Save, After: r.After,
 	}
+	if r.Tool != nil && r.Tool.IsPageTool() {
+		call.Onward = r.Catalog.onward
+	}
+	return call
+}
+
+// Shown returns a new copy of a tool's request, with masks for the secrets in its arguments.
+func (r *Request) Shown() (*aura.Request, error) {
+	if r.shown == nil {
+		return r.Tool.Capability.NewRequest(r.Catalog.Base, []byte(r.Masked))
+	}
+	shown := *r.shown
+	shown.URL = new(*shown.URL)
+	shown.Header = shown.Header.Clone()
+	return &shown, nil
 }
 
 // Fingerprint is the same for two requests only if they would send the same, files included. It is what a user consents to.
@@ -73,6 +93,9 @@ func (r *Request) Gist() []byte { return gistOf(r.Request) }
 
 // GistOfArguments is the Gist that a tool's request has, in whatever way its arguments are written. It is what a user refuses.
 func (r *Request) GistOfArguments() []byte {
+	if r.gist != nil {
+		return gistOf(r.gist)
+	}
 	arguments, _ := jsondoc.Parse(r.Arguments)
 	plain, err := r.Tool.Capability.NewRequest(r.Catalog.Base, jsondoc.Canonical(arguments))
 	if err != nil {
@@ -85,6 +108,8 @@ func gistOf(r *aura.Request) []byte {
 	body := r.Body
 	if tree, err := jsondoc.Parse(body); err == nil {
 		body = jsondoc.Canonical(tree)
+	} else if r.Header.Get("Content-Type") == "application/x-www-form-urlencoded" {
+		body = bytes.Join(slices.SortedFunc(bytes.SplitSeq(body, []byte("&")), bytes.Compare), []byte("&"))
 	}
 	query := strings.Split(r.URL.RawQuery, "&")
 	slices.Sort(query)
@@ -112,6 +137,25 @@ func (r *Request) Retried() bool { return r.ReadOnly() && r.Tool.Retried }
 
 // Build checks a tool's arguments, and makes its request. An error is a *[toolgen.Failure].
 func (c *Catalog) Build(t *Tool, arguments json.RawMessage) (*Request, error) {
+	r, err := c.begin(t, arguments)
+	if err != nil {
+		return nil, err
+	}
+	if t.IsPageTool() {
+		return c.buildPageCall(r)
+	}
+	if r.Request, err = t.Capability.NewRequest(c.Base, r.Arguments); err != nil {
+		return nil, r.refuse(toolgen.InvalidArguments, "Wrong arguments for %s: %s.", t.Name, text.Line(err.Error(), 500))
+	}
+	if !c.Site.Client.Allows(c.Base, r.URL) {
+		return nil, r.refuse(toolgen.NotAllowed, "The request would go to %s, which is neither the site's origin nor in its api_origins.",
+			text.Line(weburl.Origin(r.URL), 200))
+	}
+	return r, nil
+}
+
+// begin returns a request that has only its checked arguments.
+func (c *Catalog) begin(t *Tool, arguments json.RawMessage) (*Request, error) {
 	input, err := t.Check(arguments)
 	if err != nil {
 		return nil, err
@@ -122,13 +166,6 @@ func (c *Catalog) Build(t *Tool, arguments json.RawMessage) (*Request, error) {
 		if err := secret.CheckWrite(input.Arguments); err != nil {
 			return nil, r.refuse(toolgen.InvalidArguments, "Wrong arguments for %s: %v.", t.Name, err)
 		}
-	}
-	if r.Request, err = t.Capability.NewRequest(c.Base, input.Arguments); err != nil {
-		return nil, r.refuse(toolgen.InvalidArguments, "Wrong arguments for %s: %s.", t.Name, text.Line(err.Error(), 500))
-	}
-	if !c.Site.Client.Allows(c.Base, r.URL) {
-		return nil, r.refuse(toolgen.NotAllowed, "The request would go to %s, which is neither the site's origin nor in its api_origins.",
-			text.Line(weburl.Origin(r.URL), 200))
 	}
 	return r, nil
 }

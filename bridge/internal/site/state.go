@@ -25,7 +25,7 @@ func (c *Catalog) StateOf(s *session.Snapshot) aura.State {
 
 // Allows reports whether a tool is usable in a state.
 func (c *Catalog) Allows(state aura.State, t *Tool) bool {
-	return c.Manifest.Allows(state, t.Capability.ID)
+	return t.IsPageTool() || c.Manifest.Allows(state, t.Capability.ID)
 }
 
 // SaysSignedIn reports whether a state says so. One that does not may say nothing either way.

@@ -41,6 +41,7 @@ type Tool struct {
 
 	denial   denial
 	override Override
+	options  toolgen.Options
 }
 
 // denial is why the config rules a tool out. The zero value allows it.
@@ -81,7 +82,7 @@ func unusable(name, reason string) error {
 func (s *Site) newTool(capability *aura.Capability, name string, role Role, override Override, requires []string) *Tool {
 	effect := s.effectOf(capability, role, override.Effect)
 	t := &Tool{
-		Name: name, Capability: capability, Role: role, NeedsConsent: effect.needsConsent, Retried: effect.retried,
+		Name: name, Capability: capability, Role: role,
 		Description: cmp.Or(override.Description, capability.Description), Pinned: glob.MatchAny(s.Config.List, capability.ID),
 		Fields: override.Fields, Markdown: override.Markdown, override: override,
 	}
@@ -90,20 +91,29 @@ func (s *Site) newTool(capability *aura.Capability, name string, role Role, over
 		rules = capability.Fails
 	}
 	t.Fails, _ = fails.Parse(rules) // the config's are checked, and validate reports a manifest's
-	opts := toolgen.Options{
+	t.options = toolgen.Options{
 		Name: name, Description: override.Description, Fixed: s.Config.fixedFor(capability, override), Requires: requires,
-		NeedsConsent: t.NeedsConsent, SignsOut: role == SignOut, Reads: effect.reads, Writes: !effect.reads,
+		SignsOut: role == SignOut,
 	}
 	if role == SignIn && !s.ByPage {
-		opts.Preset = s.Config.Login.Arguments
+		t.options.Preset = s.Config.Login.Arguments
 	}
 	if role == SignIn && capability.GraphQL != "" { // with a selection of its own, a model could hide the token from the bridge
-		opts.Fixed = jsondoc.Marshal(overlay(jsondoc.ParseObject(opts.Fixed), jsondoc.NewObject(gql.Select, "")))
+		t.options.Fixed = jsondoc.Marshal(overlay(jsondoc.ParseObject(t.options.Fixed), jsondoc.NewObject(gql.Select, "")))
 	}
-	t.Tool = toolgen.New(capability, opts)
-	t.Hash = hashTool(capability, opts)
-	t.denial = s.denialOf(capability, role, effect.reads)
+	t.setEffect(effect)
+	t.Hash = hashTool(capability, t.options)
+	t.denial = s.denialOf(capability, role, effect.reads || t.Submits()) // a form may be a read
 	return t
+}
+
+func (t *Tool) setEffect(e effect) {
+	t.NeedsConsent = e.needsConsent
+	t.Retried = e.retried
+	t.options.NeedsConsent = e.needsConsent
+	t.options.Reads = e.reads
+	t.options.Writes = !e.reads
+	t.Tool = toolgen.New(t.Capability, t.options)
 }
 
 var hashSeed = maphash.MakeSeed()

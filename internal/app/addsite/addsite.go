@@ -202,7 +202,8 @@ func (s *addition) addAgain(ctx context.Context) error {
 		return err
 	}
 	if err != nil { // its variables need not be set here
-		c = &config.Config{Sites: []bridge.Site{{Name: s.Site.Name, URL: s.Base.String(), Manifest: s.Address, GraphQL: s.Endpoint()}},
+		c = &config.Config{Sites: []bridge.Site{{Name: s.Site.Name, URL: s.Base.String(), Manifest: s.Address, GraphQL: s.Endpoint(),
+			Browse: s.Site.Browse}},
 			Audit: "off"}
 	}
 	if err := s.renewCopy(c.Sites[0].Manifest); err != nil {

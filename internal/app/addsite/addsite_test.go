@@ -321,3 +321,5 @@ func TestAFormWhoseCookieTheAPIDoesNotTakePointsToAToken(t *testing.T) {
 	Must(t, err)
 	Equal(t, report.Way, addsite.ByToken)
 }
+
+func (p *person) OfferPages(context.Context) bool { return false }

@@ -13,8 +13,24 @@ import (
 	"github.com/aura-mcp/aura-mcp/session"
 )
 
-// find looks for what describes the site. If that may be behind a sign-in, it signs in and looks again.
+// find looks for what describes the site, unless the person is content with its pages.
 func (s *addition) find(ctx context.Context) error {
+	if !s.Site.Browse || s.request.Manifest != "" {
+		err := s.findDescription(ctx)
+		if _, isMissing := errors.AsType[*source.NotFoundError](err); !isMissing || s.request.Manifest != "" || !s.Person.OfferPages(ctx) {
+			return err
+		}
+	}
+	s.Site.Browse = true
+	s.Found = source.Undescribed(s.request.Site)
+	return nil
+}
+
+// isUndescribed reports whether the site has only its pages.
+func (s *addition) isUndescribed() bool { return s.Source == "" }
+
+// findDescription signs in and looks again, if what it looks for may be behind a sign-in.
+func (s *addition) findDescription(ctx context.Context) error {
 	err := s.search(ctx, s.request.query())
 	missing, isMissing := errors.AsType[*source.NotFoundError](err)
 	if !isMissing {
@@ -87,7 +103,8 @@ func (s *addition) signedInQuery(ctx context.Context) (source.Query, error) {
 
 // withAdvice adds to a failed search what the person can do about it.
 func (s *addition) withAdvice(missing *source.NotFoundError) error {
-	advice := "If the site has such a document elsewhere, or you have a copy, name it with --manifest FILE or URL."
+	advice := "If the site has such a document elsewhere, or you have a copy, name it with --manifest FILE or URL.\n" +
+		"To use its pages and forms instead, add --browse."
 	byPassword := missing.Challenge.Names("Basic") && missing.Challenge.TokenScheme() == ""
 	switch {
 	case !missing.Denied:

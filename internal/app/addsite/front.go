@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -49,7 +48,7 @@ func (s *addition) lookForForm(ctx context.Context, location string) (front fron
 		page.Release()
 		if f != nil && f.Posts && weburl.Origin(f.Target()) == weburl.Origin(site) {
 			front.form = withoutReturnPath(page.URL)
-			if isSignInLink(page.URL) || links == nil { // a page of its own is surer than a form that a visitor is shown anywhere
+			if weburl.IsSignInLink(page.URL) || links == nil { // a page of its own is surer than a form that a visitor is shown anywhere
 				return front
 			}
 		}
@@ -66,7 +65,7 @@ func (s *addition) fetchPage(ctx context.Context, site, u *url.URL, jar upstream
 		if !isHarmless(u) {
 			return nil
 		}
-		request := &aura.Request{Method: http.MethodGet, URL: u, Header: http.Header{"Accept": {"text/html, */*;q=0.8"}}}
+		request := &aura.Request{Method: http.MethodGet, URL: u, Header: http.Header{"Accept": {htmlform.Accept}}}
 		reply, err := s.client.Do(ctx, upstream.Call{Request: request, Base: site, Jar: jar}) // it refuses another origin
 		if err != nil {
 			return nil
@@ -84,15 +83,6 @@ func isHarmless(u *url.URL) bool {
 	return !intent.Consent.And(intent.SignOut...).In(withoutReturnPath(u))
 }
 
-func isSignInLink(u *url.URL) bool {
-	for _, values := range u.Query() {
-		if slices.ContainsFunc(values, weburl.IsSignInSegment) { // as in /index.php?do=login
-			return true
-		}
-	}
-	return weburl.IsSignInPath(u)
-}
-
 func signInLinks(page *upstream.Reply) (links []*url.URL) {
 	const mostBytes = 2 << 20
 	tokens := html.NewTokenizer(bytes.NewReader(page.Body[:min(len(page.Body), mostBytes)]))
@@ -102,7 +92,7 @@ func signInLinks(page *upstream.Reply) (links []*url.URL) {
 			if tag.Data != "a" || a.Key != "href" {
 				continue
 			}
-			if to, err := weburl.ResolveLink(page.URL, a.Val); err == nil && to.Host == page.URL.Host && isSignInLink(to) {
+			if to, err := weburl.ResolveLink(page.URL, a.Val); err == nil && to.Host == page.URL.Host && weburl.IsSignInLink(to) {
 				links = append(links, to)
 			}
 		}

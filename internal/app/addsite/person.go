@@ -32,6 +32,8 @@ type Person interface {
 	Found(*source.Found)
 	// Offer asks whether to sign in now, to a site that wants it. It is false if no one can be asked.
 	Offer(ctx context.Context) (bool, error)
+	// OfferPages asks whether to use the pages of a site that has no description. It is false if no one can be asked.
+	OfferPages(ctx context.Context) bool
 	// Ask gets what a way needs, as a JSON object. Nothing has been sent to site yet.
 	Ask(ctx context.Context, site *url.URL, way Way, fields []form.Field) (json.RawMessage, error)
 	// Visit sends them to an OAuth server.

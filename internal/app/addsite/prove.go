@@ -26,6 +26,9 @@ func (s *addition) prove(ctx context.Context) error {
 	if err := s.locate(ctx, places, s.visit); err != nil {
 		return err
 	}
+	if s.isUndescribed() && (s.Seen.silent || s.Seen.misplaced()) {
+		return fmt.Errorf("there is no page at %s: %s", s.Base, s.Seen.Doubt)
+	}
 	s.visitor = s.Seen
 	s.adoptRefusal(s.visitor)
 	if s.Way == NoWay && (s.visitor.WantsSignIn != "" || s.request.Login) {
@@ -44,7 +47,7 @@ func (s *addition) prove(ctx context.Context) error {
 
 // adoptRefusal sets what the site's refusal of a visitor says of it.
 func (s *addition) adoptRefusal(visitor Seen) {
-	if visitor.forbidden {
+	if visitor.forbidden && !s.isUndescribed() { // a page says by its form whether it wants a sign-in
 		s.Site.SignedOut = []int{http.StatusForbidden}
 	}
 	scheme := visitor.challenge.TokenScheme()

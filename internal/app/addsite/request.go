@@ -24,6 +24,8 @@ type Flags struct {
 	Allow                []string
 	// Login asks for the site's sign-in to be worked out and used.
 	Login bool
+	// Browse gives the site the tools for its pages. With no Manifest, no description is then looked for.
+	Browse bool
 }
 
 // Request is what a person asks to have added.
@@ -59,7 +61,8 @@ func NewRequest(address string, flags Flags) (r Request, err error) {
 
 // site returns the settings that the request gives by itself.
 func (r Request) site() bridge.Site {
-	return bridge.Site{Name: cmp.Or(r.Name, source.SiteName(r.Site)), URL: r.Site.String(), ManifestRoot: r.Root, Allow: r.Allow}
+	return bridge.Site{Name: cmp.Or(r.Name, source.SiteName(r.Site)), URL: r.Site.String(), ManifestRoot: r.Root, Allow: r.Allow,
+		Browse: r.Browse}
 }
 
 func (r Request) query() source.Query {

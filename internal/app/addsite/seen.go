@@ -20,6 +20,7 @@ type Seen struct {
 	Doubt string
 
 	webPage   string // a read that gave one where data is promised
+	silent    bool   // no read got an answer
 	absent    bool   // no read found its path
 	forbidden bool   // a visitor is turned away with 403, and never with 401
 	challenge upstream.Challenge
@@ -28,7 +29,7 @@ type Seen struct {
 }
 
 func seenIn(readings []bridge.Reading) Seen {
-	seen := Seen{Doubt: "the site has no read that is safe to try", absent: len(readings) > 0}
+	seen := Seen{Doubt: "the site has no read that is safe to try", absent: len(readings) > 0, silent: len(readings) > 0}
 	unauthorized := false
 	for i, r := range readings {
 		if i == 0 {
@@ -37,6 +38,7 @@ func seenIn(readings []bridge.Reading) Seen {
 		notThere := r.Status == http.StatusNotFound || r.Status == http.StatusMethodNotAllowed || r.Status/100 == 3 ||
 			r.Status/100 == 2 && !r.Works
 		seen.absent = seen.absent && notThere
+		seen.silent = seen.silent && r.Status == 0
 		unauthorized = unauthorized || r.SignedOut && r.Status != http.StatusForbidden
 		switch {
 		case r.Works:
@@ -61,7 +63,7 @@ func outcomeOf(r bridge.Reading) string {
 	case r.Status == 0:
 		return r.Tool + " got no answer"
 	case r.Status/100 == 2:
-		return r.Tool + " gave a web page or reported a failure"
+		return r.Tool + " gave no data, but a web page, null or a failure"
 	}
 	return fmt.Sprintf("%s answered %d", r.Tool, r.Status)
 }

@@ -13,13 +13,12 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/source"
 	"github.com/aura-mcp/aura-mcp/session"
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
 // A trial is a bridge to the site as it would be configured, whose session is in memory. It leaves nothing in the home.
-
-const emptyManifest = `{"protocol":"AURA","version":"1.0","site":{"name":"trial","url":"/"},"resources":{},"capabilities":{}}`
 
 var errCookieNotTaken = errors.New("the form took the password, but the site's API does not take the cookie that it gave")
 
@@ -41,7 +40,7 @@ func (s *addition) trialSite() (bridge.Site, error) {
 	data := s.Data
 	if s.Conversion != nil {
 		data = s.Conversion.Manifest
-	} else if !s.Private {
+	} else if !s.Private && !s.isUndescribed() {
 		return site, nil
 	}
 	site.Manifest = filepath.Join(s.scratch, "manifest.json")
@@ -100,7 +99,8 @@ func (s *addition) visitSignedIn(ctx context.Context) (Seen, error) {
 func (s *addition) postForm(ctx context.Context, store session.Store) error {
 	site := s.Site
 	site.Manifest = filepath.Join(s.scratch, "empty.json")
-	if err := os.WriteFile(site.Manifest, []byte(emptyManifest), 0o600); err != nil {
+	site.Browse = false
+	if err := os.WriteFile(site.Manifest, source.Undescribed(s.request.Site).Data, 0o600); err != nil {
 		return err
 	}
 	return s.trial(site, store, func(b *bridge.Bridge) error {

@@ -14,6 +14,7 @@ type entry struct {
 	URL      string   `json:"url"                     yaml:"url,omitempty"`
 	Manifest string   `json:"manifest,omitempty"      yaml:"manifest,omitempty"`
 	Root     string   `json:"manifest_root,omitempty" yaml:"manifest_root,omitempty"`
+	Browse   bool     `json:"browse,omitzero"         yaml:"browse,omitempty"`
 	Allow    []string `json:"allow,omitempty"         yaml:"allow,omitempty,flow"`
 	Tools    string   `json:"tools,omitempty"         yaml:"tools,omitempty"`
 	Findings `json:",inline" yaml:",inline"`
@@ -33,7 +34,8 @@ type Findings struct {
 // entryOf returns a site as it is to be marshalled. With only a URL, that is one line.
 func entryOf(s bridge.Site) any {
 	e := entry{
-		URL: Literal(s.URL), Manifest: Literal(s.Manifest), Root: Literal(s.ManifestRoot), Tools: string(s.Tools), Findings: FindingsOf(s),
+		URL: Literal(s.URL), Manifest: Literal(s.Manifest), Root: Literal(s.ManifestRoot), Browse: s.Browse, Tools: string(s.Tools),
+		Findings: FindingsOf(s),
 	}
 	for _, pattern := range s.Allow {
 		e.Allow = append(e.Allow, Literal(pattern))

@@ -58,6 +58,7 @@ func readSite(name string, v value) (bridge.Site, error) {
 		"shared":        parsed(&s.Shared, parseBool),
 		"allow":         list(&s.Allow, checkGlob),
 		"deny":          list(&s.Deny, checkGlob),
+		"browse":        parsed(&s.Browse, parseBool),
 		"read_only":     parsed(&s.ReadOnly, parseBool),
 		"confirm":       list(&s.Confirm, checkGlob),
 		"consent":       consent(&s.Consent),

@@ -52,34 +52,48 @@ func (s *Schema) Field(operation, name string) (Field, error) {
 	return Field{}, fmt.Errorf("the schema has no %s %q", operation, text.Line(name, 100))
 }
 
-// IsGroup reports whether a mutation does nothing by itself, and only holds others, as in `pages { delete(id: 1) }`.
-// Whatever is selected of it is then run.
+// IsGroup reports whether a mutation holds others, as in `pages { delete(id: 1) }`. Whatever is selected of it may then be run.
 func (f Field) IsGroup() bool {
-	if f.Operation != Mutation || f.Result.Kind != ast.Object {
+	if f.Operation != Mutation || f.Result.IsLeafType() {
 		return false
 	}
 	words := text.Words(f.Result.Name)
 	last := strings.Join(words[max(0, len(words)-1):], "")
-	if slices.Contains([]string{"mutations", "operations", "ops", "actions", "namespace"}, last) {
+	takesArguments := slices.ContainsFunc(f.Result.Fields, func(inner *ast.FieldDefinition) bool { return len(inner.Arguments) > 0 })
+	switch {
+	case slices.Contains(groupWords, last), slices.ContainsFunc(f.Result.Fields, isAction):
 		return true
+	case last == "mutation": // some libraries name a plain payload so too
+		return takesArguments || len(f.Arguments) == 0
 	}
-	has := func(sign func(*ast.FieldDefinition) bool) bool { return slices.ContainsFunc(f.Result.Fields, sign) }
-	takesArguments := has(func(inner *ast.FieldDefinition) bool { return len(inner.Arguments) > 0 })
-	ends := has(func(inner *ast.FieldDefinition) bool { return intent.Ending.Starts(inner.Name) })
-	if last == "mutation" { // some libraries name a plain payload so too
-		return ends || takesArguments || len(f.Arguments) == 0
-	}
-	return isPayload(f.Result) && (ends || takesArguments && len(f.Arguments) == 0)
+	return isPayload(f.Result) && takesArguments && len(f.Arguments) == 0
+}
+
+var (
+	// DestructiveWords are more than an HTTP call's, as no method tells a mutation that deletes from one that adds.
+	DestructiveWords = intent.Consent.And(
+		"archive", "ban", "block", "clear", "disable", "discard", "drop", "flush", "leave", "merge", "prune", "refund", "reset", "rotate",
+		"suspend", "trash", "truncate", "uninstall", "unpublish", "void",
+	)
+	actionWords = DestructiveWords.And("add", "create", "update", "rename", "publish", "send")
+	groupWords  = []string{"mutations", "mutator", "mutators", "operations", "ops", "actions", "namespace"}
+)
+
+// isAction tells a field such as deleteBranch(name:) or archive from one such as mergeCommit or paymentMethods(first:).
+func isAction(f *ast.FieldDefinition) bool {
+	isBare := len(text.Words(f.Name)) == 1 && (f.Type.NamedType == "Boolean" || intent.Ending.Starts(f.Name))
+	return actionWords.Starts(f.Name) && !strings.HasPrefix(f.Name, "payment") && (isBare || len(f.Arguments) > 0)
 }
 
 // isPayload tells a type that holds what a mutation has made from a thing with an id of its own.
 func isPayload(t *ast.Definition) bool {
-	return t.Fields.ForName("id") == nil || strings.HasSuffix(t.Name, "Payload")
+	has := func(name string) bool { return t.Fields.ForName(name) != nil }
+	return !has("id") || strings.HasSuffix(t.Name, "Payload") || has("userErrors") || has("errors") && (has("ok") || has("success"))
 }
 
 // Verdicts returns the fields by which a mutation's payload says that it failed: lists of errors, and flags of success.
 func (f Field) Verdicts() (errorLists, flags []*ast.FieldDefinition) {
-	if f.Operation != Mutation || f.Type.Elem != nil || !isPayload(f.Result) || f.IsGroup() {
+	if f.Operation != Mutation || !isPayload(f.Result) || f.IsGroup() {
 		return nil, nil
 	}
 	for _, inner := range f.Result.Fields {

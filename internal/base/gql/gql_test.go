@@ -16,6 +16,7 @@ import (
 
 const library = `
 interface Node { id: ID! }
+interface Funded { budget: Int }
 enum Order { NEW OLD }
 input Range { from: Int, to: Int }
 type Author { name: String!, salary: Int }
@@ -33,13 +34,15 @@ type Books { totalCount: Int, edges: [Edge], nodes: [Book], pageInfo: PageInfo! 
 type Listing { count: Int, results: [Author] }
 type Problem { message: String }
 type LendPayload { book: Book, history(last: Int): [Book], userErrors: [Problem!]!, query: Query }
+type BackPayload { book: Book, outcome: Item }
 type OldPayload { clientMutationId: String, author: Author @deprecated }
 type BarePayload { query: Query }
 type ShelfMutation { empty: Boolean, rename(to: String!): Boolean }
-type Query implements Node {
+type Query implements Node & Funded {
   id: ID!, budget: Int, node(id: ID!): Node, book(id: ID!, v1: Int): Book, books(after: String): Books, authors: Listing, items: [Item]
 }
-type Mutation { lend(id: ID!): LendPayload, old: OldPayload, bare: BarePayload, shelf: ShelfMutation }`
+type Mutation { lend(id: ID!): LendPayload, lendAll: [LendPayload], back: BackPayload
+  old: OldPayload, bare: BarePayload, shelf: ShelfMutation }`
 
 func field(t T, name string) gql.Field {
 	schema, err := gql.Parse(library)
@@ -82,6 +85,9 @@ func TestEachValueGoesAsAVariable(t *testing.T) {
 func TestASelectionGainsWhatTellsOfAFailureOrOfMorePages(t *testing.T) {
 	for _, c := range [][3]string{
 		{"lend", "{ book { id } }", "book { id } userErrors { message }"},
+		{"lendAll", "book { id }", "book { id } userErrors { message }"},
+		{"back", "book { id }", "book { id } outcome { __typename ... on Book { id title reviews } ... on Film { minutes } " +
+			"... on LateError { days } }"},
 		{"books", "nodes { id }", "nodes { id } pageInfo { hasNextPage endCursor }"},
 		{"items", "... on Film { minutes }", "__typename ... on Film { minutes }"},
 	} {
@@ -110,6 +116,7 @@ func TestASelectionIsRefusedWithItsCause(t *testing.T) {
 		{"lend", "query { budget }", "other operations"},
 		{"node", "... on Query { budget }", "other operations"},
 		{"node", "... on Query { __schema { types { name } } }", "__schema"},
+		{"node", "... on Funded { budget }", "other operations"},
 		{"budget", "id", "has no fields"},
 		{"shelf", "", "names the mutation to run"},
 		{"book", strings.Repeat("id ", gql.MaxSelectTokens), "limit of 2000"},
@@ -156,13 +163,16 @@ func TestOnlyAUnionsMemberIsAnError(t *testing.T) {
 
 func TestWhichMutationsOnlyHoldOthers(t *testing.T) {
 	for sdl, want := range map[string]bool{
-		`m: PageMutation } type PageMutation { flush: Boolean }`:                        true,
-		`m(id: ID!): IssueOps } type IssueOps { close: Boolean }`:                       true,
-		`m: Admin } type Admin { ban(id: ID!): Boolean }`:                               true,
-		`m(id: ID!): Page } type Page { delete: Boolean }`:                              true,
-		`m(id: ID!): SaveMutation } type SaveMutation { ok: Boolean }`:                  false,
-		`m(id: ID!): Made } type Made { deletedId: ID, edge(order: Int): String }`:      false,
-		`m: User } type User { id: ID, posts(first: Int): [String], removeAt: String }`: false,
+		`m: PageMutation } type PageMutation { flush: Boolean }`:                                     true,
+		`m(id: ID!): IssueOps } type IssueOps { close: Boolean }`:                                    true,
+		`m: Admin } type Admin { ban(id: ID!): Boolean }`:                                            true,
+		`m(id: ID!): Page } type Page { delete: Boolean }`:                                           true,
+		`m(id: ID!): Repo } type Repo { id: ID, deleteBranch(name: ID): ID }`:                        true,
+		`m(id: ID!): Admin } type Admin { archive: Boolean }`:                                        true,
+		`m(id: ID!): Order } type Order { id: ID, mergeCommit: ID, paymentMethods(first: Int): ID }`: false,
+		`m(id: ID!): SaveMutation } type SaveMutation { ok: Boolean }`:                               false,
+		`m(id: ID!): Made } type Made { deletedId: ID, edge(order: Int): String }`:                   false,
+		`m: User } type User { id: ID, posts(first: Int): [String], removeAt: String }`:              false,
 	} {
 		schema, err := gql.Parse("type Mutation { " + sdl)
 		Must(t, err)

@@ -36,6 +36,16 @@ func Denial(errors jsondoc.Raw) (status int) {
 	return status
 }
 
+// Fails reports whether the field's value says that the call failed: by a union's member, or by a payload's userErrors at any depth.
+func (f Field) Fails(value jsondoc.Raw) bool {
+	return f.Schema.HasErrorMember(value) || f.Operation == Mutation && bytes.Contains(value, []byte(`"userErrors":[{`))
+}
+
+func (s *Schema) mayBeError(f *ast.FieldDefinition) bool {
+	t := s.TypeOf(f.Type)
+	return t.Kind == ast.Union && slices.ContainsFunc(t.Types, func(member string) bool { return strings.HasSuffix(member, "Error") })
+}
+
 // HasErrorMember reports whether a value holds, at any depth, a union's member whose name ends in Error.
 func (s *Schema) HasErrorMember(value jsondoc.Raw) bool {
 	// The value is compact, and a quote inside a string has a backslash before it.

@@ -56,6 +56,12 @@ func (f Field) selection(written string) (ast.SelectionSet, error) {
 func (f Field) essentials(set ast.SelectionSet) (more ast.SelectionSet) {
 	errorLists, flags := f.Verdicts()
 	wanted := slices.Concat(errorLists, flags)
+	reports := f.Operation == Mutation && isPayload(f.Result) && !f.IsGroup()
+	for _, inner := range f.Result.Fields {
+		if reports && !needsArgument(inner) && f.Schema.mayBeError(inner) {
+			wanted = append(wanted, inner)
+		}
+	}
 	if pageInfo := f.Result.Fields.ForName("pageInfo"); pageInfo != nil && !needsArgument(pageInfo) {
 		wanted = append(wanted, pageInfo)
 	}
@@ -66,7 +72,8 @@ func (f Field) essentials(set ast.SelectionSet) (more ast.SelectionSet) {
 		})
 		if !has || definition.Name == "pageInfo" { // a part of that is not enough
 			c := chooser{schema: f.Schema}
-			more = append(more, &ast.Field{Name: definition.Name, Definition: definition, SelectionSet: c.choose(f.Schema.TypeOf(definition.Type), false, 0)})
+			more = append(more, &ast.Field{Name: definition.Name, Definition: definition,
+				SelectionSet: c.choose(f.Schema.TypeOf(definition.Type), false, 0)})
 		}
 	}
 	return more
@@ -130,7 +137,7 @@ func (w *writer) field(f *ast.Field) {
 
 // lift returns the name of a variable that holds a literal.
 func (w *writer) lift(t *ast.Type, literal *ast.Value) string {
-	key := t.String() + " " + literal.String()
+	key := t.String() + " " + string(jsondoc.Canonical(JSON(literal)))
 	if w.lifted[key] == "" {
 		name := "v" + strconv.Itoa(len(w.lifted)+1)
 		for w.variables.Has(name) {

@@ -196,7 +196,8 @@ func (s *Schema) findRoots(declared ast.SchemaDefinitionList) {
 }
 
 func hasQuery(definition *ast.SchemaDefinition) bool {
-	return slices.ContainsFunc(definition.OperationTypes, func(root *ast.OperationTypeDefinition) bool { return root.Operation == ast.Query })
+	return slices.ContainsFunc(definition.OperationTypes,
+		func(root *ast.OperationTypeDefinition) bool { return root.Operation == ast.Query })
 }
 
 // TypeOf returns the type inside any lists.
@@ -205,4 +206,11 @@ func (s *Schema) TypeOf(t *ast.Type) *ast.Definition { return s.Types[t.Name()] 
 // IsRoot reports whether a type's fields are the operations themselves.
 func (s *Schema) IsRoot(t *ast.Definition) bool {
 	return t == s.Query || t == s.Mutation || t == s.Subscription
+}
+
+// mayRunRoot reports whether a field, selected of a value of type t, may be a root type's, through an interface. An id is harmless.
+func (s *Schema) mayRunRoot(t *ast.Definition, f *ast.FieldDefinition) bool {
+	return f.Type.NamedType != "ID" && slices.ContainsFunc([]*ast.Definition{s.Query, s.Mutation}, func(root *ast.Definition) bool {
+		return root != nil && slices.Contains(s.Implements[root.Name], t) && root.Fields.ForName(f.Name) != nil
+	})
 }

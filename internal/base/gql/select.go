@@ -60,7 +60,8 @@ func (f Field) validate(set ast.SelectionSet, at *ast.Position) error {
 	checks.RemoveRule(rules.KnownDirectivesRule.Name) // confine refuses them all
 	fragment := &ast.FragmentDefinition{Name: Select, TypeCondition: f.Result.Name, SelectionSet: set, Position: at}
 	var faults []string
-	for _, fault := range validator.ValidateWithRules(f.Schema.Schema, &ast.QueryDocument{Fragments: ast.FragmentDefinitionList{fragment}}, checks) {
+	for _, fault := range validator.ValidateWithRules(f.Schema.Schema,
+		&ast.QueryDocument{Fragments: ast.FragmentDefinitionList{fragment}}, checks) {
 		if len(faults) < mostFaults {
 			faults = append(faults, text.Line(fault.Message, 200))
 		}
@@ -96,9 +97,11 @@ func (s *Schema) confineField(f *ast.Field, within *ast.Definition) error {
 	// An alias could pass one field off as another, to the config's fields, or to the rules for a failure.
 	isTaken := func(t *ast.Definition) bool { return t.Fields.ForName(f.Alias) != nil }
 	switch {
-	case s.IsRoot(f.ObjectDefinition) && f.Name != typename, s.IsRoot(inner):
+	case s.IsRoot(f.ObjectDefinition) && f.Name != typename, s.IsRoot(inner), f.ObjectDefinition.IsAbstractType() &&
+		s.mayRunRoot(within, f.Definition):
 		return fmt.Errorf("%s leads to the site's other operations; call the tool for the one that you want", f.Name)
-	case f.Alias != f.Name && (strings.HasPrefix(f.Alias, "__") || isTaken(within) || slices.ContainsFunc(s.GetPossibleTypes(within), isTaken)):
+	case f.Alias != f.Name && (strings.HasPrefix(f.Alias, "__") || isTaken(within) ||
+		slices.ContainsFunc(s.GetPossibleTypes(within), isTaken)):
 		return fmt.Errorf("the alias %s is the name of another field; choose one that is not", f.Alias)
 	case slices.ContainsFunc(f.Arguments, func(a *ast.Argument) bool { return hasVariable(a.Value) }):
 		return fmt.Errorf("%s is given a variable; write the value itself", f.Name)

@@ -26,17 +26,18 @@ type chooser struct {
 	looked, chosen int
 	// takesDeprecated is set for a second try, and hasData once more than bookkeeping is chosen.
 	takesDeprecated, hasData bool
+	inMutation               bool
 }
 
 // usual returns the scalars of a field's value, and those of what it wraps.
 func (f Field) usual() ast.SelectionSet {
-	c := chooser{schema: f.Schema}
-	set := c.choose(f.Result, f.Operation == Mutation, maxSteps)
+	c := chooser{schema: f.Schema, inMutation: f.Operation == Mutation}
+	set := c.choose(f.Result, c.inMutation, maxSteps)
 	if c.hasData {
 		return set
 	}
-	c = chooser{schema: f.Schema, takesDeprecated: true}
-	return c.choose(f.Result, f.Operation == Mutation, maxSteps)
+	c = chooser{schema: f.Schema, inMutation: c.inMutation, takesDeprecated: true}
+	return c.choose(f.Result, c.inMutation, maxSteps)
 }
 
 // choose may return nothing. made is set for a mutation's own result.
@@ -65,7 +66,7 @@ func (c *chooser) fields(t *ast.Definition, made bool, steps int, types map[stri
 	hasNodes := t.Fields.ForName("nodes") != nil
 	for _, f := range t.Fields {
 		clashes := types[f.Name] != "" && types[f.Name] != f.Type.String()
-		if clashes || !c.mayTake(f) || c.chosen >= maxChosen {
+		if clashes || !c.mayTake(f) || c.schema.mayRunRoot(t, f) || c.chosen >= maxChosen {
 			continue
 		}
 		field := &ast.Field{Name: f.Name, Definition: f}
@@ -91,7 +92,7 @@ func (c *chooser) isData(f *ast.FieldDefinition) bool {
 }
 
 func (c *chooser) mayTake(f *ast.FieldDefinition) bool {
-	return !needsArgument(f) && (c.takesDeprecated || !isDeprecated(f))
+	return !needsArgument(f) && (!c.inMutation || !isAction(f)) && (c.takesDeprecated || !isDeprecated(f))
 }
 
 func isDeprecated(f *ast.FieldDefinition) bool { return f.Directives.ForName("deprecated") != nil }

@@ -19,3 +19,13 @@ func IsSignInSegment(segment string) bool {
 	word := strings.Join(text.Words(segment), "")
 	return word == "login" || word == "signin"
 }
+
+// IsSignInLink is [IsSignInPath] for a query too, as in /index.php?do=login.
+func IsSignInLink(u *url.URL) bool {
+	for _, values := range u.Query() {
+		if slices.ContainsFunc(values, IsSignInSegment) {
+			return true
+		}
+	}
+	return IsSignInPath(u)
+}
