@@ -3,7 +3,9 @@
 package htmlpage
 
 import (
+	"bytes"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,15 +34,17 @@ type Page struct {
 // Read returns nil if the body is no web page.
 func Read(at *url.URL, contentType string, body []byte) *Page {
 	mediaType, _ := media.Of(contentType, body)
-	if !media.IsHTML(mediaType) || len(body) == 0 {
+	start := bytes.TrimSpace(body[:min(len(body), 100)])
+	mislabelled := (contentType == "" || strings.HasSuffix(mediaType, "json")) && bytes.HasPrefix(start, []byte("<"))
+	if !media.IsHTML(mediaType) && !mislabelled || len(body) == 0 {
 		return nil
 	}
 	p := &Page{URL: at, Forms: htmlform.Parse(at, contentType, body), Cut: len(body) > MaxBytes}
 	p.content = sift(at, media.Decode(contentType, mediaType, body[:min(len(body), MaxBytes)]))
 	p.Title = p.title
-	p.Tokens = p.metaTokens
+	p.Tokens = append(p.tokens, tokensInQuery(at, namesGuard)...)
 	for _, f := range p.Forms {
-		p.Tokens = append(p.Tokens, Tokens(f)...)
+		p.Tokens = append(p.Tokens, tokensIn(f)...)
 	}
 	slices.Sort(p.Tokens)
 	p.Tokens = slices.Compact(p.Tokens)
@@ -89,8 +93,10 @@ func (p *Page) hasSignInForm() bool {
 // PathOf returns an address as it is given to a reader: from the origin, if that is the page's.
 func (p *Page) PathOf(u *url.URL) string { return pathOf(p.URL, u) }
 
+var lowerEscape = regexp.MustCompile(`%[0-9a-fA-F]{2}`)
+
 func pathOf(page, u *url.URL) string {
-	path := u.RequestURI()
+	path := lowerEscape.ReplaceAllStringFunc(u.RequestURI(), strings.ToUpper) // as a token is looked for
 	if weburl.Origin(u) != weburl.Origin(page) || strings.HasPrefix(path, "//") {
 		return u.String()
 	}

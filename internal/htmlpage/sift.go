@@ -42,8 +42,8 @@ type content struct {
 	title      string
 	navigation []link
 	// frameText is the start of what the frame says beside its links, such as who is signed in.
-	frameText  string
-	metaTokens []string
+	frameText string
+	tokens    []string
 
 	hasScripts, signsIn, signsOut bool
 }
@@ -117,11 +117,16 @@ func (s *sifter) notice(token html.Token) {
 		}
 	case atom.Meta:
 		if NamesToken(attribute(token, "name")) && !strings.HasSuffix(attribute(token, "name"), "param") {
-			s.metaTokens = append(s.metaTokens, attribute(token, "content"))
+			s.tokens = append(s.tokens, attribute(token, "content"))
+		}
+	case atom.Input: // which may be in no form
+		if strings.EqualFold(attribute(token, "type"), "hidden") && isToken(attribute(token, "name"), attribute(token, "value")) {
+			s.tokens = append(s.tokens, attribute(token, "value"))
 		}
 	case atom.A, atom.Form:
 		if to, err := url.Parse(attribute(token, "href") + attribute(token, "action") + attribute(token, "data-url")); err == nil {
 			s.signsIn = s.signsIn || token.DataAtom == atom.A && weburl.IsSignInLink(to)
+			s.tokens = append(s.tokens, tokensInQuery(to, namesGuard)...)
 			s.signsOut = s.signsOut || intent.SignsOut(to)
 		}
 	default:

@@ -104,6 +104,29 @@ func NewMailpit(t testing.TB) *App {
 	return app
 }
 
+// NewDokuWiki starts a copy of Debian's DokuWiki, which only AppUser may read. Its one page, start, is an hour old.
+func NewDokuWiki(t testing.TB) *App {
+	t.Helper()
+	app := newApp(t, "php")
+	if _, err := os.Stat("/usr/share/dokuwiki"); err != nil {
+		Need(t, "dokuwiki")
+	}
+	app.write("setup.sh", fmt.Appendf(nil, `set -e
+for part in doku.php index.php VERSION inc lib vendor; do cp -rL /usr/share/dokuwiki/$part . 2>/dev/null || true; done
+rm -f inc/preload.php # it points to Debian's own folders
+mkdir conf
+cp /etc/dokuwiki/*.conf /etc/dokuwiki/dokuwiki.php /etc/dokuwiki/license.php /etc/dokuwiki/plugins*.php conf || true
+for folder in attic cache index locks log media media_attic media_meta meta pages tmp; do mkdir -p data/$folder; done
+echo '<?php $conf["savedir"] = "./data"; $conf["useacl"] = 1; $conf["updatecheck"] = $conf["dnslookups"] = 0;' > conf/local.php
+printf '* @ALL 0\n* @user 16\n' > conf/acl.auth.php
+echo "%s:$(php -r 'echo md5("%s");'):Ann:ann@example.com:user" > conf/users.auth.php
+echo Welcome > data/pages/start.txt
+touch -d '1 hour ago' data/pages/start.txt`, AppUser, AppPassword))
+	app.run("sh setup.sh")
+	app.start("php -S " + net.JoinHostPort(app.host, app.port))
+	return app
+}
+
 // NewDjango starts the project in the folder django: the admin site at /admin/, and Django REST
 // framework at /api/groups/, two to a page, with its document at /openapi. The token's scheme is "Token".
 func NewDjango(t testing.TB) *App {

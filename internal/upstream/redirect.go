@@ -30,13 +30,13 @@ func (c *Client) follows(call *Call, reply *Reply) bool {
 		(keepsMethod(reply.Status) || call.Request.Method == http.MethodGet)
 }
 
-// goOn reports whether Onward allows a redirect. The call then becomes a GET, unless the status keeps its method.
+// goOn reports whether Onward allows a redirect. The call then becomes a GET, after a 302 or a 303.
 func (call *Call) goOn(reply *Reply) bool {
 	if call.Onward == nil || reply.Redirect == nil || reply.ToSignIn {
 		return false
 	}
 	next := call.Request
-	if !keepsMethod(reply.Status) {
+	if !keepsMethod(reply.Status) && reply.Status != http.StatusMovedPermanently { // a write that has moved was not carried out
 		next = &aura.Request{Method: http.MethodGet, URL: next.URL, Header: next.Header.Clone()}
 		next.Header.Del("Content-Type")
 		next.Header.Del("Origin")

@@ -49,6 +49,9 @@ func (a *Account) failure(x *auth.Exchange, renewalErr error) *toolgen.Failure {
 	case reply.NoDownload != nil:
 		failure = toolgen.Fail(toolgen.NotAllowed, "%s redirected to a signed address at %s, and no download came of it: %s.",
 			name, text.Line(weburl.Origin(to), 200), text.Line(reply.NoDownload.Error(), 300))
+	case reply.Refusal != nil && x.Method != http.MethodGet && (reply.Status == http.StatusFound || reply.Status == http.StatusSeeOther):
+		failure = toolgen.Fail(toolgen.OutcomeUnknown, "The outcome is unknown: %s, a redirect to another site, which may be for a "+
+			"sign-in. Check whether the call took effect before you repeat it.", answered)
 	case reply.Refusal != nil:
 		failure = toolgen.Fail(toolgen.NotAllowed, "%s, a redirect that was not followed: %v.", answered, reply.Refusal)
 	case to != nil && !a.Site.Client.Allows(x.Catalog.Base, to):

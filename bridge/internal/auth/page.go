@@ -3,6 +3,8 @@ package auth
 import (
 	"net/http"
 
+	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/htmlform"
 	"github.com/aura-mcp/aura-mcp/internal/htmlpage"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -13,11 +15,14 @@ type page struct{ noReader }
 
 // Judge takes a sign-in form for a lapsed sign-in, unless it is what was asked for.
 func (page) Judge(x *Exchange, soFar Verdict) Verdict {
+	if x.Reply.Refusal != nil && soFar == Succeeded && weburl.Origin(x.Reply.Redirect) != weburl.Origin(x.URL) {
+		return Failed // a lapsed single sign-on looks just so
+	}
 	if x.Page == nil || !x.Page.AsksToSignIn() {
 		return soFar
 	}
 	unasked := x.Reply.Followed && x.Reply.URL.Path != x.URL.Path+"/" || x.Reply.Status == http.StatusForbidden
-	if unasked || x.Submission != nil && htmlform.SignInForm([]*htmlform.Form{x.Submission.Form}) == nil {
+	if unasked || x.Submission != nil && !x.Submission.Form.IsLike(htmlform.SignInForm(x.Page.Forms)) {
 		return SignedOut
 	}
 	return soFar
@@ -34,6 +39,9 @@ func (page) Extract(x *Exchange, _ Verdict, _ *Findings) {
 func (x *Exchange) ReadPage() {
 	if x.Tool == nil || !x.Tool.IsPageTool() {
 		return
+	}
+	if to := x.Reply.Redirect; to != nil { // its query may hold a token that no form has
+		x.Result.Headers["Location"] = text.Line(weburl.WithoutQuery(to.Redacted()), 500)
 	}
 	x.Page = htmlpage.Read(x.Reply.URL, x.Reply.Header.Get("Content-Type"), x.Reply.Body)
 	if x.Page != nil {

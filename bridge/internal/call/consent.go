@@ -93,6 +93,9 @@ func (r *Runner) ask(ctx context.Context, u *account.User, c *call, noStands boo
 // take records an answer that the user has just given.
 func (r *Runner) take(ctx context.Context, c *call, outcome link.Outcome) error {
 	err := r.Links.Record(context.WithoutCancel(ctx), c.request.GistOfArguments(), outcome)
+	if gist := c.request.GistAsRequest(); gist != nil && err == nil {
+		err = r.Links.Record(context.WithoutCancel(ctx), gist, outcome)
+	}
 	switch {
 	case err != nil && outcome == link.Approved:
 		return r.Users.StoreFailure(err, "Nothing was sent.")

@@ -95,7 +95,7 @@ func (r *Runner) identify(ctx context.Context, user string, c *call, views []htm
 	}
 	var forms []site.SeenForm
 	for _, form := range x.Page.Forms[first:last] {
-		forms = append(forms, site.SeenForm{Form: form, Title: x.Page.Title})
+		forms = append(forms, site.SeenForm{Form: form, Title: x.Page.Title, Tokens: x.Page.TokensOf(form)})
 	}
 	ids, err := r.shelf(user, x.Catalog, x.After).keep(context.WithoutCancel(ctx), forms)
 	if err != nil {

@@ -118,7 +118,7 @@ func showBody(r *site.Request, shown *aura.Request, secrets *secret.Set, brief b
 		return ""
 	case brief && isJSON:
 		return string(abridge(secrets.JSON(body)))
-	case brief:
+	case brief && (!r.Tool.IsPageTool() || r.Submission != nil):
 		return string(abridge(secrets.JSON(r.Masked)))
 	case isJSON:
 		return string(secrets.JSON(body))

@@ -19,6 +19,9 @@ import (
 // unaskedWords name what a GET must not do without consent.
 var unaskedWords = intent.Ending.And(intent.SignOut...)
 
+// methodOverride is the member whose value many frameworks take for the request's method.
+const methodOverride = "_method"
+
 // reserved is the address of a capability that the config or consent restricts, so that no page tool may go there.
 type reserved struct {
 	id, method string
@@ -47,7 +50,7 @@ func (c *Catalog) reserve(own *aura.Capability) {
 	if own.GraphQL != "" { // a server takes a query by GET too
 		r.method = ""
 	}
-	for _, segment := range segmentsOf(literal) {
+	for _, segment := range segmentsOf(literal, "/") {
 		if strings.Contains(segment, "**") {
 			segment = "**"
 		} else if strings.Contains(segment, "*") {
@@ -78,22 +81,25 @@ func wildcardFor(expression string) string {
 	}
 }
 
-// segmentsOf reads a path in all the ways that some server does: decoded twice, in any case, and with no ;parameters.
-func segmentsOf(escaped string) []string {
-	for range 2 {
-		if decoded, err := url.PathUnescape(escaped); err == nil {
-			escaped = decoded
-		}
-	}
-	var segments []string
-	for segment := range strings.FieldsFuncSeq(strings.ToLower(escaped), func(r rune) bool { return r == '/' || r == '\\' }) {
-		segment, _, _ = strings.Cut(segment, ";")
+// segmentsOf reads a path as a lenient server does: decoded twice, in any case, and with no ;parameters.
+func segmentsOf(path, separators string) (segments []string) {
+	for segment := range strings.FieldsFuncSeq(path, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+		segment, _, _ = strings.Cut(strings.ToLower(decoded(segment)), ";")
 		segment = strings.TrimSpace(segment)
 		if segment != "" {
 			segments = append(segments, segment)
 		}
 	}
 	return segments
+}
+
+var escape = regexp.MustCompile(`%(25)?[0-9A-Fa-f]{2}`)
+
+func decoded(escaped string) string {
+	return escape.ReplaceAllStringFunc(escaped, func(one string) string {
+		plain, _ := url.PathUnescape("%" + one[len(one)-2:]) // it has two hex digits
+		return plain
+	})
 }
 
 func (r reserved) matches(method string, segments []string, query url.Values) bool {
@@ -127,7 +133,9 @@ func (c *Catalog) root() *url.URL {
 func (c *Catalog) checkAddress(method string, u *url.URL) error {
 	root := c.root()
 	rest, under := strings.CutPrefix(u.EscapedPath(), root.EscapedPath())
-	segments := segmentsOf(u.EscapedPath())
+	// To some servers an escaped slash parts two segments, and to others it is in one.
+	segments := segmentsOf(decoded(u.EscapedPath()), `/\`)
+	asWritten := segmentsOf(u.EscapedPath(), "/")
 	switch {
 	case u.Host == "":
 		return errors.New("it has no address that the bridge can use, and may need a script")
@@ -138,21 +146,21 @@ func (c *Catalog) checkAddress(method string, u *url.URL) error {
 	}
 	query, _ := url.ParseQuery(strings.ReplaceAll(u.RawQuery, ";", "&"))
 	for _, r := range c.reserved {
-		if r.matches(method, segments, query) {
+		if r.matches(method, segments, query) || r.matches(method, asWritten, query) {
 			return fmt.Errorf("that address belongs to the capability %s, which is denied, narrowed or needs consent", text.Line(r.id, 100))
 		}
 	}
 	return nil
 }
 
-var errUnasked = errors.New("that address may sign out or delete, so only request sends it, with the user's consent")
+var errUnasked = errors.New("that address may sign out, delete or write, so only request sends it, with the user's consent")
 
 // checkOpen is checkAddress for a GET that no one is asked about.
 func (c *Catalog) checkOpen(u *url.URL) error {
 	if err := c.checkAddress(http.MethodGet, u); err != nil {
 		return err
 	}
-	if unaskedWords.Name(u) {
+	if unaskedWords.Name(u) || u.Query().Has(methodOverride) {
 		return errUnasked
 	}
 	return nil

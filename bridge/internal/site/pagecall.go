@@ -139,7 +139,7 @@ func (c *Catalog) guardWrite(r *Request, members []member, button string) error 
 	methods := []string{r.Method}
 	for _, m := range members {
 		destroys = destroys || askedWords.In(intent.OperationIn(m.name, m.value))
-		if strings.EqualFold(m.name, "_method") { // which many frameworks take for the real one
+		if strings.EqualFold(m.name, methodOverride) {
 			methods = append(methods, strings.ToUpper(m.value))
 		}
 	}

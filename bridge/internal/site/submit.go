@@ -16,7 +16,6 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 	"github.com/aura-mcp/aura-mcp/internal/htmlform"
 	"github.com/aura-mcp/aura-mcp/internal/htmlpage"
 	"github.com/aura-mcp/aura-mcp/toolgen"
@@ -27,6 +26,8 @@ type SeenForm struct {
 	Form *htmlform.Form `json:"form"`
 	// Title is the page's.
 	Title string `json:"title,omitempty"`
+	// Tokens are those of the page that the form holds, or that stand in its addresses.
+	Tokens []string `json:"tokens,omitempty"`
 }
 
 // Submission is what a call of submit does with a form.
@@ -48,7 +49,7 @@ func (c *Catalog) BuildSubmit(t *Tool, arguments json.RawMessage, find func(id s
 	if err != nil {
 		return nil, err
 	}
-	r.Passwords = append(r.Passwords, htmlpage.Tokens(seen.Form)...)
+	r.Passwords = append(r.Passwords, seen.Tokens...)
 	filled := seen.Form.Clone()
 	button, err := filled.Press(given.Text("button"))
 	if err == nil {
@@ -60,7 +61,8 @@ func (c *Catalog) BuildSubmit(t *Tool, arguments json.RawMessage, find func(id s
 	r.Submission = &Submission{seen, filled, button}
 	r.Request = filled.Request()
 	r.shown = concealed(filled).Request()
-	r.gist = visiblePart(filled, r.Method)
+	r.shown.URL.RawQuery = htmlpage.MaskQuery(r.shown.URL.RawQuery)
+	r.gist = plainRequest(filled, r.Method, false)
 	r.Masked = entriesOf(concealed(filled))
 	if err := c.guardSubmit(r); err != nil {
 		return nil, err
@@ -125,7 +127,8 @@ var telling = regexp.MustCompile(`^\d{0,5}$`)
 func concealed(f *htmlform.Form) *htmlform.Form {
 	f = f.Clone()
 	for i, field := range f.Fields {
-		tells := field.Type == "hidden" && (telling.MatchString(field.Value) || intent.OperationIn(field.Name, "") != "")
+		tells := field.Type == "hidden" && (telling.MatchString(field.Value) || len(text.Words(field.Name)) == 1 &&
+			intent.Operation.Starts(field.Name))
 		if field.IsSecret() && (!tells || htmlpage.NamesToken(field.Name)) {
 			f.Fields[i].Value = secret.Mask
 		}
@@ -133,16 +136,27 @@ func concealed(f *htmlform.Form) *htmlform.Form {
 	return f
 }
 
-// visiblePart returns a request with only what a person sees of a form, since each copy of a page has other hidden fields.
-func visiblePart(f *htmlform.Form, method string) *aura.Request {
+// GistAsRequest is the Gist of a submission as the tool request would send it, hidden fields and all. It is nil for another call.
+func (r *Request) GistAsRequest() []byte {
+	if r.Submission == nil {
+		return nil
+	}
+	return gistOf(plainRequest(r.Submission.Filled, r.Method, true))
+}
+
+// plainRequest returns a form as request would send it. Unless whole is set it has
+// only what a person sees, since each copy of a page has other hidden fields.
+func plainRequest(f *htmlform.Form, method string, whole bool) *aura.Request {
 	var members []member
 	for entry := range f.Entries() {
-		if !entry.Field.IsSecret() {
+		if whole || !entry.Field.IsSecret() {
 			members = append(members, member{entry.Name, entry.Value})
 		}
 	}
 	target := *f.Target()
-	target.RawQuery = weburl.WithoutParameters(target.RawQuery, htmlpage.NamesToken)
+	if !whole {
+		target.RawQuery = htmlpage.MaskQuery(target.RawQuery)
+	}
 	header := http.Header{"Accept": {acceptAny}, "Content-Type": {"application/x-www-form-urlencoded"}}
 	return &aura.Request{Method: method, URL: &target, Header: header, Body: encodeMembers(members)}
 }

@@ -66,7 +66,7 @@ func (f Field) IsGroup() bool {
 	case last == "mutation": // some libraries name a plain payload so too
 		return takesArguments || len(f.Arguments) == 0
 	}
-	return isPayload(f.Result) && takesArguments && len(f.Arguments) == 0
+	return last != "payload" && isPayload(f.Result) && takesArguments && len(f.Arguments) == 0
 }
 
 var (

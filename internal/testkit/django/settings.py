@@ -10,6 +10,7 @@ INSTALLED_APPS = [
     "django.contrib.contenttypes",
     "django.contrib.messages",
     "django.contrib.sessions",
+    "papers.Papers",
     "rest_framework",
     "rest_framework.authtoken",
 ]
