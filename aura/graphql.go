@@ -13,6 +13,13 @@ import (
 // schemaKey has the SDL that the actions with the encoding graphql call.
 const schemaKey = "x-graphql"
 
+// graphQLCall is a root field, or a document.
+type graphQLCall interface {
+	Request(arguments *jsondoc.Object, selection string) ([]byte, error)
+	Pointer() string
+	Fails(value jsondoc.Raw) bool
+}
+
 // graphQLSchema parses a schema when it is first needed.
 type graphQLSchema func() (*gql.Schema, error)
 
@@ -32,8 +39,21 @@ func (r *reader) readGraphQLSchema() graphQLSchema {
 
 // readGraphQL reads which root field an action calls.
 func (d *draft) readGraphQL(action *jsondoc.Object) {
-	const fix = `Write {"query": FIELD} or {"mutation": FIELD}.`
+	const fix = `Write {"query": FIELD}, {"mutation": FIELD} or {"document": TEXT}.`
 	spec := action.Object("graphql")
+	if d.Method != http.MethodPost || action.Has("body") {
+		d.fail("/action", `Use POST, and drop "body".`, "a GraphQL call is a POST, with a body of its own")
+	}
+	if spec.Len() == 1 && spec.Has("document") {
+		document, err := gql.ParseDocument(spec.Text("document"))
+		if err != nil {
+			d.fail("/action/graphql/document", fix, "the document cannot be sent: %v", err)
+			return
+		}
+		d.GraphQL = document.Operation
+		d.graphQL = func() (graphQLCall, error) { return document, nil }
+		return
+	}
 	operation := gql.Query
 	if spec.Has(gql.Mutation) {
 		operation = gql.Mutation
@@ -45,19 +65,18 @@ func (d *draft) readGraphQL(action *jsondoc.Object) {
 		d.fail("/action/graphql", fix, "it does not name one root field")
 	case schema == nil:
 		d.fail("/action/graphql", `Add the SDL at the top, as "x-graphql": {"schema": …}.`, "the manifest has no GraphQL schema")
-	case d.Method != http.MethodPost || action.Has("body"):
-		d.fail("/action", `Use POST, and drop "body".`, "a GraphQL call is a POST, with a body of its own")
+
 	}
 	d.GraphQL = operation
-	d.field = sync.OnceValues(func() (gql.Field, error) {
+	d.graphQL = sync.OnceValues(func() (graphQLCall, error) {
 		parsed, err := schema()
 		if err != nil {
-			return gql.Field{}, err
+			return nil, err
 		}
 		return parsed.Field(operation, name)
 	})
 	if d.reader.strict && d.broken == "" {
-		if _, err := d.field(); err != nil {
+		if _, err := d.graphQL(); err != nil {
 			d.fail("/action/graphql", fix, "%v", err)
 		}
 	}
@@ -65,7 +84,7 @@ func (d *draft) readGraphQL(action *jsondoc.Object) {
 
 // writeGraphQL makes the body of the members, which are the field's arguments.
 func (p *placer) writeGraphQL() error {
-	field, err := p.field()
+	field, err := p.graphQL()
 	if err != nil {
 		return err
 	}
@@ -86,15 +105,15 @@ type GraphQLReply struct {
 
 // ReadGraphQL reads a reply's compact JSON. ok is false if that is no GraphQL reply, or the capability is no GraphQL call.
 func (c *Capability) ReadGraphQL(data json.RawMessage) (reply GraphQLReply, ok bool) {
-	if c.field == nil || len(data) == 0 {
+	if c.graphQL == nil || len(data) == 0 {
 		return reply, false
 	}
-	field, err := c.field()
+	field, err := c.graphQL()
 	if err != nil {
 		return reply, false
 	}
 	errors := gql.Errors(jsondoc.Raw(data))
-	value, hasValue := jsondoc.Raw(data).Find("/data/" + field.Name)
+	value, hasValue := jsondoc.Raw(data).Find(field.Pointer())
 	if !hasValue {
 		value = jsondoc.Raw("null")
 	}

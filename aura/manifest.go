@@ -14,7 +14,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/aura-mcp/aura-mcp/internal/base/gql"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 )
 
@@ -101,10 +100,11 @@ type Capability struct {
 	Credentials []string
 	// Dictionary is set when arguments that Parameters does not name are sent too, as members of the body.
 	Dictionary bool
-	// GraphQL is "query" or "mutation" if the capability calls a root field of a GraphQL schema. Otherwise it is empty.
+	// GraphQL is "query" or "mutation" if the capability calls a root field of a GraphQL schema, or sends a document.
+	// Otherwise it is empty.
 	GraphQL string
 
-	field      func() (gql.Field, error) // that root field
+	graphQL    func() (graphQLCall, error)
 	template   *template
 	bindings   []binding
 	body       bodyFormat

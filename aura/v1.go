@@ -91,7 +91,7 @@ func (d *draft) readCapabilityV1(capability *jsondoc.Object, extended bool) {
 	if whole {
 		d.bind("/action/body", body, binding{name: "body", place: asBody})
 	}
-	if d.GraphQL != "" && d.flat.Object("properties").Has(gql.Select) {
+	if d.GraphQL != "" && !action.Object("graphql").Has("document") && d.flat.Object("properties").Has(gql.Select) {
 		body = jsondoc.Join("", gql.Select) // so that it is not sent by its own name
 		d.bind("/parameters", body, binding{name: gql.Select, place: asSelection})
 	}

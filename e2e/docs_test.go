@@ -23,6 +23,8 @@ var notRun = map[string]string{
 	`.*: (go test|\.ci/run)`:                       "it would run this test again",
 	`README.md: go install`:                        "TestMain builds that package",
 	`connecting.md: aura-mcp \w+ (\S+5000|notes) `: "it needs PostGraphile; see TestGrapheneByOneCommand",
+	`browsing.md: `:                                "it needs a site with a form; see TestDokuWikiByItsPages",
+	`.*: aura-mcp learn `:                          "it needs a browser; see TestLearningTransmission",
 	`hosting.md: `:                                 "its servers do not exit; TestTheHostingGuide runs steps 1 to 3",
 	`signing-in.md: aura-mcp login admin$`:         "it needs a form; see TestDjangosAdminForm",
 	`signing-in.md: aura-mcp login SITE --basic`:   "it needs a site that takes Basic; see TestEachOutcomeOfASignInAtGitea",

@@ -23,7 +23,7 @@ var layers = []string{
 	"bridge/internal/mcpserver/", "bridge/internal/pages", "bridge/internal/builtin",
 	"bridge/internal/signin", "bridge/internal/call", "bridge/internal/link", "bridge/internal/toollist",
 	"bridge/internal/account", "bridge/internal/auth", "bridge/internal/site",
-	"internal/source", "internal/openapi", "internal/graphql", "internal/conversion",
+	"internal/source", "internal/openapi", "internal/graphql", "internal/har", "internal/conversion",
 	"internal/webpage", "internal/oauth", "internal/htmlpage", "internal/htmlform", "internal/upstream",
 	"internal/shape", "toolgen", "session", "aura", "internal/base/",
 }

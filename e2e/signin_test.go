@@ -127,10 +127,7 @@ func TestLoginWithABrowser(t *testing.T) {
 	site.Handle("/sso",
 		Respond(200, `<script>location = "`+site.URL+`/back"</script>`, "Content-Type", "text/html", "Set-Cookie", "sso=theirs"))
 	site.Handle("/back", Respond(302, "", "Location", "/home", "Set-Cookie", "sid="+site.Issue("ann")+"; Path=/; HttpOnly"))
-	headless := WriteText(t, filepath.Join(home, "google-chrome"),
-		"#!/bin/sh\nexec chromium --headless --disable-gpu --disable-quic --disable-background-networking "+
-			"--disable-component-update \"$@\"\n")
-	Must(t, os.Chmod(headless, 0o700))
+	headless := headlessIn(t, home)
 	env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
 	login := start(t, home, env, "login", site.URL, "--browser-path", headless)
 	Eventually(t, "the sign-in", func() bool { return len(site.Hits("/home")) > 0 })

@@ -23,7 +23,10 @@ func (a *app) printExisting(site addsite.Report, configPath string) {
 
 func (a *app) printAdded(site addsite.Report, configPath string) {
 	p, info := a.out, site.Info
-	if site.Copy != "" {
+	if site.IsRecording() {
+		a.printNotes(site.Conversion)
+		p.printf("What was learnt is saved as %s. The recording is not needed again, and may hold your secrets.\n", site.Copy)
+	} else if site.Copy != "" {
 		p.printf("The document needs a sign-in, so a copy is saved as %s.\n", site.Copy)
 	}
 	p.printf("Added %s (%s, %s) to %s.\n", p.paint(bold, info.Name), info.URL, plural(len(info.Tools), "tool", "tools"), configPath)

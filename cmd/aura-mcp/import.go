@@ -37,7 +37,7 @@ func (a *app) importCommand() *cobra.Command {
 		Use:   "import SOURCE",
 		Short: "Turn an OpenAPI document or a GraphQL schema into an AURA manifest",
 		Long: `Turn a Swagger 2.0 or OpenAPI 3 document, in JSON or YAML, into an AURA manifest.
-It takes a GraphQL schema too, as SDL or the JSON of an introspection.
+It takes a GraphQL schema too, as SDL or the JSON of an introspection, or the HAR file of a visit.
 SOURCE is a file, a URL, a configured site, or - for standard input.
 What is left out, and why, goes to standard error.`,
 		Example: `  aura-mcp import openapi.yaml --output public/.well-known/aura.json
@@ -90,14 +90,18 @@ func (a *app) importDocument(ctx context.Context, target string, flags importFla
 	if err != nil {
 		return err
 	}
-	for _, note := range result.Notes {
-		a.aside.printf("%s %s\n", a.aside.paint(faint, "note:"), text.Line(note, 1000))
-	}
+	a.printNotes(result)
 	for _, out := range result.LeftOut {
 		a.aside.printf("%s %s: %s\n", a.aside.paint(yellow, "left out:"), text.Line(out.ID, 200), text.Line(out.Reason, 1000))
 	}
 	a.aside.printf("Made %s from %s.\n", plural(result.Capabilities, "capability", "capabilities"), result.Format)
 	return nil
+}
+
+func (a *app) printNotes(result *conversion.Result) {
+	for _, note := range result.Notes {
+		a.aside.printf("%s %s\n", a.aside.paint(faint, "note:"), text.Line(note, 1000))
+	}
 }
 
 // writePublic writes a file that a web server may be serving. A new one can be read by all.

@@ -128,13 +128,7 @@ func (a *app) visit(ctx context.Context, site bridge.Site, address, program stri
 	}
 	defer window.Close()
 	a.aside.printf("Sign in to %s in the window that has opened. Then press Enter here, or close the window.\n", address)
-	entered := make(chan struct{})
-	tasks.Go(slog.Default(), func() {
-		if _, err := a.prompter().readLine(); err == nil {
-			close(entered)
-		}
-	})
-	visit, err := window.Watch(ctx, page, site.APIOrigins, entered)
+	visit, err := window.Watch(ctx, page, site.APIOrigins, a.awaitEnter())
 	switch {
 	case err != nil:
 		return bridge.Visit{}, err
@@ -142,6 +136,17 @@ func (a *app) visit(ctx context.Context, site bridge.Site, address, program stri
 		return bridge.Visit{}, fmt.Errorf("%s set no cookie, and its pages sent no token, so nothing was changed", address)
 	}
 	return bridge.Visit(visit), nil
+}
+
+// awaitEnter returns a channel that is closed when the person presses Enter.
+func (a *app) awaitEnter() <-chan struct{} {
+	entered := make(chan struct{})
+	tasks.Go(slog.Default(), func() {
+		if _, err := a.prompter().readLine(); err == nil {
+			close(entered)
+		}
+	})
+	return entered
 }
 
 func interruptedOr(ctx context.Context, err error) error {

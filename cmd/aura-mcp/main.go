@@ -84,7 +84,8 @@ func (a *app) rootCommand() *cobra.Command {
 		return err
 	})
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.serveCommand(), a.demoCommand(), a.addCommand(), a.installCommand(), a.loginCommand(), a.logoutCommand(),
+	root.AddCommand(a.serveCommand(), a.demoCommand(), a.addCommand(), a.learnCommand(), a.installCommand(), a.loginCommand(),
+		a.logoutCommand(),
 		a.inspectCommand(), a.callCommand(), a.importCommand(), a.validateCommand(), a.versionCommand())
 	return root
 }

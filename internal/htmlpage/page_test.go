@@ -35,6 +35,13 @@ func TestAPageIsItsContentAndThenItsFrameInBrief(t *testing.T) {
 	Contains(t, markdown, "Other 29")
 }
 
+func TestWhatIsHiddenDoesNotKeepTheContentOpen(t *testing.T) {
+	page := read(`<div role=main><div hidden></div>Text</div><nav><a href="?title=Special:UserLogin">Enter</a></nav>`)
+	markdown, _, _ := page.Markdown(false)
+	Contains(t, markdown, "Around it: [Enter]")
+	Equal(t, page.IsForVisitor(), true)
+}
+
 func TestAFormThatRepeatsIsGivenInBrief(t *testing.T) {
 	row := func(name, role string) string {
 		return `<tr><td>` + name + `<td><form method=post><input name=role value=` + role + `><input name=note><button>Set</button></form>`

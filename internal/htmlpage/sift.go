@@ -86,13 +86,13 @@ func sift(page *url.URL, body []byte) content {
 			tokens.NextIsNotRawText()
 		}
 		s.notice(token)
+		s.frame.follow(token)
+		s.core.follow(token)
+		s.form.follow(token)
 		if s.unseen.holds() {
 			s.unseen.follow(token)
 			continue
 		}
-		s.frame.follow(token)
-		s.core.follow(token)
-		s.form.follow(token)
 		switch token.Type {
 		case html.TextToken:
 			s.text(token.Data)
@@ -126,7 +126,7 @@ func (s *sifter) notice(token html.Token) {
 	case atom.A, atom.Form:
 		if to, err := url.Parse(attribute(token, "href") + attribute(token, "action") + attribute(token, "data-url")); err == nil {
 			s.signsIn = s.signsIn || token.DataAtom == atom.A && weburl.IsSignInLink(to)
-			s.tokens = append(s.tokens, tokensInQuery(to, namesGuard)...)
+			s.tokens = append(s.tokens, tokensInQuery(to, NamesGuard)...)
 			s.signsOut = s.signsOut || intent.SignsOut(to)
 		}
 	default:

@@ -85,11 +85,11 @@ func isToken(name, value string) bool {
 
 // NamesToken reports whether a field of this name holds a secret, however short.
 func NamesToken(name string) bool {
-	return namesGuard(name) || hasPart(name, otherParts) || secret.Named(name)
+	return NamesGuard(name) || hasPart(name, otherParts) || secret.Named(name)
 }
 
-// namesGuard is narrower, for links: one to the next page often has a token too.
-func namesGuard(name string) bool { return hasPart(name, guardParts) }
+// NamesGuard is narrower, for links: one to the next page often has a token too.
+func NamesGuard(name string) bool { return hasPart(name, guardParts) }
 
 func hasPart(name string, parts []string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(strings.ToLower(name), part) })

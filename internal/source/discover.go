@@ -31,6 +31,7 @@ type Place struct {
 	// Narrow picks the operations of a document that has too many to convert. It may be nil.
 	Narrow conversion.Filter
 
+	served    bool // the document is read again and again, by a [Source]
 	ownOrigin bool // a redirect may not even lead to https or to www., as the request carries a password
 }
 

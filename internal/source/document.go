@@ -14,6 +14,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
+	"github.com/aura-mcp/aura-mcp/internal/har"
 	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
@@ -35,6 +36,7 @@ type Document struct {
 	asked    string // the URL that led to Source
 	restored bool   // from the last good copy
 	links    *links
+	visit    *har.Visit // of a recording
 }
 
 // newDocument returns one that was found for a place.
@@ -54,14 +56,12 @@ func newDocument(client *upstream.Client, place Place, source string, data []byt
 
 // FromStream reads a document that has no place of its own, such as standard input.
 func FromStream(name string, r io.Reader) (*Document, error) {
-	data, err := readBounded(r)
-	return newDocument(nil, Place{Manifest: name}, name, data), err
+	return readStream(newDocument(nil, Place{Manifest: name}, name, nil), r)
 }
 
 // FromFile reads a document from a file.
 func FromFile(path string) (*Document, error) {
-	data, err := readOpened(os.Open(path))
-	return newDocument(nil, Place{Manifest: path}, path, data), err
+	return readFile(newDocument(nil, Place{Manifest: path}, path, nil))
 }
 
 func readOpened(file *os.File, err error) ([]byte, error) {

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/aura-mcp/aura-mcp/aura"
@@ -24,8 +23,7 @@ func fetch(ctx context.Context, client *upstream.Client, place Place, address st
 		return introspect(ctx, client, place)
 	}
 	if !weburl.IsURL(address) {
-		data, err := readOpened(os.Open(address))
-		return newDocument(client, place, address, data), err
+		return readFile(newDocument(client, place, address, nil))
 	}
 	target, err := url.Parse(address)
 	if err != nil {

@@ -147,6 +147,9 @@ func (d *Document) convert(ctx context.Context, keep conversion.Filter) (*conver
 		Source: d.Source, Site: d.Base, APIPath: cmp.Or(d.place.GraphQL, d.place.APIPath), Load: d.Loader(ctx), Keep: keep,
 		Narrow: d.place.Narrow,
 	}
+	if d.IsRecording() {
+		return d.visit.Convert(opts)
+	}
 	return d.Format.convert(d.Data, opts)
 }
 

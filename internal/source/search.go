@@ -48,6 +48,12 @@ func (f *Found) AllUnder(path string) bool {
 	return !slices.ContainsFunc(f.Manifest.Capabilities, func(c *aura.Capability) bool { return !strings.HasPrefix(c.Template, path+"/") })
 }
 
+// startsLike reports whether some capability's path has the first segment of this one, as /app/rpc has of /app/web.
+func (f *Found) startsLike(path string) bool {
+	first, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	return slices.ContainsFunc(f.Manifest.Capabilities, func(c *aura.Capability) bool { return strings.HasPrefix(c.Template, "/"+first) })
+}
+
 // At returns the document as it reads for a site at another URL, or with another [Place.APIPath].
 func (f *Found) At(ctx context.Context, base *url.URL, apiPath string) (*Found, error) {
 	moved := *f
@@ -126,7 +132,7 @@ func (s *search) bases() []string {
 
 // IsDocumentName reports whether a path ends as that of a document does.
 func IsDocumentName(name string) bool {
-	return slices.Contains([]string{".json", ".yaml", ".yml", ".graphql", ".graphqls", ".gql"}, path.Ext(name))
+	return slices.Contains([]string{".json", ".yaml", ".yml", ".graphql", ".graphqls", ".gql", ".har"}, path.Ext(name))
 }
 
 // wellKnown returns the first AURA manifest under one of the bases, or nil. One with a fault is to be mended, not passed over.
@@ -249,6 +255,8 @@ func (s *search) read(ctx context.Context, client *upstream.Client, address stri
 		return nil, &signInPageError{source}
 	case err != nil:
 		return nil, err
+	case d.IsRecording() && found.startsLike(d.Base.Path):
+		d.Base, _ = url.Parse(weburl.Origin(d.Base))
 	case guessed && d.Base.Path != "" && found.AllUnder(d.Base.Path): // the document's paths start from the origin
 		d.Base.Path = ""
 		d.Base.RawPath = ""

@@ -77,6 +77,7 @@ type Source struct {
 
 // New returns a source that does nothing until it is run.
 func New(client *upstream.Client, opts Options) *Source {
+	opts.served = true
 	s := &Source{client: client, opts: opts, requests: make(chan struct{}, 1), settled: make(chan struct{}), tried: make(chan struct{})}
 	s.settle = sync.OnceFunc(func() { close(s.settled) })
 	return s

@@ -127,6 +127,17 @@ touch -d '1 hour ago' data/pages/start.txt`, AppUser, AppPassword))
 	return app
 }
 
+// NewTransmission starts a Transmission that needs no sign-in, and reaches no other machine.
+func NewTransmission(t testing.TB) *App {
+	t.Helper()
+	app := newApp(t, "transmission-daemon")
+	_, peers, _ := net.SplitHostPort(FreeAddress(t))
+	app.start("transmission-daemon --foreground --no-auth --no-dht --no-lpd --no-utp --no-portmap --bind-address-ipv4 127.0.0.1" +
+		" --bind-address-ipv6 ::1 --rpc-bind-address " + app.host + " --port " + app.port + " --peerport " + peers + " --config-dir " +
+		app.Dir)
+	return app
+}
+
 // NewDjango starts the project in the folder django: the admin site at /admin/, and Django REST
 // framework at /api/groups/, two to a page, with its document at /openapi. The token's scheme is "Token".
 func NewDjango(t testing.TB) *App {

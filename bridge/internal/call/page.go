@@ -123,7 +123,8 @@ func pageNotes(x *auth.Exchange, view pageView, linksLeft int) (notes []string) 
 		notes = append(notes, "This page asks for a sign-in, which only the user can make. "+x.Catalog.SignInAdvice())
 	}
 	if page.IsShell() {
-		notes = append(notes, "This page is only a shell that scripts fill in, so it shows nothing here. "+shellAdvice)
+		notes = append(notes, "This page is only a shell that scripts fill in, so it shows nothing here. "+
+			"The user can make tools of such a site with `aura-mcp learn`.")
 	}
 	if page.Cut {
 		notes = append(notes, fmt.Sprintf("Only the first %d MiB of the page were read.", htmlpage.MaxBytes>>20))
@@ -136,8 +137,6 @@ func pageNotes(x *auth.Exchange, view pageView, linksLeft int) (notes []string) 
 	}
 	return notes
 }
-
-const shellAdvice = "If the site has an API, request can call it."
 
 func isBrief(form htmlpage.FormView) bool {
 	return form.ID == "" || form.Like != nil ||

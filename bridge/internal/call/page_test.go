@@ -79,7 +79,7 @@ func TestOpenNeitherSignsOutNorDeletes(t *testing.T) {
 	site, r := wiki(t, nil)
 	agent := r.Connect()
 	for _, path := range []string{"sign_out", "3/Delete.php", "?do=delete", "?do%5Bremove%5D=1", "?a=1;logout", "delete-all/3",
-		"?_method=PUT"} {
+		"?_method=PUT", "?to=Special:UserLogout"} {
 		agent.Fails("not_allowed", "open", `{"path":"`+path+`"}`)
 		site.Handle("/wiki/away", Respond(302, "", "Location", "/wiki/"+path))
 		agent.Fails("not_allowed", "open", `{"path":"away"}`)

@@ -16,9 +16,6 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/weburl"
 )
 
-// unaskedWords name what a GET must not do without consent.
-var unaskedWords = intent.Ending.And(intent.SignOut...)
-
 // methodOverride is the member whose value many frameworks take for the request's method.
 const methodOverride = "_method"
 
@@ -160,7 +157,7 @@ func (c *Catalog) checkOpen(u *url.URL) error {
 	if err := c.checkAddress(http.MethodGet, u); err != nil {
 		return err
 	}
-	if unaskedWords.Name(u) || u.Query().Has(methodOverride) {
+	if intent.Ending.Name(u) || intent.SignsOut(u) || u.Query().Has(methodOverride) {
 		return errUnasked
 	}
 	return nil

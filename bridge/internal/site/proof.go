@@ -58,7 +58,7 @@ func (c *Catalog) ProofReads(refused *Read) iter.Seq[*Request] {
 }
 
 func isHarmless(t *Tool) bool {
-	return t.ReadOnly() && t.Retried && t.Role == NoRole && !riskyWords.In(t.ID()+" "+route(t))
+	return t.ReadOnly() && t.Role == NoRole && !riskyWords.In(t.ID()+" "+route(t))
 }
 
 // route is a tool's URL without its origin and its variables.
@@ -77,9 +77,11 @@ func (c *Catalog) harmlessReads() []Read {
 		id          string
 		rank, words int
 	}
+	// A manifest's word that a POST reads is taken only at a site that has no other read.
+	hasOwn := slices.ContainsFunc(c.Tools, func(t *Tool) bool { return t.Retried && !t.IsPageTool() })
 	var found []ranked
 	for _, t := range c.Tools {
-		if !isHarmless(t) {
+		if !isHarmless(t) || hasOwn && !t.Retried {
 			continue
 		}
 		rank := slices.IndexFunc(proofWords, func(words intent.Words) bool { return words.In(t.ID()) })

@@ -144,7 +144,7 @@ func (s *addition) write(ctx context.Context) (err error) {
 		s.Site.Tools = bridge.ToolsSearch
 	}
 	s.Site.Manifest = s.Address
-	if !s.Private {
+	if !s.needsCopy() {
 		s.Keep(filepath.Join(s.Home, "manifests"), s.Log)
 		return s.signInAndWrite(ctx)
 	}
@@ -161,11 +161,11 @@ func (s *addition) write(ctx context.Context) (err error) {
 }
 
 // lockConfig keeps commands that run side by side from writing over each other's site.
-func (s *addition) lockConfig() (unlock func(), err error) {
-	if err := os.MkdirAll(s.Home, 0o700); err != nil {
+func (a Adder) lockConfig() (unlock func(), err error) {
+	if err := os.MkdirAll(a.Home, 0o700); err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(s.Home, "config.lock"))
+	lock := flock.New(filepath.Join(a.Home, "config.lock"))
 	return func() { _ = lock.Unlock() }, lock.Lock()
 }
 

@@ -1,6 +1,8 @@
 package addsite
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -24,11 +26,24 @@ func (c privateCopy) path(nth int) string {
 	return fmt.Sprint(c.stem, "-", nth, c.suffix)
 }
 
+// needsCopy reports whether a bridge cannot read the document from where it was found.
+func (s *addition) needsCopy() bool { return s.Private || s.IsRecording() }
+
+// readable indents a manifest that a person may edit.
+func readable(manifest []byte) []byte {
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, manifest, "", "  ") // it is valid JSON
+	return append(indented.Bytes(), '\n')
+}
+
 func (s *addition) privateCopy() (c privateCopy, err error) {
 	c.data = s.Data
 	switch {
 	case s.HasLinks() && s.Conversion == nil:
 		return c, errors.New("the manifest is private and in several files; put the site in the config, with the token in its headers")
+	case s.IsRecording():
+		c.data = readable(s.Conversion.Manifest)
+		c.suffix = source.AURA.Suffix(c.data)
 	case s.HasLinks(): // its manifest is one file
 		c.data = s.Conversion.Manifest
 		c.suffix = source.AURA.Suffix(c.data)
@@ -39,12 +54,16 @@ func (s *addition) privateCopy() (c privateCopy, err error) {
 	return c, err
 }
 
-// saveCopy writes over no file.
 func (s *addition) saveCopy() (path string, err error) {
 	c, err := s.privateCopy()
 	if err != nil {
 		return "", err
 	}
+	return c.save()
+}
+
+// save writes over no file.
+func (c privateCopy) save() (path string, err error) {
 	if err := os.MkdirAll(filepath.Dir(c.stem), 0o700); err != nil {
 		return "", err
 	}

@@ -104,7 +104,7 @@ func (s *addition) signedInQuery(ctx context.Context) (source.Query, error) {
 // withAdvice adds to a failed search what the person can do about it.
 func (s *addition) withAdvice(missing *source.NotFoundError) error {
 	advice := "If the site has such a document elsewhere, or you have a copy, name it with --manifest FILE or URL.\n" +
-		"To use its pages and forms instead, add --browse."
+		"To use its pages and forms instead, add --browse. If scripts make its pages, run `aura-mcp learn " + s.request.Site.String() + "`."
 	byPassword := missing.Challenge.Names("Basic") && missing.Challenge.TokenScheme() == ""
 	switch {
 	case !missing.Denied:

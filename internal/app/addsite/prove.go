@@ -85,7 +85,11 @@ func (p place) equal(other place) bool { return *p.base == *other.base && p.apiP
 
 // places lists where to look, the likeliest first. That is under a path that was typed, unless it is the document's.
 func (s *addition) places() []place {
-	if s.Conversion == nil || s.Endpoint() != "" {
+	origin, _ := url.Parse(weburl.Origin(s.Base))
+	switch {
+	case s.IsRecording() && s.Base.Path != "": // the typed path may be only that of a page
+		return []place{{base: s.Base}, {base: origin}}
+	case s.Conversion == nil || s.Endpoint() != "" || s.IsRecording():
 		return []place{{base: s.Base}}
 	}
 	bases := []*url.URL{s.Base}

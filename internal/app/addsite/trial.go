@@ -145,7 +145,7 @@ func (s *addition) chooseNames(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.Conversion == nil || s.Endpoint() != "" { // the ids of a manifest or a schema are its author's choice
+	if s.Conversion == nil || s.Endpoint() != "" || s.IsRecording() { // the ids of a manifest or a schema are its author's choice
 		return nil
 	}
 	site.ShortNames = true

@@ -22,6 +22,7 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/internal/base/pace"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
+	"github.com/aura-mcp/aura-mcp/internal/har"
 )
 
 const (
@@ -56,8 +57,11 @@ type Browser struct {
 	stderr  *os.File
 	lastID  int
 	page    string // the DevTools session of the first page, once it is attached
-	// onRequest, if set, is told of each request of the pages that report theirs.
-	onRequest func(request)
+	// onEvent, if set, is told of each event. It cannot send a command.
+	onEvent func(session, method string, params json.RawMessage)
+
+	// Record, if set, is given each request of the pages that [Browser.Watch] follows, once it has ended.
+	Record func(har.Entry)
 }
 
 // Start opens a browser. The caller must Close it.
@@ -208,19 +212,16 @@ func (b *Browser) call(ctx context.Context, session, method string, params, resu
 			return cmp.Or(ctx.Err(), ErrClosed)
 		}
 		var reply struct {
-			ID             int
-			Method         string
-			Params, Result json.RawMessage
-			Error          *struct{ Message string }
+			ID                int
+			Method, SessionID string
+			Params, Result    json.RawMessage
+			Error             *struct{ Message string }
 		}
 		switch err := json.Unmarshal(message[:len(message)-1], &reply); {
 		case err != nil:
 			return err
-		case reply.Method == "Network.requestWillBeSent" && b.onRequest != nil:
-			var r request
-			if json.Unmarshal(reply.Params, &r) == nil {
-				b.onRequest(r)
-			}
+		case reply.Method != "" && b.onEvent != nil:
+			b.onEvent(reply.SessionID, reply.Method, reply.Params)
 		case reply.ID != b.lastID: // another event
 		case reply.Error != nil:
 			return fmt.Errorf("%s: %s", method, reply.Error.Message)

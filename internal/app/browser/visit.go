@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -54,7 +55,8 @@ type watcher struct {
 	visit   Visit
 	origins []string
 	// before is the visit when the person first sent something, or nil until then.
-	before *Visit
+	before   *Visit
+	recorder recorder
 }
 
 // Watch opens a page of a site, and waits until done is closed or the person closes the browser.
@@ -65,7 +67,8 @@ func (b *Browser) Watch(ctx context.Context, page *url.URL, apiOrigins []string,
 			w.origins = append(w.origins, weburl.Origin(u))
 		}
 	}
-	b.onRequest = w.note
+	w.recorder.pending = map[string]*exchange{}
+	b.onEvent = w.takeEvent
 	err := b.Call(ctx, "Network.enable", nil, nil)
 	if err == nil {
 		// Unlike Page.navigate, this leaves no blank page for Back to lead to.
@@ -96,6 +99,7 @@ func (w *watcher) follow(ctx context.Context, host string, done <-chan struct{})
 			return cookiesErr
 		}
 		w.visit.Cookies = cookies
+		w.record(ctx)
 		if finished {
 			return nil
 		}
@@ -105,7 +109,7 @@ func (w *watcher) follow(ctx context.Context, host string, done <-chan struct{})
 			finished = true
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(pollEvery):
+		case <-time.After(w.pause()):
 		}
 	}
 }
@@ -119,6 +123,36 @@ func (w *watcher) hear(ctx context.Context, pages []target) {
 		if session, err := w.attach(ctx, page); err == nil {
 			_ = w.call(ctx, session, "Network.enable", nil, nil)
 		}
+	}
+}
+
+// pause is shorter while recording, as a page that moves on takes its replies with it.
+func (w *watcher) pause() time.Duration {
+	if w.Record != nil {
+		return pollEvery / 8
+	}
+	return pollEvery
+}
+
+func (w *watcher) takeEvent(session, method string, params json.RawMessage) {
+	var r request
+	if method == "Network.requestWillBeSent" && json.Unmarshal(params, &r) == nil {
+		w.note(r)
+	}
+	if w.Record != nil {
+		w.recorder.hear(session, method, params)
+	}
+}
+
+func (w *watcher) record(ctx context.Context) {
+	for _, e := range w.recorder.takeEnded(ctx, w.Browser) {
+		if value := e.Header.Get("Authorization"); value != "" && e.Status/100 == 2 { // only the wire has what was typed for Basic
+			var r request
+			r.Request.URL = e.URL
+			r.Request.Headers = map[string]string{"Authorization": value}
+			w.note(r)
+		}
+		w.Record(e)
 	}
 }
 

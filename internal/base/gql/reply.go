@@ -36,6 +36,9 @@ func Denial(errors jsondoc.Raw) (status int) {
 	return status
 }
 
+// Pointer leads to the call's value in a reply.
+func (f Field) Pointer() string { return "/data/" + f.Name }
+
 // Fails reports whether the field's value says that the call failed: by a union's member, or by a payload's userErrors at any depth.
 func (f Field) Fails(value jsondoc.Raw) bool {
 	return f.Schema.HasErrorMember(value) || f.Operation == Mutation && bytes.Contains(value, []byte(`"userErrors":[{`))

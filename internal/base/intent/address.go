@@ -2,6 +2,7 @@ package intent
 
 import (
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,8 +20,19 @@ func OperationIn(name, value string) string {
 	return ""
 }
 
-// SignsOut reports whether a GET of an address is likely to end a session.
-func SignsOut(u *url.URL) bool { return SignOut.Name(u) }
+// SignsOut reports whether a GET of an address is likely to end a session. That may also be a longer name, as in Special:UserLogout.
+func SignsOut(u *url.URL) bool {
+	endsSo := func(part string) bool {
+		words := text.Words(part)
+		return len(words) > 1 && slices.Contains(SignOut, words[len(words)-1])
+	}
+	for _, values := range u.Query() {
+		if !strings.Contains(values[0], " ") && endsSo(values[0]) {
+			return true
+		}
+	}
+	return SignOut.Name(u) || endsSo(path.Base(u.Path))
+}
 
 // Name reports whether one of the words is what an address does. It must be a segment or a parameter's
 // name, alone or with one other word, or be in an operation member. So a title in a path does not count.

@@ -20,12 +20,16 @@ func IsSignInSegment(segment string) bool {
 	return word == "login" || word == "signin"
 }
 
-// IsSignInLink is [IsSignInPath] for a query too, as in /index.php?do=login.
+// IsSignInLink is looser than [IsSignInPath]: a segment or a value may end in such a word, as in ?title=Special:UserLogin.
 func IsSignInLink(u *url.URL) bool {
+	parts := strings.Split(u.Path, "/")
 	for _, values := range u.Query() {
-		if slices.ContainsFunc(values, IsSignInSegment) {
-			return true
+		if !strings.Contains(values[0], "/") { // a path says only where to go next
+			parts = append(parts, values[0])
 		}
 	}
-	return IsSignInPath(u)
+	return slices.ContainsFunc(parts, func(part string) bool {
+		words := text.Words(part)
+		return IsSignInSegment(part) || words != nil && IsSignInSegment(words[len(words)-1])
+	})
 }
