@@ -77,7 +77,8 @@ func TestDjangosAdminByItsPages(t *testing.T) {
 	Contains(t, attached.Markdown, "was added successfully")
 	Equal(t, ReadText(t, filepath.Join(app.Dir, "a.txt")), "déjà")
 
-	sure := admin.submit(admin.open("/admin/auth/group/"), "action", `,"values":{"action":"Delete selected groups","_selected_action":["1"]}`)
+	sure := admin.submit(admin.open("/admin/auth/group/"), "action",
+		`,"values":{"action":"Delete selected groups","_selected_action":["1"]}`)
 	Contains(t, admin.submit(sure, "", "").Markdown, "Successfully deleted 1 group")
 	Equal(t, len(admin.Questions()), 5)
 }
@@ -162,7 +163,8 @@ func TestSubmitSendsWhatChromiumSends(t *testing.T) {
 	})
 	for seed := range 40 {
 		controls := rapid.SliceOfN(control, 1, 8).Example(seed)
-		form := `<form novalidate action="/take?old=1" ` + manner.Example(seed) + ">" + strings.Join(controls, "") + "<button id=go name=go>Go</button></form>"
+		form := `<form novalidate action="/take?old=1" ` + manner.Example(seed) + ">" + strings.Join(controls, "") +
+			"<button id=go name=go>Go</button></form>"
 		site.Handle("/form", Respond(200, "<!doctype html>Fill in"+form, "Content-Type", "text/html; charset=utf-8"))
 		tab.open(site.URL + "/form")
 		tab.await("Fill in")

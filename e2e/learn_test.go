@@ -19,7 +19,8 @@ import (
 func headlessIn(t *testing.T, dir string) string {
 	Need(t, "chromium")
 	path := WriteText(t, filepath.Join(dir, "google-chrome"),
-		"#!/bin/sh\nexec chromium --headless --disable-gpu --disable-quic --disable-background-networking --disable-component-update \"$@\"\n")
+		"#!/bin/sh\nexec chromium --headless --disable-gpu --disable-quic --disable-background-networking "+
+			"--disable-component-update \"$@\"\n")
 	Must(t, os.Chmod(path, 0o700))
 	return path
 }
@@ -47,30 +48,29 @@ func TestLearningTransmission(t *testing.T) {
 	t.Parallel()
 	app, home := NewTransmission(t), t.TempDir()
 	// The person's clicks end in these calls of the application's own script.
-	script := `setTimeout(() => transmission.remote.addTorrentByUrl("magnet:?xt=urn:btih:` + strings.Repeat("a1", 20) + `", {paused: true}), 500)`
+	magnet := "magnet:?xt=urn:btih:" + strings.Repeat("a1", 20)
+	script := `setTimeout(() => transmission.remote.addTorrentByUrl("` + magnet + `", {paused: true}), 500)`
 	address := withPerson(t, app, &script)
-	learn := func(awaited string, end func(*process), args ...string) (*process, error) {
+	learn := func(awaited string, end func(*process), args ...string) error {
 		env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
 		p := start(t, home, env, append([]string{"learn", "--browser-path", headlessIn(t, home)}, args...)...)
 		Eventually(t, awaited, func() bool { return strings.Contains(p.log.String(), "learnt "+awaited) })
 		end(p)
-		return p, p.Wait()
+		return p.Wait()
 	}
 	enter := func(p *process) { p.Send("") }
 
-	_, err := learn("session-get", func(p *process) { _ = p.Process.Signal(os.Interrupt) }, address, "--name", "s")
+	err := learn("session-get", func(p *process) { _ = p.Process.Signal(os.Interrupt) }, address, "--name", "s")
 	Contains(t, err, "exit status")
 	_, err = os.Stat(filepath.Join(home, "config.yaml"))
 	Equal(t, os.IsNotExist(err), true)
 
-	_, err = learn("torrent-add", enter, address, "--name", "s")
-	Must(t, err)
+	Must(t, learn("torrent-add", enter, address, "--name", "s"))
 	manifest := filepath.Join(home, "s.aura.json")
 	Lacks(t, ReadText(t, manifest), "a1a1", "torrent-remove")
 	WriteText(t, manifest, strings.Replace(ReadText(t, manifest), "Torrent add.", "In my own words.", 1))
 	script = `setTimeout(() => transmission.remote.removeTorrents([1]), 500)`
-	_, err = learn("torrent-remove", enter, "s")
-	Must(t, err)
+	Must(t, learn("torrent-remove", enter, "s"))
 	Contains(t, ReadText(t, manifest), "In my own words.")
 
 	agent, hash := start(t, home, nil, "serve").connect(Modern, Yes), strings.Repeat("b2", 20)

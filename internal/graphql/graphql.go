@@ -134,7 +134,7 @@ func (c *converter) operations() (operations []*operation) {
 
 // leaveOut reports whether an operation cannot work, and notes why.
 func (c *converter) leaveOut(op *operation) bool {
-	reason := ""
+	var reason string
 	switch {
 	case c.schema.IsRoot(op.Result):
 		reason = "it only leads to the site's other operations"

@@ -119,7 +119,7 @@ func (c *converter) writeSDL(data []byte) (string, error) {
 	w.WriteString("schema {")
 	for i, root := range []typeReference{s.Query, s.Mutation, s.Subscription} {
 		if root.Name != "" {
-			fmt.Fprintf(&w, " %s: %s", []ast.Operation{ast.Query, ast.Mutation, ast.Subscription}[i], root.Name)
+			fmt.Fprintf(&w.Builder, " %s: %s", []ast.Operation{ast.Query, ast.Mutation, ast.Subscription}[i], root.Name)
 		}
 	}
 	w.WriteString(" }\n")
@@ -197,7 +197,7 @@ func (w *sdlWriter) member(m member) {
 		w.WriteString(" = " + literal(*m.Default))
 	}
 	if m.Deprecated {
-		fmt.Fprintf(w, " @deprecated(reason: %s)", jsondoc.Marshal(prose(m.Reason)))
+		fmt.Fprintf(&w.Builder, " @deprecated(reason: %s)", jsondoc.Marshal(prose(m.Reason)))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,7 +29,10 @@ var (
 
 	passwordWords = intent.Words{"password", "passwd", "pass", "pw", "pwd", "passphrase"}
 	signInWords   = intent.Words{"login", "signin", "auth", "authenticate", "session", "token"}
-	readWords     = []string{"get", "list", "search", "stats"}
+	writeWords    = gql.DestructiveWords.And("add", "create", "update", "edit", "set", "save", "move", "send")
+	// modeWords name a member that may pick an operation, though a call is not split by it.
+	modeWords = intent.Operation.And("mode", "task", "function")
+	readWords = []string{"get", "list", "search", "stats"}
 )
 
 // call is one recorded call, taken apart.
@@ -56,7 +60,7 @@ func (v *Visit) readCalls(e Entry, u *url.URL) (calls []*call, reason string) {
 		return nil, unreadable
 	}
 	bodies := []any{whole.body}
-	if batch, _ := whole.body.([]any); batch != nil && isOperation(jsondoc.AsObject(batch[0])) {
+	if batch, _ := whole.body.([]any); len(batch) > 0 && isOperation(jsondoc.AsObject(batch[0])) {
 		bodies = batch
 	}
 	for _, body := range bodies {
@@ -111,7 +115,7 @@ func fieldsOf(encoded string, inQuery bool) *jsondoc.Object {
 		escaped, value, hasValue := strings.Cut(pair, "=")
 		name, _ := url.QueryUnescape(escaped)
 		value, _ = url.QueryUnescape(value)
-		isBuster := slices.Contains(busterNames, strings.ToLower(name)) || len(name) <= 2 && clockTime.MatchString(value)
+		isBuster := slices.Contains(busterNames, strings.ToLower(name)) || len(name) <= 2 && name != "id" && clockTime.MatchString(value)
 		if name != "" && hasValue && (!inQuery || !isBuster) {
 			addField(fields, name, value)
 		}
@@ -154,7 +158,8 @@ func (c *call) isJSONRPC() bool { return c.members().Has("jsonrpc") }
 
 func (c *call) findOperation() {
 	for _, name := range operationMembers {
-		if value := cmp.Or(c.members().Text(name), c.query.Text(name)); operationName.MatchString(value) {
+		if value := cmp.Or(c.members().Text(name), c.query.Text(name)); operationName.MatchString(value) &&
+			!slices.Contains(usableMethods, value) {
 			c.operation = value
 			c.operationMember = name
 			return
@@ -166,7 +171,10 @@ func (c *call) findOperation() {
 func (c *call) readGraphQL() bool {
 	body := c.members()
 	document, values, err := gql.Generalize(body.Text("query"), body.Text("operationName"))
-	if err != nil {
+	isOther := func(name string) bool {
+		return !slices.Contains([]string{"query", "variables", "operationName", "extensions"}, name)
+	}
+	if err != nil || slices.ContainsFunc(body.Names(), isOther) {
 		return c.operationMember != "operationName" || !body.Has("variables")
 	}
 	for name, value := range body.Object("variables").All() {
@@ -184,11 +192,18 @@ func (c *call) readGraphQL() bool {
 }
 
 func (c *call) carriesToken() bool {
-	isToken := func(name string) bool { return htmlpage.NamesGuard(name) || strings.HasPrefix(name, "_") && htmlpage.NamesToken(name) }
+	isToken := func(name string) bool {
+		return htmlpage.NamesGuard(name) || strings.HasPrefix(name, "_") && htmlpage.NamesToken(name)
+	}
 	return (c.encoding == "form" || c.encoding == "multipart") && slices.ContainsFunc(c.members().Names(), isToken)
 }
 
-func (c *call) key() string { return c.method + " " + c.template + " " + c.operation }
+func (c *call) key() string {
+	if c.document != nil {
+		return c.template + " " + c.document.Text
+	}
+	return c.method + " " + c.template + " " + c.operation
+}
 
 // signsIn reports whether the call gives one password to an address that is named for signing in.
 func (c *call) signsIn() bool {
@@ -221,15 +236,19 @@ func (c *call) name(isSignIn bool) string {
 
 func (c *call) reads() bool {
 	words := text.Words(c.operation)
+	picksMode := func(name string) bool {
+		return name != c.operationMember && len(text.Words(name)) == 1 && modeWords.Starts(name)
+	}
 	switch {
 	case c.document != nil:
 		return c.document.Operation == gql.Query
 	case c.method != http.MethodGet && c.method != http.MethodPost || intent.Ending.Name(c.address) || c.signsOut():
 		return false
-	case words != nil:
-		return slices.Contains(readWords, words[len(words)-1])
+	case slices.ContainsFunc(c.query.Names(), picksMode):
+		return false
+	case words != nil: // but not clear_list
+		return slices.Contains(readWords, words[len(words)-1]) && !writeWords.Starts(c.operation) &&
+			!writeWords.Starts(path.Base(c.address.Path))
 	}
-	return c.method == http.MethodGet && !slices.ContainsFunc(c.query.Names(), func(name string) bool {
-		return name == "_method" || len(text.Words(name)) == 1 && intent.Operation.Starts(name)
-	})
+	return c.method == http.MethodGet
 }

@@ -9,14 +9,13 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/base/intent"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
-	"github.com/aura-mcp/aura-mcp/internal/htmlpage"
 )
 
 var (
 	userWords = intent.Words{"user", "username", "login", "email", "mail", "name", "account", "identifier", "identity", "phone"}
 	codeWords = intent.Words{"otp", "totp", "code", "captcha", "mfa"}
-	// pageWords name the texts of a sign-in that the page supplies. Any other text may be the person's.
-	pageWords = intent.Words{"client", "scope", "grant", "type", "realm", "audience", "provider", "strategy", "mode"}
+	// pageNames are those of the texts that a sign-in's page supplies. Any other text may be the person's.
+	pageNames = []string{"clientid", "scope", "granttype", "responsetype", "type", "realm", "audience", "provider", "strategy", "mode"}
 )
 
 // capability is all the calls of one kind.
@@ -39,6 +38,8 @@ func (c *capability) add(sample *call, r *replies) {
 type signature struct {
 	properties, mapping, locations jsondoc.Object
 	required                       []string
+	// lost are the names that stand in two places, of which an action can fill only one.
+	lost []string
 }
 
 func (s *signature) add(wire, location string, schema *jsondoc.Object, required bool) {
@@ -46,7 +47,8 @@ func (s *signature) add(wire, location string, schema *jsondoc.Object, required 
 	for s.properties.Has(name) {
 		name += "_" + location
 	}
-	if s.mapping.Has(wire) { // an action has one place for each name
+	if s.mapping.Has(wire) {
+		s.lost = append(s.lost, wire)
 		return
 	}
 	s.properties.Set(name, schema)
@@ -59,7 +61,8 @@ func (s *signature) add(wire, location string, schema *jsondoc.Object, required 
 	}
 }
 
-func (c *capability) entry(r *replies) *jsondoc.Object {
+// entry also returns the names that are not sent.
+func (c *capability) entry(r *replies) (entry *jsondoc.Object, lost []string) {
 	first := c.first
 	var s signature
 	for _, name := range first.variables {
@@ -78,13 +81,20 @@ func (c *capability) entry(r *replies) *jsondoc.Object {
 		parameters.Set("additionalProperties", c.body.rest.schema(r))
 	}
 	c.addMembers(&s, "body", c.body, first.members(), r)
+	if first.document != nil {
+		for _, name := range first.document.Variables { // also those that the visit never gave, such as a cursor
+			if !s.mapping.Has(name) {
+				s.add(name, "body", new(jsondoc.Object), slices.Contains(first.document.Lifted, name))
+			}
+		}
+	}
 	c.addMembers(&s, "query", c.query, first.query, r)
 	if s.required != nil {
 		parameters.Set("required", jsondoc.List(s.required))
 	}
 	c.completeAction(action, &s)
 
-	entry := jsondoc.NewObject("id", c.id, "v", json.Number("1"), "description", c.description())
+	entry = jsondoc.NewObject("id", c.id, "v", json.Number("1"), "description", c.description())
 	switch {
 	case c.isSignIn:
 	case first.reads():
@@ -97,7 +107,7 @@ func (c *capability) entry(r *replies) *jsondoc.Object {
 	}
 	entry.Set("parameters", parameters)
 	entry.Set("action", action)
-	return entry
+	return entry, s.lost
 }
 
 func (c *capability) addMembers(s *signature, location string, all *shape, sample *jsondoc.Object, r *replies) {
@@ -145,7 +155,7 @@ func forSignIn(name string, value any, schema *jsondoc.Object) (required bool) {
 	}
 	words, isText := value.(string)
 	_, isFlag := value.(bool)
-	isPages := pageWords.In(name) && !htmlpage.NamesToken(name)
+	isPages := slices.Contains(pageNames, strings.Join(text.Words(name), ""))
 	switch {
 	case passwordWords.In(name), !isPages && words != "" && (userWords.In(name) || codeWords.In(name)):
 		return true

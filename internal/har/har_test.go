@@ -102,19 +102,32 @@ func TestWhatBecomesACapability(t *testing.T) {
 	Contains(t, fmt.Sprint(l.Notes), "1 for assets", "1 for translations", "1 that failed", "1 to another origin", "--browse can send")
 }
 
+func TestWhatOnlyLooksLikeAReadAsks(t *testing.T) {
+	l := learn(t, call("POST /monitors", `{"method":"GET"}`, ""), call("POST /rpc", `{"method":"clear_list"}`, ""),
+		call("GET /q?mode=pause", "", ""), call("POST /search", `{"query":"{a}","page":2}`, ""), call("POST /empty", `[]`, ""),
+		call("POST /gql", `{"query":"{ user { a } }"}`, ""), call("POST /gql", `{"query":"mutation { user { a } }"}`, ""))
+	Equal(t, l.calls(), []string{
+		"post_monitors destructive /monitors", "clear_list destructive /rpc", "get_q destructive /q", "post_search destructive /search",
+		"post_empty destructive /empty", "user read /gql", "user_2 destructive /gql",
+	})
+}
+
 func TestASignInKeepsOnlyWhatThePageSupplies(t *testing.T) {
-	l := learn(t, call("POST /oauth/token", "password=hers&username=ann&client_id=web&scope=&device=her-laptop", ""))
+	l := learn(t, call("POST /oauth/token", "password=hers&username=ann&client_id=web&scope=&client_ip=hers", ""))
 	Equal(t, l.at("/x-capabilities/login/parameters"), `{"type":"object","properties":{"username":{"type":"string"},`+
-		`"client_id":{"const":"web"},"scope":{"const":""},"device":{"type":"string"},"password":{"type":"string"}},`+
+		`"client_id":{"const":"web"},"scope":{"const":""},"client_ip":{"type":"string"},"password":{"type":"string"}},`+
 		`"required":["username","client_id","scope","password"]}`)
 }
 
 func TestAGraphQLDocumentIsSentWithNewValues(t *testing.T) {
 	l := learn(t, call("POST /gql?lang=en",
-		`{"query":"query Find($n: Int) { plants(first: $n, where: {name: \"rue\", bedId: \"4\", light: SUN}) { id } }","variables":{"n":1}}`, ""))
+		`{"query":"query Find($n: Int) { plants(first: $n, where: {name: \"rue\", bedId: \"4\", light: SUN}) { id } }",
+		"variables":{}}`, ""))
 	Equal(t, l.calls(), []string{"Find read /gql"})
-	Equal(t, l.send("Find", `{"name":"sage","bedId":"9","lang":"de"}`), `POST /gql?lang=de {"query":"query Find ($n: Int, $name: String!, `+
-		`$bedId: ID!) { plants(first: $n, where: {name:$name,bedId:$bedId,light:SUN}) { id } }","variables":{"name":"sage","bedId":"9"}}`)
+	Equal(t, l.send("Find", `{"name":"sage","bedId":"9","lang":"de","n":2}`),
+		`POST /gql?lang=de {"query":"query Find ($n: Int, $name: String!, `+
+			`$bedId: ID!) { plants(first: $n, where: {name:$name,bedId:$bedId,light:SUN}) { id } }",`+
+			`"variables":{"name":"sage","bedId":"9","n":2}}`)
 }
 
 func TestHeadersAndFailuresAreTracedToTheirSources(t *testing.T) {
@@ -122,7 +135,8 @@ func TestHeadersAndFailuresAreTracedToTheirSources(t *testing.T) {
 	refused.Status = 409
 	refused.ReplyHeader.Set("X-Visit", "handed-out-by-the-site")
 	l := learn(t, call("GET /start", "", `{"jwt":"given-in-a-reply"}`), refused,
-		call("POST /rpc", `{"method":"bed-get","fields":["size","hers"]}`, `{"result":"success","size":1}`, "X-Visit", "handed-out-by-the-site",
+		call("POST /rpc", `{"method":"bed-get","fields":["size","hers"]}`, `{"result":"success","size":1}`,
+			"X-Visit", "handed-out-by-the-site",
 			"Cookie", "guard=echo%3Dof-a-cookie", "X-Guard", "echo=of-a-cookie", "X-Access", "given-in-a-reply", "X-Api-Version", "2"))
 	Equal(t, l.at("/x-csrf"), `{"cookie":"guard","header":"X-Guard","reply_header":"X-Visit"}`)
 	Equal(t, l.at("/x-send-token"), `{"header":"X-Access"}`)
@@ -142,11 +156,14 @@ func TestNoPlantedValueIsKept(t *testing.T) {
 			body := rapid.SampledFrom([]string{
 				`{"title":` + quoted + `,"tags":[` + quoted + `],"roles":{` + Quote(key.Draw(t, "key")) + `:1,"` + name + `":2}}`,
 				`[` + quoted + `]`, "text=" + escaped, `{"user":` + quoted + `,"password":` + quoted + `,"note":` + quoted + `}`,
-				`{"query":` + Quote(`query Q($a: String = "planted") { f(a: $a, b: {c: ["planted"]}) @on(x: "planted") } # planted`) + `}`,
+				`{"query":` + Quote(`query Q($a: String = "planted") @at(x: "planted") `+
+					`{ f(a: $a, b: {c: ["planted"]}) @on(x: "planted") } # planted`) + `}`,
 			}).Draw(t, "body")
-			path := rapid.SampledFrom([]string{"/api/login", "/api/people/" + name, "/api/notes/" + url.PathEscape(key.Draw(t, "id"))}).Draw(t, "path")
+			id := url.PathEscape(key.Draw(t, "id"))
+			path := rapid.SampledFrom([]string{"/api/login", "/api/people/" + name, "/api/notes/" + id}).Draw(t, "path")
 			entries = append(entries, call("GET /api/people", "", `[{"name":"`+name+`"}]`),
-				call("POST "+path+"?q="+escaped, body, `{"status":`+quoted+`}`, "Authorization", "Bearer planted-0123456789", "X-Own", name))
+				call("POST "+path+"?q="+escaped, body, `{"status":`+quoted+`}`,
+					"Authorization", "Bearer planted-0123456789", "X-Own", name))
 		}
 		l := learn(t, entries...)
 		Lacks(t, string(l.Manifest)+fmt.Sprint(l.Notes), "planted")
@@ -157,7 +174,8 @@ func TestALaterVisitKeepsThePersonsEdits(t *testing.T) {
 	edited := bytes.ReplaceAll(learn(t, call("GET /api/beds/1", "", "")).Manifest, []byte("get_beds"), []byte("my_bed"))
 	merged, err := har.Merge(edited, learn(t, call("GET /api/beds/2", "", ""), call("GET /api/tools", "", "")).Manifest)
 	Must(t, err)
-	Equal(t, learnt{&conversion.Result{Manifest: merged}, t}.calls(), []string{"my_bed read /api/beds/{bed_id}", "get_tools read /api/tools"})
+	Equal(t, learnt{&conversion.Result{Manifest: merged}, t}.calls(),
+		[]string{"my_bed read /api/beds/{bed_id}", "get_tools read /api/tools"})
 }
 
 // saved has a page and a form, as a browser that keeps no kind of request and no text of a form saves them.
@@ -178,7 +196,9 @@ func TestARecordingAsBrowsersSaveIt(t *testing.T) {
 		Equal(t, learnt{result, t}.send("post_notes", `{"text":"a b"}`), "POST /notes text=a%20b")
 		Contains(t, fmt.Sprint(result.Notes), "Chrome leaves out")
 	}
-	for file, want := range map[string]string{saved[:200]: "cut short", `{"log": {"entries": [{"request": "hers"}]}}`: "not a HAR recording"} {
+	for file, want := range map[string]string{
+		saved[:200]: "cut short", `{"log": {"entries": [{"request": "hers"}]}}`: "not a HAR recording",
+	} {
 		_, err := har.Read(strings.NewReader(file))
 		Contains(t, fmt.Sprint(err), want)
 	}

@@ -1,6 +1,7 @@
 package har
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -28,8 +29,13 @@ func (v *Visit) Convert(opts conversion.Options) (*conversion.Result, error) {
 	}
 	var entries jsondoc.Object
 	for _, c := range v.capabilities {
-		if opts.Keep == nil || opts.Keep(c.id, nil) {
-			entries.Set(c.id, c.entry(&v.replies))
+		if opts.Keep != nil && !opts.Keep(c.id, nil) {
+			continue
+		}
+		entry, lost := c.entry(&v.replies)
+		entries.Set(c.id, entry)
+		for _, name := range lost {
+			result.Notes = append(result.Notes, fmt.Sprintf("%s: %s stands in two places, and is sent only in the first", c.id, name))
 		}
 	}
 	if entries.Len() == 0 {
@@ -43,7 +49,7 @@ func (v *Visit) Convert(opts conversion.Options) (*conversion.Result, error) {
 	manifest.Set(group, &entries)
 	result.Capabilities = entries.Len()
 	result.Manifest = jsondoc.Marshal(manifest)
-	result.Notes = append(result.Notes, "a path can still name you, so read the manifest before you publish it")
+	result.Notes = append(result.Notes, "a path or a member's name can still be yours, so read the manifest before you publish it")
 	return result, nil
 }
 
@@ -125,12 +131,15 @@ func Merge(earlier, later []byte) ([]byte, error) {
 func identityOf(entry *jsondoc.Object) string {
 	action := entry.Object("action")
 	identity := []string{action.Text("method"), variable.ReplaceAllString(action.Text("urlTemplate"), "{}")}
-	document, _, _ := strings.Cut(action.Object("graphql").Text("document"), "{")
-	document, _, _ = strings.Cut(document, "(")
+	document := action.Object("graphql").Text("document")
+	document = cmp.Or(namedOperation.FindString(document), document)
 	for _, name := range operationMembers {
 		identity = append(identity, entry.Object("parameters").Object("properties").Object(name).Text("const"))
 	}
 	return strings.Join(append(identity, document), "\n")
 }
 
-var variable = regexp.MustCompile(`\{\w+\}`)
+var (
+	variable       = regexp.MustCompile(`\{\w+\}`)
+	namedOperation = regexp.MustCompile(`^\w+ \w+`)
+)

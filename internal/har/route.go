@@ -19,7 +19,8 @@ const maxRemembered = 500_000
 
 var (
 	// idLike is a number, an address, a date, a long hexadecimal, or a long run with digits in it.
-	idLike     = regexp.MustCompile(`^-?\d+$|[@%\s]|^\d{4}-\d\d|^[0-9a-fA-F-]{16,}$|\d{4}|^[0-9a-f]*\d[0-9a-f]{6,}$|\d[A-Za-z]+\d[A-Za-z]+\d`)
+	idLike = regexp.MustCompile(`^-?\d+$|[@%\s]|^\d{4}-\d\d|^[0-9a-fA-F-]{16,}$|\d{4}|` +
+		`^[0-9a-f]*\d[0-9a-f]{6,}$|\d[A-Za-z]+\d[A-Za-z]+\d`)
 	apiPrefix  = regexp.MustCompile(`^(api|rest|v\d+(\.\d+)?)$`)
 	namesThing = intent.Words{"id", "uuid", "slug", "name", "login", "username", "handle", "key", "hash", "path", "owner", "code"}
 	seed       = maphash.MakeSeed()
@@ -87,8 +88,8 @@ func (r *replies) routeOf(u *url.URL) (found route) {
 		}
 		stem := strings.TrimSuffix(segment, extension)
 		literal := found.template + "/" + escaped
-		mayBeName := i > 0 && !apiPrefix.MatchString(previous) && !r.literals.has(literal) && !intent.Ending.Starts(stem)
-		if !apiPrefix.MatchString(stem) && (idLike.MatchString(stem) || mayBeName && stem != "" && r.names.has(stem)) {
+		mayBeName := i > 0 && !apiPrefix.MatchString(previous) && !r.literals.has(literal) && !slices.Contains(writeWords, stem)
+		if !apiPrefix.MatchString(stem) && (idLike.MatchString(stem) || isJumble(stem) || mayBeName && stem != "" && r.names.has(stem)) {
 			found.template += "/{" + found.addVariable() + "}" + extension
 		} else {
 			r.literals.add(literal)
@@ -100,6 +101,13 @@ func (r *replies) routeOf(u *url.URL) (found route) {
 		previous = stem
 	}
 	return found
+}
+
+// isJumble reports whether a long segment is made of no words, as a token for sharing is.
+func isJumble(segment string) bool {
+	const long = 20
+	words := len(text.Words(segment))
+	return len(segment) >= long && (words == 1 || len(segment) < 3*words)
 }
 
 func (r *route) addVariable() string {

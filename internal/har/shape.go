@@ -50,7 +50,8 @@ func (s *shape) add(value any, named string, r *replies, depth int) {
 	for _, item := range items {
 		s.items = cmp.Or(s.items, new(shape))
 		s.items.add(item, "", r, depth+1)
-		if word, ok := item.(string); ok && slices.Contains(listNames, named) && len(s.words) < maxMembers && !slices.Contains(s.words, word) {
+		word, isText := item.(string)
+		if isText && slices.Contains(listNames, named) && len(s.words) < maxMembers && !slices.Contains(s.words, word) {
 			s.words = append(s.words, word)
 		}
 	}
@@ -118,7 +119,9 @@ func (f *failureSigns) observe(reply any, isJSONRPC bool) {
 	top := jsondoc.AsObject(reply)
 	_, isList := reply.([]any)
 	f.isJSON = f.isJSON || top != nil || isList
-	rule := func(name string, more ...any) { f.rules.Set(name, jsondoc.NewObject(append([]any{"at", "/" + name}, more...)...)) }
+	rule := func(name string, more ...any) {
+		f.rules.Set(name, jsondoc.NewObject(append([]any{"at", "/" + name}, more...)...))
+	}
 	if isJSONRPC {
 		rule("error")
 	}

@@ -1,8 +1,8 @@
 package har
 
 import (
-	"strconv"
 	"net/url"
+	"strconv"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/gql"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
@@ -21,7 +21,7 @@ type Visit struct {
 	capabilities []*capability
 	byKey        map[string]*capability
 	ids          map[string]bool
-	dropped      map[string]int // by reason
+	dropped      map[string]int           // by reason
 	rules        map[string]*failureSigns // by endpoint, as its operations share them
 	replies      replies
 	credentials  credentials

@@ -144,7 +144,8 @@ func (f *Form) newRequest(method string) *aura.Request {
 		u.RawFragment = ""
 		return &u
 	}
-	return &aura.Request{Method: method, URL: bare(*f.Target()), Header: http.Header{"Accept": {Accept}, "Referer": {bare(*f.Page).String()}}}
+	header := http.Header{"Accept": {Accept}, "Referer": {bare(*f.Page).String()}}
+	return &aura.Request{Method: method, URL: bare(*f.Target()), Header: header}
 }
 
 func (f *Form) query() string {

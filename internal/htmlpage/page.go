@@ -42,7 +42,7 @@ func Read(at *url.URL, contentType string, body []byte) *Page {
 	p := &Page{URL: at, Forms: htmlform.Parse(at, contentType, body), Cut: len(body) > MaxBytes}
 	p.content = sift(at, media.Decode(contentType, mediaType, body[:min(len(body), MaxBytes)]))
 	p.Title = p.title
-	p.Tokens = append(p.tokens, tokensInQuery(at, NamesGuard)...)
+	p.Tokens = slices.Concat(p.tokens, tokensInQuery(at, NamesGuard))
 	for _, f := range p.Forms {
 		p.Tokens = append(p.Tokens, tokensIn(f)...)
 	}

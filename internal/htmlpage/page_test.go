@@ -22,7 +22,8 @@ func TestAPageIsItsContentAndThenItsFrameInBrief(t *testing.T) {
 	}
 	page := read(`<title>Start</title><nav>` + links.String() + `<a href="?do=edit">Edit</a> Hello, Ann</nav>
 		<main><header><h1>Welcome</h1></header><div hidden>Unseen</div><a href="next?a=1&amp;b=2#top">Next</a> <a href="//far.test/">Far</a>
-		<form><label>Text <textarea name=t>Typed</textarea></label><table><tr><td><input type=checkbox name=row value=7><td>Seven</table></form>`)
+		<form><label>Text <textarea name=t>Typed</textarea></label>
+		<table><tr><td><input type=checkbox name=row value=7><td>Seven</table></form>`)
 	markdown, left, err := page.Markdown(false)
 	Must(t, err)
 	Equal(t, page.Title, "Start")
@@ -55,9 +56,11 @@ func TestAFormThatRepeatsIsGivenInBrief(t *testing.T) {
 }
 
 func TestWhichHiddenValuesAreTokens(t *testing.T) {
-	page := read(`<meta name=csrf-token content=of-the-meta><form action="?sig_token=of-the-action-0123456"><input type=password name=p value=word>
+	page := read(`<meta name=csrf-token content=of-the-meta><form action="?sig_token=of-the-action-0123456">
+		<input type=password name=p value=word>
 		<input type=hidden name=sectok value=short><input type=hidden name=guard value=a-long-random-value>
-		<input type=hidden name=id value=wiki:a_long_page_name><input type=hidden name=to value=/a/long/way/back><input type=hidden name=n value=7>
+		<input type=hidden name=id value=wiki:a_long_page_name><input type=hidden name=to value=/a/long/way/back>
+		<input type=hidden name=n value=7>
 		<button formaction="?_wpnonce=of-the-button"></button></form><input type=hidden name=user_hash value=of-no-form-at-all>
 		<a href="?csrf=of-the-link&page_token=next"></a>`)
 	Equal(t, page.Tokens, []string{
@@ -79,7 +82,8 @@ func TestWhichPagesAskToSignIn(t *testing.T) {
 }
 
 func TestAShellIsToldFromAShortPage(t *testing.T) {
-	Equal(t, read(`<div id=app></div><noscript>You need to enable JavaScript to run this application.</noscript><script src=a></script>`).IsShell(), true)
+	const shell = `<div id=app></div><noscript>You need to enable JavaScript to run this application.</noscript><script src=a></script>`
+	Equal(t, read(shell).IsShell(), true)
 	Equal(t, read(`<h1>Saved</h1>`).IsShell(), false)
 }
 
@@ -102,7 +106,8 @@ func FuzzRead(f *testing.F) {
 // BenchmarkCostlyPages reads each page at a tenth of the limit and at the limit, so the two rates should be alike.
 func BenchmarkCostlyPages(b *testing.B) {
 	for name, shape := range map[string][2]string{
-		"forms":   {"<table>", `<tr><td>Row %d<td><form method=post action=/r/%[1]d><input type=hidden name=csrf value=token-number-%[1]d><input name=a><button>Go</button></form>`},
+		"forms": {"<table>", `<tr><td>Row %d<td><form method=post action=/r/%[1]d>
+			<input type=hidden name=csrf value=token-number-%[1]d><input name=a><button>Go</button></form>`},
 		"options": {"<form><select name=s>", "<option value=%d>The option %[1]d"},
 		"buttons": {"<form>", "<button name=b value=%d>Delete</button>"},
 		"boxes":   {"<form>", "<input type=checkbox name=c value=%d>"},

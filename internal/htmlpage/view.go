@@ -123,7 +123,9 @@ func viewOf(f *htmlform.Form, whole bool) (view FormView, outline string) {
 	var b strings.Builder
 	for _, control := range f.Controls() {
 		first := control[0]
-		field := FieldView{Name: first.Name, Type: first.Type, Required: first.Required, ReadOnly: first.ReadOnly, Multiple: control.TakesList()}
+		field := FieldView{
+			Name: first.Name, Type: first.Type, Required: first.Required, ReadOnly: first.ReadOnly, Multiple: control.TakesList(),
+		}
 		if len(control) == 1 || !first.IsBox() {
 			field.Label = cmp.Or(first.Label, text.Line(first.Placeholder, 100))
 		}

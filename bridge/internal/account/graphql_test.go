@@ -57,7 +57,7 @@ func TestWhatAGraphQLReplyMeans(t *testing.T) {
 
 func TestAQueryIsAReadWhateverItsName(t *testing.T) {
 	site, r := shop(t, shopSchema, func(s *bridge.Site) { s.ReadOnly = true })
-	site.Handle("/gql", func(w http.ResponseWriter, r *http.Request) {
+	site.Handle("/gql", func(w http.ResponseWriter, _ *http.Request) {
 		site.Handle("/gql", Respond(200, `{"data":{"payments":[1]}}`))
 		w.WriteHeader(http.StatusBadGateway)
 	})

@@ -11,7 +11,7 @@ import (
 )
 
 // page judges where a page tool has landed.
-type page struct{ noReader }
+type page struct{}
 
 // Judge takes a sign-in form for a lapsed sign-in, unless it is what was asked for.
 func (page) Judge(x *Exchange, soFar Verdict) Verdict {

@@ -20,7 +20,8 @@ const (
 var pageCapabilities = []*aura.Capability{
 	{
 		ID: openID, Method: http.MethodGet, Template: "{+path}",
-		Description: "Open a page of the site. Gives its text and links as Markdown, and its forms for submit. JSON and text come as they are.",
+		Description: "Open a page of the site. Gives its text and links as Markdown, and its forms for submit. " +
+			"JSON and text come as they are.",
 		Parameters: []byte(`{"type":"object","properties":{
 			"path":{"type":"string","description":"From the origin, as the links have it. The default is the front page."},
 			"all_links":{"type":"boolean","description":"Give all of the navigation around the page."}}}`),
@@ -31,7 +32,8 @@ var pageCapabilities = []*aura.Capability{
 		Parameters: []byte(`{"type":"object","required":["form"],"properties":{
 			"form":{"type":"string","description":"The form's id."},
 			"values":{"type":"object","additionalProperties":true,"description":` +
-			`"By field name. An option goes by value or label, checkboxes as a list, and a file as {name, text}, {name, base64} or {path}."},
+			`"By field name. An option goes by value or label, checkboxes as a list, ` +
+			`and a file as {name, text}, {name, base64} or {path}."},
 			"button":{"type":"string","description":"Its label. The default is the first."}}}`),
 	},
 	{

@@ -23,7 +23,7 @@ type Document struct {
 	Text, Operation string
 	// Name is the operation's, or else that of its first field.
 	Name string
-	// Variables are all that it has, and Lifted are those that were literals.
+	// Variables are all that it has, and Lifted are those that were literals or had one as their default.
 	Variables, Lifted []string
 }
 
@@ -62,14 +62,18 @@ func Generalize(recorded, name string) (*Document, *jsondoc.Object, error) {
 	}
 	op := parsed.Operations[0]
 	g := generalizer{op: op}
-	declared := len(op.VariableDefinitions)
 	for _, variable := range op.VariableDefinitions {
-		if variable.DefaultValue != nil && strings.Contains(variable.DefaultValue.String(), `"`) {
+		if variable.DefaultValue != nil && strings.ContainsAny(variable.DefaultValue.String(), `"0123456789`) {
 			variable.DefaultValue = nil
+			variable.Type.NonNull = true
+			g.lifted = append(g.lifted, variable.Variable)
 		}
+		variable.Directives = nil
 	}
+	g.directives(op.Directives)
 	g.selections(op.SelectionSet)
 	for _, fragment := range parsed.Fragments {
+		g.directives(fragment.Directives)
 		g.selections(fragment.SelectionSet)
 	}
 	var written bytes.Buffer
@@ -79,13 +83,14 @@ func Generalize(recorded, name string) (*Document, *jsondoc.Object, error) {
 	for _, variable := range op.VariableDefinitions {
 		d.Variables = append(d.Variables, variable.Variable)
 	}
-	d.Lifted = d.Variables[declared:]
+	d.Lifted = g.lifted
 	return d, &g.values, nil
 }
 
 type generalizer struct {
 	op     *ast.OperationDefinition
 	first  string // the name of the first field
+	lifted []string
 	values jsondoc.Object
 }
 
@@ -99,6 +104,8 @@ func (g *generalizer) selections(set ast.SelectionSet) {
 			}
 			g.directives(selection.Directives)
 			g.selections(selection.SelectionSet)
+		case *ast.FragmentSpread:
+			g.directives(selection.Directives)
 		case *ast.InlineFragment:
 			g.directives(selection.Directives)
 			g.selections(selection.SelectionSet)
@@ -132,6 +139,7 @@ func (g *generalizer) lift(name string, value *ast.Value) {
 	for g.op.VariableDefinitions.ForName(name) != nil {
 		name += "_"
 	}
+	g.lifted = append(g.lifted, name)
 	g.values.Set(name, JSON(value))
 	g.op.VariableDefinitions = append(g.op.VariableDefinitions,
 		&ast.VariableDefinition{Variable: name, Type: ast.NonNullNamedType(typeName, nil)})
