@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strconv"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -20,9 +21,11 @@ import (
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-const (
+var (
 	toolAndArguments = `"tool":{"type":"string","description":"The tool's name, as aura_describe gives it."},` +
-		`"arguments":{"type":"object","additionalProperties":true,"description":"That tool's arguments."}`
+		`"arguments":{"type":"object","additionalProperties":true,"description":"That tool's arguments."},` +
+		`"each":{"type":"array","items":{"type":"object","additionalProperties":true},"minItems":1,"maxItems":` + strconv.Itoa(call.MaxEach) +
+		`,"description":"Run the tool once for each of these, laid over arguments, such as [{\"id\":1},{\"id\":2}]."}`
 	fields = `"fields":{"type":"array","items":{"type":"string"},"maxItems":100,` +
 		`"description":"Keep only these dotted paths, through any arrays, such as [\"title\",\"user.login\"]."}`
 )
@@ -74,7 +77,8 @@ func New(opts Options) *Tools {
 			`"markdown":{"type":"boolean","description":"Return an HTML page as Markdown: its headings, text, tables and links."}},`+
 			`"required":["tool"]}`)
 	b.declare("aura_call", http.MethodPost, b.forward,
-		"Run any tool by name, even one that is not listed. It may change or delete data; for a read, use aura_read.",
+		"Run any tool by name, even one that is not listed. It may change or delete data; for a read, use aura_read. "+
+			"With each, the user is asked once for all the calls, which stop at the first failure.",
 		`{"type":"object","properties":{`+toolAndArguments+`,`+fields+`},"required":["tool"]}`)
 	return b
 }
@@ -116,12 +120,12 @@ func (b *Tools) Run(ctx context.Context, request call.Request) *toolgen.Result {
 	return t.run(ctx, request, topLevel(jsondoc.Raw(input.Arguments)))
 }
 
-// topLevel parses the members that are not objects. The others may be megabytes, and are passed on as they are.
+// topLevel parses the members but for objects and each. Those may be megabytes, and are passed on as they are.
 func topLevel(arguments jsondoc.Raw) *jsondoc.Object {
 	object := new(jsondoc.Object)
 	for name, raw := range arguments.Elements() {
 		var value any = raw
-		if raw[0] != '{' {
+		if raw[0] != '{' && name.Text() != "each" {
 			value, _ = jsondoc.Parse(raw)
 		}
 		object.Set(name.Text(), value)
@@ -149,6 +153,10 @@ func (b *Tools) read(ctx context.Context, request call.Request, arguments *jsond
 func (b *Tools) forward(ctx context.Context, request call.Request, arguments *jsondoc.Object) *toolgen.Result {
 	request.Name = arguments.Text("tool")
 	request.Arguments = jsondoc.Marshal(arguments.Get("arguments"))
+	each, _ := arguments.Get("each").(jsondoc.Raw)
+	for _, set := range each.Elements() {
+		request.Each = append(request.Each, set)
+	}
 	request.View.Fields = arguments.Texts("fields")
 	request.Consent.HostPrompts = false
 	return b.Runner.Run(ctx, request)

@@ -16,6 +16,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/toollist"
 	"github.com/aura-mcp/aura-mcp/internal/base/files"
+	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/internal/shape"
@@ -37,13 +38,15 @@ type Request struct {
 	Name      string
 	Site      *site.Site
 	Arguments json.RawMessage
+	// Each, if set, makes a list of calls: one for each of these objects, laid over Arguments.
+	Each []jsondoc.Raw
 	// ReadOnly refuses a tool that is not a read.
 	ReadOnly bool
 	Consent  Consent
 	// ForModel is set if a model reads the result, and so can be pointed to the built-in tools.
 	ForModel bool
 	// Pages is how many pages of a read to follow and join. Then View narrows the part at Window.Pointer.
-	// With no Window.MaxChars the result is not cut, so that a caller can put several together first.
+	// With no Window.MaxChars the result is not cut.
 	Pages  int
 	View   shape.View
 	Window toolgen.Window
@@ -59,21 +62,25 @@ func (r *Runner) Run(ctx context.Context, request Request) *toolgen.Result {
 		return request.Fail(account.ErrClosed)
 	}
 	defer r.Users.Tasks.Leave()
-	c := &call{Request: request, began: time.Now()}
-	defer c.close()
+	b := &batch{Request: request, began: time.Now()}
+	defer b.close()
 	err := r.Users.Do(ctx, func(u *account.User) error {
-		if err := r.plan(ctx, u, c); err != nil {
+		if err := r.plan(ctx, u, b); err != nil {
 			return err
 		}
-		if err := r.consent(ctx, u, c); err != nil {
+		if err := r.consent(ctx, u, b); err != nil {
 			return err
 		}
-		return r.send(ctx, u, c)
+		if b.Each != nil {
+			r.sendEach(ctx, u, b)
+			return nil
+		}
+		return r.send(ctx, u, b.calls[0])
 	})
 	if errors.Is(err, ErrAsked) {
 		return nil
 	}
-	return r.conclude(ctx, c, err)
+	return r.conclude(ctx, b, err)
 }
 
 // Refuse audits and returns the result of a call that failed before it could be run.
@@ -82,59 +89,86 @@ func (r *Runner) Refuse(ctx context.Context, request Request, err error) *toolge
 		return request.Fail(err)
 	}
 	defer r.Users.Tasks.Leave()
-	return r.conclude(ctx, &call{Request: request, began: time.Now()}, err)
+	return r.conclude(ctx, &batch{Request: request, began: time.Now()}, err)
 }
 
-// call is a Request, and how far it has come.
+// batch is a Request, and how far it has come. Its calls have one tool, and one consent covers them.
+type batch struct {
+	Request
+	began time.Time
+	entry site.Entry // what the name stands for
+	tool  *site.Tool // the same, once it is permitted
+	calls []*call    // those that have been built; only Each gives more than one
+
+	// yes is the consent that the calls go on. yesSpared is set once that has been put back for the next time.
+	yes       link.Decision
+	yesSpared bool
+	// justDeclined is set if the user said no to this very batch's question.
+	justDeclined bool
+}
+
+// call is one request to the site, and what came of it.
 type call struct {
 	Request
-	began    time.Time
-	entry    site.Entry // what the name stands for
-	tool     *site.Tool // the same, once it is permitted
 	request  *site.Request
 	opened   []files.Upload
 	download *download
 	answer   account.Answer
-
-	// yes is the consent that the call goes on. yesSpared is set once that has been put back for the next call.
-	yes       link.Decision
-	yesSpared bool
-	// justDeclined is set if the user said no to this very call's question.
-	justDeclined bool
+	result   *toolgen.Result // nil until it has been tried
 }
 
-func (c *call) close() {
-	c.answer.Release()
-	c.download.close()
-	for _, upload := range c.opened {
-		_ = upload.Close() // it was only read
+func (b *batch) close() {
+	for _, c := range b.calls {
+		c.answer.Release()
+		c.download.close()
+		for _, upload := range c.opened {
+			_ = upload.Close() // it was only read
+		}
 	}
 }
 
-// plan takes a call as far as it goes without sending or asking anything.
-func (r *Runner) plan(ctx context.Context, u *account.User, c *call) error {
-	catalog, err := r.find(ctx, u.Name, c)
+// reads reports whether no call changes anything. With a page tool, that goes by what each is given.
+func (b *batch) reads() bool {
+	return !slices.ContainsFunc(b.calls, func(c *call) bool { return !c.request.ReadOnly() })
+}
+
+// plan takes every call as far as it goes without sending or asking anything.
+func (r *Runner) plan(ctx context.Context, u *account.User, b *batch) error {
+	catalog, err := r.find(ctx, u.Name, b)
 	if err != nil {
 		return err
 	}
-	c.tool, err = r.permit(u.Name, c)
+	b.tool, err = r.permit(u.Name, b)
 	if err != nil {
 		return err
 	}
-	if err := checkPages(c.Pages, c.tool); err != nil {
+	if err := checkPages(b.Pages, b.tool); err != nil {
 		return err
 	}
-	if err := r.Users.InTurn(ctx, len(c.Arguments), func() (err error) {
-		c.request, err = r.build(ctx, u, catalog, c)
+	if b.Each != nil {
+		return r.planEach(ctx, u, catalog, b)
+	}
+	return r.addCall(ctx, u, catalog, b, b.Arguments)
+}
+
+// addCall checks one set of arguments, and builds its request.
+func (r *Runner) addCall(ctx context.Context, u *account.User, catalog *site.Catalog, b *batch, arguments json.RawMessage) error {
+	c := &call{Request: b.Request}
+	c.Arguments = arguments
+	if err := r.Users.InTurn(ctx, len(arguments), func() (err error) {
+		c.request, err = r.build(ctx, u, catalog, b.tool, arguments)
 		return err
 	}); err != nil {
 		return err
 	}
-	c.tool = c.request.Tool // the effect of a page tool goes by what it is given
-	if c.ReadOnly && !c.tool.ReadOnly() {
-		return toolgen.Fail(toolgen.NotAllowed, "aura_read runs only reads, and this form is none. Nothing was sent. Call %s.", c.tool.Name)
+	b.calls = append(b.calls, c)
+	if b.ReadOnly && !c.request.ReadOnly() {
+		return toolgen.Fail(toolgen.NotAllowed, "aura_read runs only reads, and this form is none. Nothing was sent. Call %s.", b.tool.Name)
 	}
-	c.Window.Rereadable = c.ForModel && c.tool.ReadOnly()
+	c.Window.Rereadable = b.ForModel && c.request.ReadOnly()
+	if err := b.checkFileCount(); err != nil {
+		return err
+	}
 	return c.openUploads(ctx, c.folder(u.Name))
 }
 
@@ -158,36 +192,51 @@ func (r *Runner) send(ctx context.Context, u *account.User, c *call) (err error)
 		}
 		return c.answer.After
 	})
-	if err == nil {
-		r.showPage(ctx, u.Name, c)
-		c.deliver(ctx, u.Name)
-		r.spareYes(ctx, c)
+	if err != nil {
+		return err
 	}
-	return err
+	r.showPage(ctx, u.Name, c)
+	c.deliver(ctx, u.Name)
+	c.result = c.answer.Result
+	return nil
 }
 
-// conclude shapes a call's result, and audits it.
-func (r *Runner) conclude(ctx context.Context, c *call, err error) *toolgen.Result {
-	record := account.Record{Time: c.began, User: account.UserOf(ctx), Capability: c.Name}
-	if c.Site != nil {
-		record.Site = c.Site.Name
-	}
-	if c.entry != nil {
-		record.Capability = c.entry.ID()
-	}
-	if c.request != nil {
-		record.RequestID = c.request.ID
-	}
+// conclude shapes the result, and audits it. The calls of a list that ran have been audited one by one.
+func (r *Runner) conclude(ctx context.Context, b *batch, err error) *toolgen.Result {
 	var result *toolgen.Result
-	if err == nil {
-		result = c.answer.Result
-	} else {
-		result = &toolgen.Result{Failure: c.failure(err)}
+	request := &b.Request
+	switch {
+	case err != nil:
+		result = &toolgen.Result{Failure: b.failure(err)}
+	case b.Each != nil:
+		result = b.join()
+		request = &Request{Note: b.Note, Window: toolgen.Window{MaxChars: b.Window.MaxChars}}
+	default:
+		result = b.calls[0].result
+		request = &b.calls[0].Request
 	}
-	r.offerPage(ctx, c, result)
-	result = c.Truncate(result)
-	r.Users.Audit(record, result)
+	r.spareYes(ctx, b, result)
+	r.offerPage(ctx, b, result)
+	result = request.Truncate(result)
+	if err != nil || b.Each == nil {
+		r.Users.Audit(b.record(ctx, 0), result)
+	}
 	return result
+}
+
+// record begins the audit record of the call with this index, which need not have been built.
+func (b *batch) record(ctx context.Context, i int) account.Record {
+	record := account.Record{Time: b.began, User: account.UserOf(ctx), Capability: b.Name}
+	if b.Site != nil {
+		record.Site = b.Site.Name
+	}
+	if b.entry != nil {
+		record.Capability = b.entry.ID()
+	}
+	if i < len(b.calls) {
+		record.RequestID = b.calls[i].request.ID
+	}
+	return record
 }
 
 // Truncate adds the request's note to a result, and cuts that to the request's window.
@@ -203,16 +252,16 @@ func (r *Request) Fail(err error) *toolgen.Result {
 }
 
 // failure words the error of a call that has no reply to show, with no secret in it.
-func (c *call) failure(err error) *toolgen.Failure {
+func (b *batch) failure(err error) *toolgen.Failure {
 	failure := account.FailureOf(err)
-	if errors.Is(err, tasks.ErrPanic) && c.request != nil && !c.request.ReadOnly() {
+	if errors.Is(err, tasks.ErrPanic) && !b.reads() {
 		failure = toolgen.Fail(toolgen.OutcomeUnknown, "The outcome is unknown: %v.", err)
 	}
 	var secrets secret.Set
-	if c.Site != nil {
-		secrets = c.Site.Secrets.Clone()
+	if b.Site != nil {
+		secrets = b.Site.Secrets.Clone()
 	}
-	if c.request != nil {
+	for _, c := range b.calls {
 		secrets.AddCredentials(c.request.Passwords...)
 	}
 	return &toolgen.Failure{Code: failure.Code, Message: secrets.Text(failure.Message)}

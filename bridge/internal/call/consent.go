@@ -1,9 +1,11 @@
 package call
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
@@ -31,110 +33,136 @@ var (
 	ErrDismissed = errors.New("the question was dismissed")
 )
 
-// consent returns nil if the call may be sent. offerPage adds the approval page to a refusal.
-func (r *Runner) consent(ctx context.Context, u *account.User, c *call) error {
-	if c.tool.ReadOnly() || c.Site.Config.Consent == site.ConsentOff {
+// consent returns nil if the calls may be sent. offerPage adds the approval page to a refusal.
+func (r *Runner) consent(ctx context.Context, u *account.User, b *batch) error {
+	if b.reads() || b.Site.Config.Consent == site.ConsentOff {
 		return nil
 	}
 	// Even a tool that needs no consent must not send what the user has refused under another name.
-	noStands, err := r.Links.NoStands(ctx, c.request.GistOfArguments)
+	noStands, err := r.Links.NoStands(ctx, b.gists)
 	if err != nil {
 		return r.Users.StoreFailure(err, "Nothing was sent.")
 	}
-	if !noStands && !c.tool.NeedsConsent {
+	if !noStands && !b.needsConsent() {
 		return nil
 	}
-	now, err := u.At(c.Site).Load(ctx, c.request.Catalog)
+	p, err := newPresenter(ctx, u, b)
 	if err != nil {
 		return err
 	}
-	c.request.Account = now.Account()
+	if err := p.checkFits(); err != nil {
+		return err
+	}
+	for _, c := range b.calls {
+		c.request.Account = p.snapshot.Account()
+	}
 	var waiting link.Decision
-	if r.Links.Base != nil || c.ForModel { // a command in a terminal takes no yes that was meant for an assistant
-		waiting, err = r.Links.TakeAnswer(ctx, c.subject(link.Approval), now)
+	if r.Links.Base != nil || b.ForModel { // a command in a terminal takes no yes that was meant for an assistant
+		waiting, err = r.Links.TakeAnswer(ctx, b.subject(link.Approval), p.snapshot)
 	}
 	switch {
 	case err != nil:
 		return r.Users.StoreFailure(err, "Nothing was sent.")
 	case waiting.Outcome == link.Declined: // on a page that did not record it
-		return r.take(ctx, c, link.Declined)
+		return r.take(ctx, b, link.Declined)
 	case waiting.Outcome == link.Approved && !noStands:
-		c.yes = waiting
+		b.yes = waiting
 		return nil
-	case c.Consent.Ask != nil:
-		return r.ask(ctx, u, c, noStands)
+	case b.Consent.Ask != nil:
+		return r.ask(ctx, p, noStands)
 	case noStands:
-		return c.declined()
+		return b.declined()
 	}
-	return r.withoutQuestion(ctx, c)
+	return r.withoutQuestion(ctx, b)
 }
 
+func (b *batch) needsConsent() bool {
+	return slices.ContainsFunc(b.calls, func(c *call) bool { return c.request.Tool.NeedsConsent })
+}
+
+// fingerprint is what a yes is for: these very requests, in this order.
+func (b *batch) fingerprint() []byte {
+	var prints [][]byte
+	for _, c := range b.calls {
+		prints = append(prints, c.request.Fingerprint())
+	}
+	return bytes.Join(prints, []byte("\n"))
+}
+
+// gists are what a no is for: each of the requests, alone or in any list.
+func (b *batch) gists() (gists [][]byte) {
+	for _, c := range b.calls {
+		gists = append(gists, c.request.Gists()...)
+	}
+	return gists
+}
+
+// siteAccount is the one that the user is asked about.
+func (b *batch) siteAccount() string { return b.calls[0].request.Account }
+
 // ask puts the question to the user through their client.
-func (r *Runner) ask(ctx context.Context, u *account.User, c *call, noStands bool) error {
-	question, err := r.newQuestion(ctx, u, c)
+func (r *Runner) ask(ctx context.Context, p *presenter, noStands bool) error {
+	b := p.batch
+	question, err := r.newQuestion(ctx, p)
 	if err != nil {
 		return err
 	}
-	switch yes, err := c.Consent.Ask(ctx, question); {
+	switch yes, err := b.Consent.Ask(ctx, question); {
 	case errors.Is(err, ErrDismissed) && noStands:
-		return c.declined()
+		return b.declined()
 	case errors.Is(err, ErrDismissed):
-		return r.unanswered(ctx, "The question about "+c.tool.Name+" was dismissed, not answered.",
+		return r.unanswered(ctx, "The question about "+b.tool.Name+" was dismissed, not answered.",
 			"If this client has no one to show questions to, the user must use one that has, or change the setting `consent`.")
 	case err != nil:
 		return err
 	case yes:
-		return r.take(ctx, c, link.Approved)
+		return r.take(ctx, b, link.Approved)
 	}
-	c.justDeclined = true
-	return r.take(ctx, c, link.Declined)
+	b.justDeclined = true
+	return r.take(ctx, b, link.Declined)
 }
 
 // take records an answer that the user has just given.
-func (r *Runner) take(ctx context.Context, c *call, outcome link.Outcome) error {
-	err := r.Links.Record(context.WithoutCancel(ctx), c.request.GistOfArguments(), outcome)
-	if gist := c.request.GistAsRequest(); gist != nil && err == nil {
-		err = r.Links.Record(context.WithoutCancel(ctx), gist, outcome)
-	}
-	switch {
+func (r *Runner) take(ctx context.Context, b *batch, outcome link.Outcome) error {
+	switch err := r.Links.Record(context.WithoutCancel(ctx), b.gists(), outcome); {
 	case err != nil && outcome == link.Approved:
 		return r.Users.StoreFailure(err, "Nothing was sent.")
 	case err != nil:
 		_ = r.Users.StoreFailure(err, "") // it is logged, and the no matters more to the model
-		return c.declined()
+		return b.declined()
 	case outcome == link.Declined:
-		return c.declined()
+		return b.declined()
 	}
-	c.yes = link.Decision{Outcome: link.Approved, Account: c.request.Account, At: time.Now().UTC()}
+	b.yes = link.Decision{Outcome: link.Approved, Account: b.siteAccount(), At: time.Now().UTC()}
 	return nil
 }
 
-// spareYes puts back the yes of a call that the site turned away for want of a sign-in.
-func (r *Runner) spareYes(ctx context.Context, c *call) {
-	if c.yes.Outcome != link.Approved || !c.ForModel || !c.answer.TurnedAway() {
+// spareYes puts back a yes if the site turned its first call away for want of a sign-in.
+func (r *Runner) spareYes(ctx context.Context, b *batch, result *toolgen.Result) {
+	if b.yes.Outcome != link.Approved || !b.ForModel || !b.calls[0].answer.TurnedAway() {
 		return
 	}
-	yes := link.Decision{Outcome: link.Approved, Account: cmp.Or(c.yes.Account, c.request.Account), At: c.yes.At}
-	c.yesSpared = r.Links.PutBack(context.WithoutCancel(ctx), c.subject(link.Approval), yes) == nil // or else the user is asked again
-	if c.yesSpared {
-		c.answer.Result.AddNote("The user's approval still holds for this very call, once they have signed in.")
+	yes := link.Decision{Outcome: link.Approved, Account: cmp.Or(b.yes.Account, b.siteAccount()), At: b.yes.At}
+	b.yesSpared = r.Links.PutBack(context.WithoutCancel(ctx), b.subject(link.Approval), yes) == nil // or else the user is asked again
+	if b.yesSpared {
+		result.AddNote("The user's approval still holds for this very call, once they have signed in.")
 	}
 }
 
 // withoutQuestion decides a call whose client cannot show a question.
-func (r *Runner) withoutQuestion(ctx context.Context, c *call) error {
-	switch name := c.tool.Name; {
-	case !c.ForModel:
+func (r *Runner) withoutQuestion(ctx context.Context, b *batch) error {
+	switch name := b.tool.Name; {
+	case !b.ForModel:
 		return r.unanswered(ctx, name+" needs consent, and there is no one to ask.", "")
-	case c.Consent.Invite != nil && r.Links.Offered(ctx):
+	case b.Consent.Invite != nil && r.Links.Offered(ctx):
 		return r.unanswered(ctx, name+" needs the user's consent.", "")
-	case c.Site.Config.Consent == site.ConsentRequire:
+	case b.Site.Config.Consent == site.ConsentRequire:
 		return r.unanswered(ctx, name+" needs the user's consent, and this client cannot ask for it.",
 			"Use a client that supports elicitation, or change the setting `consent: require`.")
-	case c.tool.IsPageTool(): // which reaches a whole site, and the host may have approved for good
+	case b.tool.IsPageTool(): // which reaches a whole site, and the host may have approved for good
 		return r.unanswered(ctx, name+" needs the user's consent, and this client cannot ask for it.",
 			"Use a client that supports elicitation, or turn the bridge's pages on.")
-	case c.Consent.HostPrompts:
+	case b.Consent.HostPrompts:
 		return nil
 	default: // the host may have approved aura_call for good
 		return r.unanswered(ctx, name+" needs the user's consent, which this client cannot ask for through aura_call.",
@@ -150,7 +178,7 @@ func (r *Runner) unanswered(ctx context.Context, reason, otherWay string) error 
 	return toolgen.Fail(toolgen.ConsentNeeded, "%s Nothing was sent. %s", reason, otherWay)
 }
 
-func (c *call) declined() error {
+func (b *batch) declined() error {
 	return toolgen.Fail(toolgen.Declined,
-		"The user did not approve %s, so nothing was sent. Do not try it again unless they ask.", c.tool.Name)
+		"The user did not approve %s, so nothing was sent. Do not try it again unless they ask.", b.tool.Name)
 }

@@ -28,11 +28,10 @@ type download struct {
 
 // newDownload returns nil if the call's reply is not to be saved as it came.
 func (c *call) newDownload(folder files.Folder) *download {
-	switch {
-	case c.request.Role != site.NoRole || c.tool.Capability.Credentials != nil: // its tokens must be taken out
+	switch t := c.request.Tool; {
+	case t.Role != site.NoRole || t.Capability.Credentials != nil: // its tokens must be taken out
 		return nil
-	case c.request.IsGraphQL() || c.tool.IsPageTool() && !c.tool.ReadOnly() &&
-		c.Output != nil: // only its body says whether it is a success
+	case c.request.IsGraphQL(), t.IsPageTool() && !t.ReadOnly() && c.Output != nil: // only its body says whether it is a success
 		return nil
 	case c.Output != nil && !c.narrows():
 		return &download{to: c.Output}

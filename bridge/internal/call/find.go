@@ -11,28 +11,28 @@ import (
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// find sets a call's site and entry, and returns the catalog that has the entry.
-func (r *Runner) find(ctx context.Context, user string, c *call) (*site.Catalog, error) {
-	siteNamed := c.Site != nil
-	c.Site = cmp.Or(c.Site, r.Sites.Current().Owner(c.Name))
-	if c.Site == nil {
-		return nil, r.noSuchTool(user, c.Request)
+// find sets a batch's site and entry, and returns the catalog that has the entry.
+func (r *Runner) find(ctx context.Context, user string, b *batch) (*site.Catalog, error) {
+	siteNamed := b.Site != nil
+	b.Site = cmp.Or(b.Site, r.Sites.Current().Owner(b.Name))
+	if b.Site == nil {
+		return nil, r.noSuchTool(user, b.Request)
 	}
 	// The last good manifest may be behind the site, so a miss waits for the first fetch.
-	for _, load := range []func(context.Context) (*site.Catalog, error){c.Site.Ready, c.Site.Fetched} {
+	for _, load := range []func(context.Context) (*site.Catalog, error){b.Site.Ready, b.Site.Fetched} {
 		catalog, err := load(ctx)
 		if err != nil {
 			return nil, err
 		}
-		c.entry = catalog.ByName[c.Name]
+		b.entry = catalog.ByName[b.Name]
 		if siteNamed {
-			c.entry = cmp.Or(catalog.ByID[c.Name], c.entry, catalog.ByName[c.Site.Prefix+c.Name])
+			b.entry = cmp.Or(catalog.ByID[b.Name], b.entry, catalog.ByName[b.Site.Prefix+b.Name])
 		}
-		if c.entry != nil {
+		if b.entry != nil {
 			return catalog, nil
 		}
 	}
-	return nil, r.noSuchTool(user, c.Request)
+	return nil, r.noSuchTool(user, b.Request)
 }
 
 func (r *Runner) noSuchTool(user string, request Request) error {
@@ -50,13 +50,13 @@ func (r *Runner) noSuchTool(user string, request Request) error {
 	return toolgen.Fail(toolgen.NotAllowed, "%s", message)
 }
 
-// permit returns a call's tool, if the user may run it in this way.
-func (r *Runner) permit(user string, c *call) (*site.Tool, error) {
-	if !c.Site.Serves(user) {
-		return nil, c.Site.NotServed()
+// permit returns a batch's tool, if the user may run it in this way.
+func (r *Runner) permit(user string, b *batch) (*site.Tool, error) {
+	if !b.Site.Serves(user) {
+		return nil, b.Site.NotServed()
 	}
-	t, err := c.entry.Usable()
-	if err != nil || !c.ReadOnly || t.MayRead() {
+	t, err := b.entry.Usable()
+	if err != nil || !b.ReadOnly || t.MayRead() {
 		return t, err
 	}
 	way := "by its own name, or through aura_call"

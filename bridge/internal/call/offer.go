@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,21 +47,23 @@ type offer struct {
 	ask, advice string
 	// repeatable is set if the call may be made again by itself, once the user has finished on the page.
 	repeatable bool
-	issue      func(context.Context, *call) (*link.Link, error)
+	issue      func(context.Context, *batch) (*link.Link, error)
 }
 
 // offerFor returns nil if no page would help.
-func (r *Runner) offerFor(c *call, user string, result *toolgen.Result) *offer {
+func (r *Runner) offerFor(b *batch, user string, result *toolgen.Result) *offer {
+	failed := max(0, slices.IndexFunc(b.calls, (*call).failed))
+	c := b.calls[failed]
 	switch code := result.Failure.Code; {
-	case code == toolgen.ConsentNeeded:
+	case code == toolgen.ConsentNeeded && failed == 0: // or else a part of the list has been done
 		return &offer{
-			ask: fmt.Sprintf("Open this page to approve or decline %s on %s.", c.tool.Name, c.Site.Name),
+			ask: fmt.Sprintf("Open this page to approve or decline %s on %s.", b.tool.Name, b.Site.Name),
 			advice: "Give the user the link in url, and do not open it yourself. " +
 				"When they have approved there, make this very call again, and it runs once.",
-			repeatable: c.Consent.Ask == nil, // or else they have just been asked
+			repeatable: b.Consent.Ask == nil, // or else they have just been asked
 			issue:      r.issueApproval,
 		}
-	case code == toolgen.Declined && !c.justDeclined:
+	case code == toolgen.Declined && !b.justDeclined:
 		return &offer{
 			advice: "If they change their mind, they can approve it at the link in url. Do not open it yourself.", issue: r.issueApproval,
 		}
@@ -68,12 +71,12 @@ func (r *Runner) offerFor(c *call, user string, result *toolgen.Result) *offer {
 		return nil
 	case code == toolgen.SignedOut:
 		return &offer{
-			ask: fmt.Sprintf("Open this page to sign in to %s. Your assistant will not see what you enter.", c.Site.Name),
+			ask: fmt.Sprintf("Open this page to sign in to %s. Your assistant will not see what you enter.", b.Site.Name),
 			advice: "The best way is the link in url, which needs no terminal and no password in the chat. " +
 				"Give it to the user, do not open it yourself, and go on when they have signed in.",
 			// A write that was redirected may have been carried out.
-			repeatable: c.request.Role == site.NoRole && (c.tool.ReadOnly() || c.answer.TurnedAway()) &&
-				(!c.tool.NeedsConsent || c.yesSpared),
+			repeatable: b.tool.Role == site.NoRole && (b.reads() || failed == 0 && c.answer.TurnedAway()) &&
+				(!b.needsConsent() || b.yesSpared),
 			issue: r.issueSignIn,
 		}
 	case c.answer.MayWantSignIn():
@@ -83,23 +86,23 @@ func (r *Runner) offerFor(c *call, user string, result *toolgen.Result) *offer {
 }
 
 // offerPage adds a page to a failure that the user can mend there.
-func (r *Runner) offerPage(ctx context.Context, c *call, result *toolgen.Result) {
-	if result.Failure == nil || c.request == nil || ctx.Err() != nil {
+func (r *Runner) offerPage(ctx context.Context, b *batch, result *toolgen.Result) {
+	if result.Failure == nil || b.calls == nil || ctx.Err() != nil {
 		return
 	}
-	o := r.offerFor(c, account.UserOf(ctx), result)
+	o := r.offerFor(b, account.UserOf(ctx), result)
 	if o == nil || !r.Links.Offered(ctx) {
 		return
 	}
-	switch l, err := o.issue(ctx, c); {
+	switch l, err := o.issue(ctx, b); {
 	case errors.Is(err, link.ErrFull):
 		o.advice = fmt.Sprintf("There is no page for this now, as %v. Try again in a few minutes.", err)
 	case err != nil:
 		o.advice = r.Users.StoreFailure(err, "So there is no page for this now.").Message
 	default:
 		result.URL = r.Links.URL(ctx, l)
-		if o.repeatable && c.Consent.Invite != nil {
-			c.Consent.Invite(&Invitation{URL: result.URL, Text: o.ask, links: r.Links, id: l.ID})
+		if o.repeatable && b.Consent.Invite != nil {
+			b.Consent.Invite(&Invitation{URL: result.URL, Text: o.ask, links: r.Links, id: l.ID})
 		}
 	}
 	result.Failure = toolgen.Fail(result.Failure.Code, "%s %s", result.Failure.Message, o.advice)
@@ -126,44 +129,44 @@ func subjectAt(catalog *site.Catalog, kind link.Kind) link.Subject {
 	return link.Subject{Kind: kind, Site: catalog.Site.Name, Origin: weburl.Origin(catalog.Base)}
 }
 
-func (c *call) subject(kind link.Kind) link.Subject {
-	subject := subjectAt(c.request.Catalog, kind)
+func (b *batch) subject(kind link.Kind) link.Subject {
+	subject := subjectAt(b.calls[0].request.Catalog, kind)
 	if kind == link.Approval {
-		subject.Tool = c.tool.Name
-		subject.Request = c.request.Fingerprint()
+		subject.Tool = b.tool.Name
+		subject.Request = b.fingerprint()
 	}
 	return subject
 }
 
 // issueSignIn keeps a refused read with its link, as the best proof of a sign-in.
-func (r *Runner) issueSignIn(ctx context.Context, c *call) (*link.Link, error) {
-	draft := link.Draft{Subject: c.subject(link.SignIn), Client: c.Consent.Client}
-	if c.request.Retried() && len(c.Arguments) <= maxReadBytes {
-		draft.Background.Refused = &site.Read{ID: c.tool.ID(), Arguments: c.Arguments}
+func (r *Runner) issueSignIn(ctx context.Context, b *batch) (*link.Link, error) {
+	draft := link.Draft{Subject: b.subject(link.SignIn), Client: b.Consent.Client}
+	if c := b.calls[0]; c.request.Retried() && len(c.Arguments) <= maxReadBytes {
+		draft.Background.Refused = &site.Read{ID: b.tool.ID(), Arguments: c.Arguments}
 	}
 	return r.Links.Issue(ctx, draft)
 }
 
 // issueApproval keeps the request's text with its link. A page has room for much that a question would shorten.
-func (r *Runner) issueApproval(ctx context.Context, c *call) (*link.Link, error) {
-	draft := link.Draft{Subject: c.subject(link.Approval), Client: c.Consent.Client}
-	draft.Background.Gist = c.request.GistOfArguments()
+func (r *Runner) issueApproval(ctx context.Context, b *batch) (*link.Link, error) {
+	draft := link.Draft{Subject: b.subject(link.Approval), Client: b.Consent.Client}
+	draft.Background.Gists = b.gists()
 	err := r.Users.Do(ctx, func(u *account.User) error {
-		p, err := newPresenter(ctx, u.At(c.Site), c.request)
+		p, err := newPresenter(ctx, u, b)
 		if err != nil {
 			return err
 		}
-		summary, shown, err := p.present(ctx)
+		shown, err := p.showBriefly()
 		if err != nil {
 			return err
 		}
 		draft.Account = p.snapshot.Account()
-		draft.Background.Summary = summary
+		draft.Background.Summary = p.summarize()
 		draft.Detail = []byte(shown)
-		if !strings.Contains(shown, " more characters)") {
+		if len(b.calls) > 1 || !strings.Contains(shown, " more characters)") {
 			return nil
 		}
-		whole, err := p.show(ctx, false)
+		whole, err := p.showExactly(ctx)
 		if len(whole) <= maxPageBytes {
 			draft.Detail = []byte(whole)
 		}

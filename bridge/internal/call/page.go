@@ -2,6 +2,7 @@ package call
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -29,15 +30,15 @@ type pageView struct {
 }
 
 // build makes a call's request. That of submit is bound to the sign-in that its form was seen with.
-func (r *Runner) build(ctx context.Context, u *account.User, catalog *site.Catalog, c *call) (*site.Request, error) {
-	if !c.tool.Submits() {
-		return catalog.Build(c.tool, c.Arguments)
+func (r *Runner) build(ctx context.Context, u *account.User, catalog *site.Catalog, t *site.Tool, arguments json.RawMessage) (*site.Request, error) {
+	if !t.Submits() {
+		return catalog.Build(t, arguments)
 	}
-	now, err := u.At(c.Site).Load(ctx, catalog)
+	now, err := u.At(catalog.Site).Load(ctx, catalog)
 	if err != nil {
 		return nil, err
 	}
-	request, err := catalog.BuildSubmit(c.tool, c.Arguments, func(id string) (site.SeenForm, error) {
+	request, err := catalog.BuildSubmit(t, arguments, func(id string) (site.SeenForm, error) {
 		return r.shelf(u.Name, catalog, now).find(ctx, id)
 	})
 	if err != nil {

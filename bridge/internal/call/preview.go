@@ -12,116 +12,149 @@ import (
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
-	"github.com/aura-mcp/aura-mcp/bridge/internal/link"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
 	"github.com/aura-mcp/aura-mcp/internal/base/secret"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/session"
+	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// A question shows this much of any one text, and of the whole.
 const (
+	// A question about one request shows this much of any one text, and of the whole.
 	maxValueShown    = 500
 	maxQuestionChars = 4000
+	// maxListBytes bounds the requests of a list, which are never shortened.
+	maxListBytes = 16 << 10
 )
 
 // Preview returns the HTTP request that Run would send, as text with its secrets masked. An error is a *[toolgen.Failure].
 func (r *Runner) Preview(ctx context.Context, request Request) (shown string, err error) {
-	c := &call{Request: request}
-	defer c.close()
+	b := &batch{Request: request}
+	defer b.close()
 	err = r.Users.Do(ctx, func(u *account.User) (err error) {
-		if err := r.plan(ctx, u, c); err != nil {
+		if err := r.plan(ctx, u, b); err != nil {
 			return err
 		}
-		p, err := newPresenter(ctx, u.At(c.Site), c.request)
+		p, err := newPresenter(ctx, u, b)
 		if err != nil {
 			return err
 		}
-		shown, err = p.show(ctx, false)
+		shown, err = p.showExactly(ctx)
 		return err
 	})
 	if err != nil {
-		return "", c.failure(err)
+		return "", b.failure(err)
 	}
 	return shown, nil
 }
 
-// presenter shows one request to a person, with none of its session's secrets.
+// presenter shows a batch's requests to a person, with none of its session's secrets.
 type presenter struct {
 	account  *account.Account
-	request  *site.Request
+	batch    *batch
 	snapshot *session.Snapshot
 	secrets  secret.Set
 }
 
-func newPresenter(ctx context.Context, a *account.Account, r *site.Request) (*presenter, error) {
-	snapshot, err := a.Load(ctx, r.Catalog)
+func newPresenter(ctx context.Context, u *account.User, b *batch) (*presenter, error) {
+	a := u.At(b.Site)
+	snapshot, err := a.Load(ctx, b.calls[0].request.Catalog)
 	if err != nil {
 		return nil, err
 	}
-	p := &presenter{account: a, request: r, snapshot: snapshot, secrets: a.Secrets(snapshot)}
-	p.secrets.AddCredentials(r.Passwords...)
+	p := &presenter{account: a, batch: b, snapshot: snapshot, secrets: a.Secrets(snapshot)}
+	for _, c := range b.calls {
+		p.secrets.AddCredentials(c.request.Passwords...)
+	}
 	return p, nil
 }
 
-// present returns what a person is asked about: the request in words, and as brief text.
-func (p *presenter) present(ctx context.Context) (summary link.Summary, shown string, err error) {
-	shown, err = p.show(ctx, true)
-	return summarize(p.request, &p.secrets), shown, err
+// checkFits refuses a list that a person cannot be shown whole, as a yes would cover what they have not seen.
+func (p *presenter) checkFits() error {
+	if len(p.batch.calls) == 1 {
+		return nil
+	}
+	shown, err := p.showBriefly()
+	if len(shown) > maxListBytes {
+		return toolgen.Fail(toolgen.TooLarge, "The user must be shown all of these calls, and they take %d KiB, past the limit of %d KiB. "+
+			"Nothing was sent. Send fewer at a time.", len(shown)>>10+1, maxListBytes>>10)
+	}
+	return err
 }
 
-// show writes out the request for a person, with no secret in it. brief is for a question.
-func (p *presenter) show(ctx context.Context, brief bool) (string, error) {
-	r := p.request
+// showBriefly writes out the requests without their usual headers. One request alone is shortened if it is long.
+func (p *presenter) showBriefly() (string, error) {
+	alone := len(p.batch.calls) == 1
+	var parts []string
+	for _, c := range p.batch.calls {
+		request, err := c.request.Shown()
+		if err != nil {
+			return "", err
+		}
+		body := p.briefBody(c.request, request)
+		if alone {
+			body = abridge(body)
+		}
+		for _, plain := range []string{"Accept", "Content-Type", "Origin", "Referer"} {
+			delete(request.Header, plain)
+		}
+		parts = append(parts, p.write(c.request, request, body))
+	}
+	if alone {
+		return cutSaying(parts[0], maxQuestionChars), nil
+	}
+	for i := range parts {
+		parts[i] = fmt.Sprintf("%d. %s", i+1, strings.ReplaceAll(strings.Replace(parts[i], "\n\n", "\n", 1), "\n", "\n    "))
+	}
+	return strings.Join(parts, "\n"), nil
+}
+
+// showExactly writes out the first request as it will be sent.
+func (p *presenter) showExactly(ctx context.Context) (string, error) {
+	r := p.batch.calls[0].request
 	request, err := r.Shown()
 	if err != nil {
 		return "", err
 	}
-	body := showBody(r, request, &p.secrets, brief)
-	if brief {
-		for _, plain := range []string{"Accept", "Content-Type", "Origin", "Referer"} {
-			delete(request.Header, plain)
-		}
-	} else {
-		sent, err := p.account.Preview(ctx, r)
-		if err != nil {
-			return "", err
-		}
-		showAdditions(request, r.Request, sent)
+	body := p.exactBody(r, request)
+	sent, err := p.account.Preview(ctx, r)
+	if err != nil {
+		return "", err
 	}
+	showAdditions(request, r.Request, sent)
+	return p.write(r, request, body), nil
+}
+
+// write makes text of shown, which is r as its masked arguments make it, and of its body.
+func (p *presenter) write(r *site.Request, shown *aura.Request, body string) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s %s", request.Method, request.URL)
-	for _, name := range slices.Sorted(maps.Keys(request.Header)) {
-		fmt.Fprintf(&b, "\n%s: %s", name, request.Header.Get(name))
+	fmt.Fprintf(&b, "%s %s", shown.Method, shown.URL)
+	for _, name := range slices.Sorted(maps.Keys(shown.Header)) {
+		fmt.Fprintf(&b, "\n%s: %s", name, shown.Header.Get(name))
 	}
 	for i, digest := range r.Digests {
 		fmt.Fprintf(&b, "\nSends %s, SHA-256 %s", describeUpload(r.Files[i].Path, r.Uploads[i]), digest)
 	}
-	shown := p.secrets.Text(b.String())
+	written := p.secrets.Text(b.String())
 	if body != "" {
-		shown += "\n\n" + body
+		written += "\n\n" + body
 	}
-	shown = text.Reveal(strings.ReplaceAll(shown, secret.InReply, secret.Mask))
-	if brief {
-		shown = cutSaying(shown, maxQuestionChars)
-	}
-	return shown, nil
+	return text.Reveal(strings.ReplaceAll(written, secret.InReply, secret.Mask))
 }
 
-// showBody writes out the body of shown, which is r as its masked arguments make it.
-// A question gives the arguments in place of a body that is not JSON, as they are easier to read.
-func showBody(r *site.Request, shown *aura.Request, secrets *secret.Set, brief bool) string {
-	body, isJSON := jsondoc.Compact(shown.Body)
-	switch {
-	case shown.Body == nil:
-		return ""
-	case brief && isJSON:
-		return string(abridge(secrets.JSON(body)))
-	case brief && (!r.Tool.IsPageTool() || r.Submission != nil):
-		return string(abridge(secrets.JSON(r.Masked)))
-	case isJSON:
-		return string(secrets.JSON(body))
+// briefBody gives the arguments in place of a body that is not JSON, as they are easier to read.
+func (p *presenter) briefBody(r *site.Request, shown *aura.Request) string {
+	_, isJSON := jsondoc.Compact(shown.Body)
+	if shown.Body == nil || isJSON || r.Tool.IsPageTool() && r.Submission == nil {
+		return p.exactBody(r, shown)
+	}
+	return string(p.secrets.JSON(r.Masked))
+}
+
+func (p *presenter) exactBody(r *site.Request, shown *aura.Request) string {
+	if body, isJSON := jsondoc.Compact(shown.Body); isJSON {
+		return string(p.secrets.JSON(body))
 	}
 	var b strings.Builder
 	done := 0
@@ -130,7 +163,7 @@ func showBody(r *site.Request, shown *aura.Request, secrets *secret.Set, brief b
 		done = file.Offset
 	}
 	b.Write(shown.Body[done:])
-	return strings.ReplaceAll(secrets.Text(b.String()), "\r\n", "\n")
+	return strings.ReplaceAll(p.secrets.Text(b.String()), "\r\n", "\n")
 }
 
 // plainHeaders are those that the bridge adds, and that cannot hold a secret.
@@ -157,13 +190,16 @@ func showAdditions(shown, built *aura.Request, sent *http.Request) {
 	}
 }
 
-// abridge shortens the long texts in a large body, so that none pushes the other fields out of sight.
-func abridge(body jsondoc.Raw) jsondoc.Raw {
+// abridge shortens the long texts in a large JSON body, so that none pushes the other fields out of sight.
+func abridge(body string) string {
 	if len(body) <= maxQuestionChars/2 {
 		return body
 	}
-	tree, _ := jsondoc.Parse(body)
-	return jsondoc.Marshal(jsondoc.MapStrings(tree, func(s string) string { return cutSaying(s, maxValueShown) }))
+	tree, err := jsondoc.Parse([]byte(body))
+	if err != nil {
+		return body
+	}
+	return string(jsondoc.Marshal(jsondoc.MapStrings(tree, func(s string) string { return cutSaying(s, maxValueShown) })))
 }
 
 func cutSaying(s string, limit int) string {

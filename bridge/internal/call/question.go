@@ -14,43 +14,44 @@ import (
 	"time"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
-	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
 )
 
 // QuestionLife is how long a question may wait for its answer.
 const QuestionLife = 5 * time.Minute
 
-// Question asks a user about one request.
+// Question asks a user about one request, or one list of them.
 //
 // An answer that comes with a later call could be made up or sent twice. So Issue
 // leaves a ticket in the store, and Spend takes it out, on any replica.
 type Question struct {
 	Tool, Text string
 
-	users   *account.Users
-	user    string
-	request *site.Request
+	users *account.Users
+	user  string
+	batch *batch
 }
 
-func (r *Runner) newQuestion(ctx context.Context, u *account.User, c *call) (*Question, error) {
-	p, err := newPresenter(ctx, u.At(c.Site), c.request)
+func (r *Runner) newQuestion(ctx context.Context, p *presenter) (*Question, error) {
+	b := p.batch
+	shown, err := p.showBriefly()
 	if err != nil {
 		return nil, err
 	}
-	summary, shown, err := p.present(ctx)
-	if err != nil {
-		return nil, err
-	}
+	summary := p.summarize()
 	var rows []string
 	for _, row := range summary.Rows {
 		rows = append(rows, row.Label+": "+row.Value)
 	}
+	what := "request"
+	if summary.Several {
+		what = "requests"
+	}
 	paragraphs := []string{
-		fmt.Sprintf("Allow this on %s? %s", c.Site.Name, summary.Action), summary.Description, strings.Join(rows, "\n"),
-		fmt.Sprintf("The request that %s will send:\n%s", c.tool.Name, shown),
+		fmt.Sprintf("Allow this on %s? %s", b.Site.Name, summary.Action), summary.Description, strings.Join(rows, "\n"),
+		fmt.Sprintf("The %s that %s will send:\n%s", what, b.tool.Name, shown),
 	}
 	paragraphs = slices.DeleteFunc(paragraphs, func(paragraph string) bool { return paragraph == "" })
-	return &Question{Tool: c.tool.Name, Text: strings.Join(paragraphs, "\n\n"), users: r.Users, user: u.Name, request: c.request}, nil
+	return &Question{Tool: b.tool.Name, Text: strings.Join(paragraphs, "\n\n"), users: r.Users, user: account.UserOf(ctx), batch: b}, nil
 }
 
 // ticket is a question that has not been answered. It is stored.
@@ -81,8 +82,7 @@ func (q *Question) Spend(ctx context.Context, nonce string) (spent bool, err err
 // store tells nothing about the request.
 func (q *Question) seal(nonce string) string {
 	mac := hmac.New(sha256.New, []byte(nonce))
-	r := q.request
-	_, _ = fmt.Fprintf(mac, "%q %q %q %s", q.user, r.Catalog.Site.Name, r.Account, r.Fingerprint())
+	_, _ = fmt.Fprintf(mac, "%q %q %q %s", q.user, q.batch.Site.Name, q.batch.siteAccount(), q.batch.fingerprint())
 	return hex.EncodeToString(mac.Sum(nil))
 }
 

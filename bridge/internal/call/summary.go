@@ -23,6 +23,42 @@ const (
 	maxRowChars         = 200
 )
 
+// summarize puts the requests in words. Of a list it gives once what all have in common, and then a row for each.
+func (p *presenter) summarize() link.Summary {
+	var all []link.Summary
+	for _, c := range p.batch.calls {
+		all = append(all, summarize(c.request, &p.secrets))
+	}
+	first := all[0]
+	if len(all) == 1 {
+		return first
+	}
+	list := link.Summary{Action: first.Action, Description: first.Description, Several: true}
+	differs := slices.ContainsFunc(all, func(s link.Summary) bool { return s.Action != first.Action || s.Description != first.Description })
+	if differs { // as forms may
+		list.Action = text.Label(p.batch.tool.ID())
+		list.Description = ""
+	}
+	list.Action += fmt.Sprintf(", %d times", len(all))
+	common := slices.DeleteFunc(slices.Clone(first.Rows), func(row link.Row) bool {
+		return slices.ContainsFunc(all, func(s link.Summary) bool { return !slices.Contains(s.Rows, row) })
+	})
+	list.Rows = slices.Clone(common)
+	for i, s := range all {
+		var parts []string
+		if differs {
+			parts = append(parts, s.Action)
+		}
+		for _, row := range s.Rows {
+			if !slices.Contains(common, row) {
+				parts = append(parts, row.Label+": "+row.Value)
+			}
+		}
+		list.Rows = append(list.Rows, link.Row{Label: fmt.Sprint("No. ", i+1), Value: cmp.Or(strings.Join(parts, "; "), "as above")})
+	}
+	return list
+}
+
 // summarize puts a request in words, with no secret in it.
 func summarize(r *site.Request, secrets *secret.Set) link.Summary {
 	if r.Submission != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/toolgen"
 )
 
-// maxUploads bounds the files that one call holds open.
+// maxUploads bounds the files that one batch holds open.
 const maxUploads = 100
 
 // folder is where the user's files for the site are, or empty. Only the owner has one: users of a server would share it.
@@ -26,11 +26,19 @@ func (c *call) folder(user string) files.Folder {
 	return files.Folder(c.Site.Config.Files)
 }
 
-// openUploads opens the files that the request names. The same open files are checked, hashed for consent, and sent.
-func (c *call) openUploads(ctx context.Context, folder files.Folder) error {
-	if n := len(c.request.Files); n > maxUploads {
+func (b *batch) checkFileCount() error {
+	n := 0
+	for _, c := range b.calls {
+		n += len(c.request.Files)
+	}
+	if n > maxUploads {
 		return toolgen.Fail(toolgen.TooLarge, "The call names %d files, more than the limit of %d. Nothing was sent.", n, maxUploads)
 	}
+	return nil
+}
+
+// openUploads opens the files that the request names. The same open files are checked, hashed for consent, and sent.
+func (c *call) openUploads(ctx context.Context, folder files.Folder) error {
 	var total int64
 	for _, file := range c.request.Files {
 		name := text.Line(file.Path, 200)
@@ -60,16 +68,16 @@ func (c *call) openUploads(ctx context.Context, folder files.Folder) error {
 func (c *call) checkUpload(ctx context.Context, upload files.Upload) error {
 	content := io.Reader(io.NewSectionReader(upload, 0, upload.Size()))
 	digest := sha256.New()
-	if c.tool.NeedsConsent {
+	if c.request.Tool.NeedsConsent {
 		content = io.TeeReader(content, digest)
 	}
 	err := files.Scan(ctx, content, upload.Size(), func(part []byte) error {
-		if !c.tool.ReadOnly() && secret.HoldsMask(part) {
+		if !c.request.Tool.ReadOnly() && secret.HoldsMask(part) {
 			return errMasked
 		}
 		return nil
 	})
-	if c.tool.NeedsConsent {
+	if c.request.Tool.NeedsConsent {
 		c.request.Digests = append(c.request.Digests, hex.EncodeToString(digest.Sum(nil)))
 	}
 	return err

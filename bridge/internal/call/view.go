@@ -14,10 +14,10 @@ func (r *Request) narrows() bool {
 // narrow applies the caller's view to the result, which is masked, and then what the config sets and the caller has not.
 func (c *call) narrow() {
 	asked := c.View
-	configured := shape.View{Markdown: c.tool.Markdown && !c.View.Markdown}
+	configured := shape.View{Markdown: c.request.Tool.Markdown && !c.View.Markdown}
 	asked.Pointer = c.Window.Pointer
 	if len(asked.Fields) == 0 {
-		configured.Fields = c.tool.Fields
+		configured.Fields = c.request.Tool.Fields
 	}
 	result := c.answer.Result
 	for i, view := range []shape.View{asked, configured} {

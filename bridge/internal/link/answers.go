@@ -27,10 +27,10 @@ type Decision struct {
 // Answer closes an approval link. Its results are those of [Links.Change].
 // A no is recorded first and lifted last, so that a failure in between errs towards it.
 func (s *Links) Answer(ctx context.Context, open *Link, outcome Outcome) (*Link, error) {
-	gist := open.Background().Gist // a link from a release that kept none has its no recorded by the next call
-	recordsNo := outcome == Declined && gist != nil
+	gists := open.Background().Gists // a link from a release that kept none has its no recorded by the next call
+	recordsNo := outcome == Declined && gists != nil
 	if recordsNo {
-		if err := s.Record(ctx, gist, Declined); err != nil {
+		if err := s.Record(ctx, gists, Declined); err != nil {
 			return nil, err
 		}
 	}
@@ -39,8 +39,8 @@ func (s *Links) Answer(ctx context.Context, open *Link, outcome Outcome) (*Link,
 		l.Delivered = recordsNo
 		return nil
 	})
-	if err == nil && outcome == Approved && gist != nil {
-		err = s.Record(ctx, gist, Approved)
+	if err == nil && outcome == Approved && gists != nil {
+		err = s.Record(ctx, gists, Approved)
 	}
 	return l, err
 }
@@ -74,8 +74,8 @@ func (s *Links) PutBack(ctx context.Context, subject Subject, yes Decision) erro
 
 const (
 	nosVersion = 1
-	// maxNos is kept by dropping the oldest. A person does not say no so often within Life.
-	maxNos = 1000
+	// maxNos is kept by dropping the oldest. Within Life, a person does not say no to so many, even fifty at a time.
+	maxNos = 5000
 )
 
 // nos is the stored form of the requests that a user has lately declined.
@@ -107,31 +107,36 @@ func (n nos) name(gist []byte) string {
 	return fmt.Sprintf("%.16x", mac.Sum(nil))
 }
 
-// NoStands reports whether the user has lately declined a request. gist is called only if they have declined any.
-func (s *Links) NoStands(ctx context.Context, gist func() []byte) (bool, error) {
+func (n nos) add(gist []byte) {
+	if len(n.Said) >= maxNos {
+		oldest := slices.MinFunc(slices.Collect(maps.Keys(n.Said)), func(a, b string) int { return n.Said[a].Compare(n.Said[b]) })
+		delete(n.Said, oldest)
+	}
+	n.Said[n.name(gist)] = time.Now().UTC()
+}
+
+// NoStands reports whether the user has lately declined any of some requests. gists is called only if they have declined any at all.
+func (s *Links) NoStands(ctx context.Context, gists func() [][]byte) (bool, error) {
 	stored, err := s.Store.Load(ctx, nosKey(ctx))
 	if stored == nil {
 		return false, err
 	}
 	n, err := decodeNos(stored)
-	_, stands := n.Said[n.name(gist())]
-	return stands, err
+	return slices.ContainsFunc(gists(), func(gist []byte) bool { return !n.Said[n.name(gist)].IsZero() }), err
 }
 
-// Record makes a no stand for a request, and a yes lift it.
-func (s *Links) Record(ctx context.Context, gist []byte, outcome Outcome) error {
+// Record makes a no stand for some requests, and a yes lift it.
+func (s *Links) Record(ctx context.Context, gists [][]byte, outcome Outcome) error {
 	return s.Store.Update(ctx, nosKey(ctx), Life, func(stored json.RawMessage) (json.RawMessage, error) {
 		n, err := decodeNos(stored)
 		if err != nil {
 			return nil, err
 		}
-		delete(n.Said, n.name(gist))
-		if len(n.Said) >= maxNos {
-			oldest := slices.MinFunc(slices.Collect(maps.Keys(n.Said)), func(a, b string) int { return n.Said[a].Compare(n.Said[b]) })
-			delete(n.Said, oldest)
-		}
-		if outcome == Declined {
-			n.Said[n.name(gist)] = time.Now().UTC()
+		for _, gist := range gists {
+			delete(n.Said, n.name(gist))
+			if outcome == Declined {
+				n.add(gist)
+			}
 		}
 		if len(n.Said) == 0 {
 			return nil, nil

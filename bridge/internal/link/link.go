@@ -93,9 +93,9 @@ type Draft struct {
 
 // Background is what a page must know of the call that led to it.
 type Background struct {
-	// Summary and Gist are those of the request to approve.
-	Summary Summary `json:"summary,omitzero"`
-	Gist    []byte  `json:"gist,omitempty"`
+	// Summary and Gists are those of the requests to approve.
+	Summary Summary  `json:"summary,omitzero"`
+	Gists   [][]byte `json:"gists,omitempty"`
 	// Refused is the read that wanted a sign-in, if it was a read.
 	Refused *site.Read `json:"refused,omitempty"`
 }
@@ -105,6 +105,8 @@ type Summary struct {
 	Action      string `json:"action"`
 	Description string `json:"description,omitempty"`
 	Rows        []Row  `json:"rows,omitempty"`
+	// Several is set if it is a list of requests.
+	Several bool `json:"several,omitempty"`
 }
 
 // Row is one of a request's arguments.

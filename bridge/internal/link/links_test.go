@@ -35,12 +35,12 @@ func TestANoAndAYesThatIsPutBackLastTenMinutes(t *testing.T) {
 		links := &Links{Store: store}
 		now, err := session.New(session.Options{Store: store, Site: &url.URL{}}).Load(ctx)
 		Must(t, err)
-		gist := func() []byte { return []byte("a request") }
+		gist := func() [][]byte { return [][]byte{[]byte("a request")} }
 		subject, said := Subject{Kind: Approval}, time.Now()
 		Must(t, links.Record(ctx, gist(), Declined))
 		for _, wait := range []time.Duration{Life - time.Second, time.Second} {
 			time.Sleep(wait)
-			Must(t, links.Record(ctx, []byte("another"), Declined))
+			Must(t, links.Record(ctx, [][]byte{[]byte("another")}, Declined))
 			Must(t, links.PutBack(ctx, subject, Decision{Outcome: Approved, At: said}))
 			stands, err := links.NoStands(ctx, gist)
 			Must(t, err)

@@ -14,16 +14,20 @@ const answerField = "answer"
 
 func (v *pageRequest) approvalPage() webpage.Page {
 	summary := v.Background().Summary
+	label, these := "The exact request", "this request"
+	if summary.Several {
+		label, these = "The exact requests", "these requests"
+	}
 	page := webpage.Page{
 		Title: cmp.Or(summary.Action, text.Label(v.Tool)), Quote: summary.Description,
 		Lead: "Your assistant wants to do this on " + v.Site + ", in your name. " +
 			"It may not be possible to undo. Nothing has been sent yet.",
 		Facts:   v.facts(webpage.Fact{Label: "Tool", Value: v.Tool}),
-		Details: webpage.Details{Label: "The exact request", Text: string(v.Detail())},
+		Details: webpage.Details{Label: label, Text: string(v.Detail())},
 		Form: v.form(
 			webpage.Button{Label: "Approve", Name: answerField, Value: string(link.Approved)},
 			webpage.Button{Label: "Decline", Name: answerField, Value: string(link.Declined)}),
-		Next: "If you approve, your assistant can send exactly this request, one time. " + v.timeLeft(),
+		Next: "If you approve, your assistant can send exactly " + these + ", one time. " + v.timeLeft(),
 	}
 	for _, row := range summary.Rows {
 		page.Rows = append(page.Rows, webpage.Fact(row))

@@ -84,6 +84,35 @@ func TestANoFromAQuestionStandsForAClientThatCannotAsk(t *testing.T) {
 	r.Connect().OK("drop", `{"id":"1"}`)
 }
 
+func TestAnApprovalOfAListIsForThatListAlone(t *testing.T) {
+	site, b := withDrop(t)
+	agent := b.Connect()
+	list := func(first, second int) string {
+		return fmt.Sprintf(`{"tool":"drop","each":[{"id":"%d"},{"id":"%d"}]}`, first, second)
+	}
+	page := b.open(agent.Fails("consent_needed", "aura_call", list(1, 2)).Link())
+	page.Is(200, "Drop, 2 times", "/posts/1", "/posts/2", "exactly these requests").Submit("Approve")
+	agent.Fails("consent_needed", "drop", `{"id":"1"}`)
+	agent.Fails("consent_needed", "aura_call", list(2, 1))
+	agent.OK("aura_call", list(1, 2))
+	b.open(agent.Fails("consent_needed", "aura_call", list(1, 2)).Link()).Submit("Decline")
+	agent.Fails("declined", "drop", `{"id":"2"}`)
+	Equal(t, len(site.Hits("")), 2)
+}
+
+func TestAYesToAListIsSpentOnceAPartOfItIsDone(t *testing.T) {
+	site, b := withDrop(t)
+	agent := b.Connect()
+	const list = `{"tool":"drop","each":[{"id":"1"},{"id":"2"}]}`
+	b.open(agent.Fails("consent_needed", "aura_call", list).Link()).Submit("Approve")
+	site.Handle("/posts/1", Respond(401, "{}"))
+	Contains(t, agent.Fails("signed_out", "aura_call", list).Note, "approval still holds")
+	site.Handle("/posts/1", Respond(200, "{}"))
+	site.Handle("/posts/2", Respond(401, "{}"))
+	Lacks(t, agent.Fails("signed_out", "aura_call", list).Note, "approval still holds")
+	agent.Fails("consent_needed", "aura_call", list)
+}
+
 func TestNewerLinksPushOutNoApproval(t *testing.T) {
 	site, b := withDrop(t)
 	drop := func(id int) *toolgen.Result { return b.call("", "drop", fmt.Sprintf(`{"id":"%d"}`, id)) }

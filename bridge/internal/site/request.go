@@ -91,17 +91,21 @@ func (r *Request) Fingerprint() []byte {
 // Gist is the same for two requests that differ only in the order of their query or their JSON, or in their files' content.
 func (r *Request) Gist() []byte { return gistOf(r.Request) }
 
-// GistOfArguments is the Gist that a tool's request has, in whatever way its arguments are written. It is what a user refuses.
-func (r *Request) GistOfArguments() []byte {
+// Gists are what a user refuses with a no to a tool's request: its Gist, in whatever way its arguments are written.
+// A form has a second one, which is that of the same call through the tool request, hidden fields and all.
+func (r *Request) Gists() [][]byte {
+	if r.Submission != nil {
+		return [][]byte{gistOf(r.gist), gistOf(plainRequest(r.Submission.Filled, r.Method, true))}
+	}
 	if r.gist != nil {
-		return gistOf(r.gist)
+		return [][]byte{gistOf(r.gist)}
 	}
 	arguments, _ := jsondoc.Parse(r.Arguments)
 	plain, err := r.Tool.Capability.NewRequest(r.Catalog.Base, jsondoc.Canonical(arguments))
 	if err != nil {
-		return r.Gist()
+		plain = r.Request
 	}
-	return gistOf(plain)
+	return [][]byte{gistOf(plain)}
 }
 
 func gistOf(r *aura.Request) []byte {

@@ -136,14 +136,6 @@ func concealed(f *htmlform.Form) *htmlform.Form {
 	return f
 }
 
-// GistAsRequest is the Gist of a submission as the tool request would send it, hidden fields and all. It is nil for another call.
-func (r *Request) GistAsRequest() []byte {
-	if r.Submission == nil {
-		return nil
-	}
-	return gistOf(plainRequest(r.Submission.Filled, r.Method, true))
-}
-
 // plainRequest returns a form as request would send it. Unless whole is set it has
 // only what a person sees, since each copy of a page has other hidden fields.
 func plainRequest(f *htmlform.Form, method string, whole bool) *aura.Request {
