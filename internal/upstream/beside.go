@@ -19,7 +19,7 @@ type beside struct {
 func (b beside) RoundTrip(r *http.Request) (*http.Response, error) {
 	c := b.client
 	if c.ca == "" || c.Allows(b.base, r.URL) {
-		return c.transport.RoundTrip(r)
+		return c.writes.RoundTrip(r)
 	}
 	transport, err := c.transportElsewhere()
 	if err != nil {
@@ -30,8 +30,10 @@ func (b beside) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // transportElsewhere returns a new transport that trusts the system's roots beside the site's own CA.
 func (c *Client) transportElsewhere() (*http.Transport, error) {
-	transport := c.transport.Clone()
+	transport := c.writes.Clone()
 	transport.DisableKeepAlives = true // such requests are few, and nothing would close the connection
+	// A resumed session would show the site's client certificate to another server of the same name.
+	transport.TLSClientConfig.ClientSessionCache = nil
 	if c.ca == "" {
 		return transport, nil
 	}

@@ -35,6 +35,8 @@ type Call struct {
 	// Base is the site's URL. Its origin and the API origins are the only ones allowed.
 	Base *url.URL
 	ID   string
+	// Read is set if the request changes nothing, and so may take a connection that has been idle for long.
+	Read bool
 	// User is the one whose share of memory the reply takes.
 	User string
 	// Credentials are the session's headers. They win over the config's, so a user who has a token acts as no one else.
@@ -76,11 +78,15 @@ func (c *Client) Do(ctx context.Context, call Call) (*Reply, error) {
 	if err != nil {
 		return nil, &Error{Cause: err}
 	}
+	transport := c.writes
+	if call.Read {
+		transport = c.reads
+	}
 	for hop, state := 0, ""; ; hop++ {
 		if len(call.Files) > 0 && request.Body != nil {
 			request.Body = io.NopCloser(moving{request.Body, timer, progress.NewMeter(ctx, "Uploading", request.ContentLength)})
 		}
-		response, delivered, err := c.roundTrip(request, timer.abort)
+		response, delivered, err := roundTrip(transport, request, timer.abort)
 		if err != nil {
 			return nil, c.fault(ctx, delivered.sent || hop > 0, err)
 		}

@@ -205,10 +205,7 @@ func TestTLS(t *testing.T) {
 	defer site.Close()
 	private, err := x509.MarshalPKCS8PrivateKey(site.TLS.Certificates[0].PrivateKey)
 	Must(t, err)
-	save := func(kind string, der []byte) string {
-		return WriteText(t, filepath.Join(t.TempDir(), "file.pem"), string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
-	}
-	cert, key := save("CERTIFICATE", site.Certificate().Raw), save("PRIVATE KEY", private)
+	cert, key := savePEM(t, "CERTIFICATE", site.Certificate().Raw), savePEM(t, "PRIVATE KEY", private)
 
 	_, fault := do(t, newClient(t, Options{}), "GET", site.URL)
 	Contains(t, fault, "certificate", "tls.ca")
@@ -219,4 +216,8 @@ func TestTLS(t *testing.T) {
 	Equal(t, fault, nil)
 	_, err = NewClient(Options{CA: key})
 	Contains(t, err, "holds no PEM certificate")
+}
+
+func savePEM(t *testing.T, kind string, der []byte) string {
+	return WriteText(t, filepath.Join(t.TempDir(), "file.pem"), string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
 }

@@ -25,9 +25,13 @@ import (
 
 const (
 	defaultTimeout = 30 * time.Second
+	// A model thinks for seconds between its calls, and a new connection costs two more round trips.
+	readIdleTimeout = 90 * time.Second
 	// Node's servers close an idle connection after 5 s. A write that crosses
 	// with that closing has an unknown outcome, so this side closes first.
-	idleTimeout = 4 * time.Second
+	writeIdleTimeout = 4 * time.Second
+	// tlsSessions is how many of a site's hosts can resume a TLS session.
+	tlsSessions = 8
 )
 
 // Options are a site's settings for HTTP.
@@ -49,8 +53,9 @@ type Options struct {
 
 // Client talks to one site.
 type Client struct {
-	transport  *http.Transport
-	ca         string // the path of the site's own roots, or empty
+	reads      *http.Transport
+	writes     *http.Transport // has its own connections, and shares the TLS sessions
+	ca         string          // the path of the site's own roots, or empty
 	headers    http.Header
 	query      url.Values
 	userAgent  []string
@@ -82,10 +87,16 @@ func NewClient(opts Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("tls: %w", err)
 	}
-	c.transport = &http.Transport{
+	c.reads = c.newTransport(opts, config, readIdleTimeout)
+	c.writes = c.newTransport(opts, config, writeIdleTimeout)
+	return c, nil
+}
+
+func (c *Client) newTransport(opts Options, config *tls.Config, idleTimeout time.Duration) *http.Transport {
+	transport := &http.Transport{
 		Proxy:                  proxyUnlessResent,
 		DialContext:            (&net.Dialer{KeepAlive: 30 * time.Second, Timeout: c.timeout}).DialContext,
-		TLSClientConfig:        config,
+		TLSClientConfig:        config.Clone(),
 		TLSHandshakeTimeout:    c.timeout,
 		ForceAttemptHTTP2:      true,
 		MaxIdleConnsPerHost:    256,
@@ -93,14 +104,14 @@ func NewClient(opts Options) (*Client, error) {
 		MaxResponseHeaderBytes: 1 << 20,
 	}
 	if opts.Dial != nil {
-		c.transport.DialContext = opts.Dial
-		c.transport.Proxy = nil
+		transport.DialContext = opts.Dial
+		transport.Proxy = nil
 	}
-	return c, nil
+	return transport
 }
 
 func tlsConfig(opts Options) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	config := &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(tlsSessions)}
 	if opts.CA != "" {
 		pem, err := os.ReadFile(opts.CA)
 		if err != nil {
@@ -122,7 +133,10 @@ func tlsConfig(opts Options) (*tls.Config, error) {
 }
 
 // Close drops idle connections.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+func (c *Client) Close() {
+	c.reads.CloseIdleConnections()
+	c.writes.CloseIdleConnections()
+}
 
 // Timeout is the longest that one request may take.
 func (c *Client) Timeout() time.Duration { return c.timeout }
@@ -136,7 +150,7 @@ func (c *Client) WithHeader(name, value string) *Client {
 }
 
 // Transport has the site's TLS and proxy settings. It adds none of the site's headers, and checks no origin.
-func (c *Client) Transport() http.RoundTripper { return c.transport }
+func (c *Client) Transport() http.RoundTripper { return c.writes }
 
 // Allows reports whether a request may go to u, for a site at base.
 func (c *Client) Allows(base, u *url.URL) bool {
@@ -175,7 +189,7 @@ type delivery struct {
 
 // roundTrip sends a request at most once.
 // HTTP/2 tries again on its other connections without asking for the proxy, and only abort stops that.
-func (c *Client) roundTrip(r *http.Request, abort context.CancelCauseFunc) (response *http.Response, d delivery, err error) {
+func roundTrip(over *http.Transport, r *http.Request, abort context.CancelCauseFunc) (response *http.Response, d delivery, err error) {
 	wrote := new(atomic.Bool)
 	trace := &httptrace.ClientTrace{
 		GotConn:      func(got httptrace.GotConnInfo) { d.peer = got.Conn.RemoteAddr() },
@@ -187,12 +201,15 @@ func (c *Client) roundTrip(r *http.Request, abort context.CancelCauseFunc) (resp
 		},
 	}
 	ctx := httptrace.WithClientTrace(context.WithValue(r.Context(), sentKey{}, wrote), trace)
-	transport := c.Transport()
+	transport := http.RoundTripper(over)
 	if wrap, ok := ctx.Value(middlewareKey{}).(Middleware); ok {
 		transport = wrap(transport)
 	}
 	response, err = transport.RoundTrip(r.WithContext(ctx))
 	d.sent = err == nil || wrote.Load()
+	if err != nil && d.sent { // the other idle connections are as likely to be dead, and a retry would meet them
+		over.CloseIdleConnections()
+	}
 	return response, d, err
 }
 

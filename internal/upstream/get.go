@@ -46,7 +46,7 @@ func (c *Client) Get(ctx context.Context, r DocumentRequest) (*Reply, error) {
 		maps.Copy(header, c.headers)
 		request.URL = c.withQuery(*r.URL)
 	}
-	response, err := c.transport.RoundTrip(request.WithContext(ctx))
+	response, err := c.reads.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return nil, c.fault(ctx, false, err)
 	}

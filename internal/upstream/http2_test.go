@@ -62,7 +62,7 @@ func TestAWriteIsSentOnceOverHTTP2(t *testing.T) {
 	defer site.Close()
 	defer site.CloseClientConnections()
 	c := newClient(t, Options{})
-	c.transport.TLSClientConfig.RootCAs = site.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
+	c.writes.TLSClientConfig.RootCAs = site.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
 
 	var reads sync.WaitGroup
 	for range connections {
