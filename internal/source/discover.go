@@ -30,6 +30,8 @@ type Place struct {
 	Authorize func(*aura.Request)
 	// Narrow picks the operations of a document that has too many to convert. It may be nil.
 	Narrow conversion.Filter
+	// NarrowKey differs whenever Narrow does.
+	NarrowKey string
 
 	served    bool // the document is read again and again, by a [Source]
 	ownOrigin bool // a redirect may not even lead to https or to www., as the request carries a password

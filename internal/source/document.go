@@ -30,13 +30,16 @@ type Document struct {
 	// Header is that of the response, or nil for a file.
 	Header http.Header
 
-	place    Place
-	client   *upstream.Client // for its linked files
-	arrived  time.Time
-	asked    string // the URL that led to Source
-	restored bool   // from the last good copy
-	links    *links
-	visit    *har.Visit // of a recording
+	place   Place
+	client  *upstream.Client // for its linked files
+	arrived time.Time
+	asked   string // the URL that led to Source
+	links   *links
+	visit   *har.Visit // of a recording
+
+	// restored is set for the last good copy, whose linked files are restoredLinks and no others.
+	restored      bool
+	restoredLinks map[string][]byte
 }
 
 // newDocument returns one that was found for a place.

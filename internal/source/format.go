@@ -118,12 +118,17 @@ func (d *Document) Describe(ctx context.Context) (Description, error) {
 	if err != nil {
 		return Description{}, err
 	}
-	manifest, err := aura.Parse(result.Manifest, nil)
+	manifest, err := parseConverted(result.Manifest, result.LeftOut)
+	return Description{manifest, result}, err
+}
+
+func parseConverted(data []byte, leftOut []aura.LeftOut) (*aura.Manifest, error) {
+	manifest, err := aura.Parse(data, nil)
 	if err != nil {
-		return Description{}, err
+		return nil, err
 	}
-	manifest.LeftOut = append(manifest.LeftOut, result.LeftOut...)
-	return Description{manifest, result}, nil
+	manifest.LeftOut = append(manifest.LeftOut, leftOut...)
+	return manifest, nil
 }
 
 // Convert makes an AURA manifest of a document in another format. keep may be nil.

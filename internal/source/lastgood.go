@@ -2,7 +2,6 @@ package source
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -11,6 +10,7 @@ import (
 	"path/filepath"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/atomicfile"
@@ -53,7 +53,7 @@ func readLastGood(client *upstream.Client, place Place, path string) (d *Documen
 	d.Header = http.Header{"Etag": {stored.ETag}, aura.StateHeader: {stored.State}}
 	d.asked = stored.Asked
 	d.restored = true
-	d.links.files = stored.Linked
+	d.restoredLinks = stored.Linked
 	return d, true
 }
 
@@ -67,13 +67,19 @@ func (f *Found) Keep(dir string, log *slog.Logger) {
 	}
 }
 
-// writeLastGood only logs a failure, as the site can give the document again.
 func writeLastGood(path string, d *Document, log *slog.Logger) {
-	data, _ := json.Marshal(lastGood{ // it is plain data
+	store(path, log, lastGood{
 		Version: lastGoodVersion, Asked: d.asked, Source: d.Source, Base: d.Base.String(),
 		ETag: d.Header.Get("Etag"), State: upstream.StateOf(d.Header), Manifest: d.Data, Linked: d.links.files,
 	})
-	err := os.MkdirAll(filepath.Dir(path), 0o700)
+}
+
+// store only logs a failure, as the site can give the document again.
+func store[T lastGood | converted](path string, log *slog.Logger, value T) {
+	data, err := jsonv2.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
 	if err == nil {
 		err = atomicfile.Write(path, data)
 	}

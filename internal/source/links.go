@@ -99,6 +99,12 @@ func (d *Document) loadLinked(ctx context.Context, href string) ([]byte, error) 
 	if err != nil || target.User != nil || !sameOrigin(from, target) {
 		return nil, errElsewhere
 	}
+	if data, kept := d.restoredLinks[href]; kept {
+		return data, nil
+	}
+	if d.restored {
+		return nil, errAbsent
+	}
 	late := &lateError{linkedTimeouts * d.client.Timeout()}
 	ctx, cancel := context.WithDeadlineCause(ctx, d.arrived.Add(late.limit), late)
 	defer cancel()

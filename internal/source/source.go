@@ -4,9 +4,9 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"log/slog"
-	"maps"
 	"net/url"
 	"sync"
 	"sync/atomic"
@@ -26,7 +26,7 @@ const (
 	// conversionTimeout bounds [Source.AwaitConversion], since the files that a document refers to may be slow to come.
 	conversionTimeout = 20 * time.Second
 
-	// grace is how long a start waits for the site before it serves the last good
+	// grace is how long a start waits for the site before it settles for the last good
 	// copy. Hosts that list once would otherwise always be one start behind.
 	grace = 300 * time.Millisecond
 )
@@ -49,7 +49,7 @@ type Options struct {
 	Pin string
 	// Optional is set if the site need not publish a manifest. It then has an empty one.
 	Optional bool
-	// Dir holds the last good copy. With none, no copy is kept.
+	// Dir holds the last good copy, and its conversion. With none, neither is kept.
 	Dir string
 	Log *slog.Logger
 	// Publish is given each new edition, one at a time.
@@ -63,11 +63,12 @@ type Source struct {
 	requests chan struct{}
 	path     string // of the last good copy; empty if none is to be written
 
-	settled, tried chan struct{}
-	settle         func()
-	started        sync.Once
-	converting     atomic.Bool // a document that needs converting has arrived
-	arrived        atomic.Bool // the site has answered with the document that is stored
+	// Each of these is closed at the start, and none before the one to its left.
+	serving, settled, tried chan struct{}
+	serve, settle           func()
+	started                 sync.Once
+	restoring               sync.WaitGroup // the last good copy is being read
+	converting              atomic.Bool    // a document that needs converting is at hand
 
 	mu       sync.Mutex
 	document *Document
@@ -78,12 +79,19 @@ type Source struct {
 // New returns a source that does nothing until it is run.
 func New(client *upstream.Client, opts Options) *Source {
 	opts.served = true
-	s := &Source{client: client, opts: opts, requests: make(chan struct{}, 1), settled: make(chan struct{}), tried: make(chan struct{})}
+	s := &Source{
+		client: client, opts: opts, requests: make(chan struct{}, 1),
+		serving: make(chan struct{}), settled: make(chan struct{}), tried: make(chan struct{}),
+	}
+	s.serve = sync.OnceFunc(func() { close(s.serving) })
 	s.settle = sync.OnceFunc(func() { close(s.settled) })
 	return s
 }
 
-// Settled is closed once there is an edition, or the first try for one has failed.
+// Serving is closed once there is an edition, be it the last good copy, or the first try for one has failed.
+func (s *Source) Serving() <-chan struct{} { return s.serving }
+
+// Settled is Serving, but it gives the site a moment to replace the last good copy.
 func (s *Source) Settled() <-chan struct{} { return s.settled }
 
 // AwaitConversion waits for Settled if the site has answered, and only the conversion of its document remains.
@@ -144,73 +152,60 @@ func (s *Source) Run(ctx context.Context) {
 	}
 }
 
-// start makes the first fetch, and falls back on the last good copy if that is slow or fails.
+// start makes the first fetch, and meanwhile puts the last good copy in service.
 func (s *Source) start(ctx context.Context) (time.Duration, error) {
 	defer close(s.tried)
 	defer s.settle()
-	var stored *Document
-	if s.opts.Dir != "" && (s.opts.Manifest == "" || weburl.IsURL(s.opts.Manifest)) {
-		var writable bool
-		path := lastGoodPath(s.opts.Dir, s.opts.Place)
-		stored, writable = readLastGood(s.client, s.opts.Place, path)
-		if writable {
-			s.path = path
-		}
+	defer s.serve()
+	stored := s.lastGood()
+	if stored != nil {
+		s.restoring.Add(1)
+		tasks.Go(s.opts.Log, func() { s.restore(ctx, stored) })
 	}
-	if stored == nil {
-		return s.refresh(ctx, nil)
+	return s.refresh(ctx, stored)
+}
+
+// lastGood returns the stored copy, or nil. A file needs none.
+func (s *Source) lastGood() *Document {
+	if s.opts.Dir == "" || s.opts.Manifest != "" && !weburl.IsURL(s.opts.Manifest) {
+		return nil
 	}
-	fallBack := sync.OnceFunc(func() {
-		offline, cancel := context.WithCancel(ctx)
-		cancel()
-		// Reading writes to a document, and the fetch may be looking at this one.
-		own := *stored
-		own.links = &links{files: maps.Clone(stored.links.files)}
-		if edition, err := s.read(offline, &own); err == nil {
-			s.publish(stored, edition, false)
-		}
-	})
-	wait := time.Duration(0)
-	err := tasks.ErrPanic
-	fetched := tasks.Go(s.opts.Log, func() { wait, err = s.refresh(ctx, stored) })
-	select {
-	case <-fetched:
-	case <-time.After(grace):
-		// Once a lone document has arrived, reading the copy would take just as long as reading that.
-		if !s.arrived.Load() || stored.HasLinks() {
-			fallBack()
-		}
-		<-fetched
+	path := lastGoodPath(s.opts.Dir, s.opts.Place)
+	stored, writable := readLastGood(s.client, s.opts.Place, path)
+	if writable {
+		s.path = path
 	}
-	if err != nil {
-		fallBack()
+	return stored
+}
+
+func (s *Source) restore(ctx context.Context, stored *Document) {
+	defer s.restoring.Done()
+	if edition, err := s.read(ctx, stored); err == nil {
+		s.publish(stored, edition)
+		time.AfterFunc(grace-time.Since(stored.arrived), s.settle)
 	}
-	return wait, err
 }
 
 // refresh fetches once, and returns how long to wait at least before the next time.
 func (s *Source) refresh(ctx context.Context, stored *Document) (time.Duration, error) {
-	s.mu.Lock()
-	last := s.document
-	s.mu.Unlock()
-	if last == nil {
-		last = stored
-	}
+	last, _ := s.inService()
+	last = cmp.Or(last, stored)
 	var wait time.Duration
 	if last != nil {
 		wait = shortestAge
 	}
 	err := refind(ctx, s.client, s.opts.Place, last, func(d *Document) error {
-		s.arrived.Store(stored != nil && bytes.Equal(d.Data, stored.Data))
+		s.restoring.Wait()
 		if err := s.adopt(ctx, d, last); err != nil {
 			return err
 		}
 		wait = freshFor(d.Header)
 		return nil
 	})
+	s.restoring.Wait()
 	if s.opts.Optional && last == nil && s.opts.address() == "" && s.opts.Pin == "" && isMissing(err) {
 		empty := Undescribed(s.opts.Site)
-		s.publish(nil, &Edition{Manifest: empty.Manifest, Base: empty.Base, Digest: empty.Digest()}, false)
+		s.publish(nil, &Edition{Manifest: empty.Manifest, Base: empty.Base, Digest: empty.Digest()})
 		wait = usualAge
 		err = nil
 	}
@@ -225,10 +220,9 @@ func (s *Source) refresh(ctx context.Context, stored *Document) (time.Duration, 
 
 // adopt makes a fetched document the one in service, if it is fit for that. last may be nil.
 func (s *Source) adopt(ctx context.Context, d, last *Document) error {
-
 	same := last != nil && last.links.missing == nil && bytes.Equal(d.Data, last.Data) && *d.Base == *last.Base && d.sameLinks(ctx, last)
-	edition := s.editionOf(last)
-	if same && edition != nil {
+	served, edition := s.inService()
+	if same && served == last {
 		edition = withState(*edition, d)
 	} else {
 		var err error
@@ -240,7 +234,8 @@ func (s *Source) adopt(ctx context.Context, d, last *Document) error {
 			return err
 		}
 	}
-	s.publish(d, edition, true)
+	s.publish(d, edition)
+	s.settle()
 	if d.links.missing != nil { // part of a site is better than none, but is not kept
 		return d.links.missing
 	}
@@ -250,31 +245,43 @@ func (s *Source) adopt(ctx context.Context, d, last *Document) error {
 	return nil
 }
 
-// editionOf returns the edition in service if it was made from d, and need not be made again.
-func (s *Source) editionOf(d *Document) *Edition {
+func (s *Source) inService() (*Document, *Edition) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if d == nil || s.document != d || d.restored && d.Format != AURA { // the copy does not say which references were in vain
-		return nil
-	}
-	return s.edition
+	return s.document, s.edition
 }
 
 func (s *Source) read(ctx context.Context, d *Document) (*Edition, error) {
 	s.converting.Store(d.Format != AURA)
-	description, err := d.Describe(ctx)
+	manifest, err := s.manifestOf(ctx, d)
 	if err == nil && s.opts.Pin != "" {
 		err = d.checkPin(s.opts.Pin)
 	}
 	if err != nil {
 		return nil, err
 	}
-	edition := Edition{Manifest: description.Manifest, Base: d.Base, Digest: d.Digest()}
+	edition := Edition{Manifest: manifest, Base: d.Base, Digest: d.Digest()}
 	// Only the site's own manifest comes with a state. What another host says of this site's users means nothing.
 	if from, err := url.Parse(d.Source); err == nil && d.Format == AURA && sameOrigin(from, d.Base) {
 		edition.StateURL = from
 	}
 	return withState(edition, d), nil
+}
+
+// manifestOf converts a document only if that was not done at an earlier start.
+func (s *Source) manifestOf(ctx context.Context, d *Document) (*aura.Manifest, error) {
+	keeps := s.opts.Dir != "" && d.Format != AURA
+	path := convertedPath(s.opts.Dir, s.opts.Place)
+	if _, edition := s.inService(); keeps && edition == nil {
+		if manifest := d.readConverted(ctx, path); manifest != nil {
+			return manifest, nil
+		}
+	}
+	description, err := d.Describe(ctx)
+	if err == nil && keeps && d.links.missing == nil {
+		d.writeConverted(path, description.Conversion, s.opts.Log)
+	}
+	return description.Manifest, err
 }
 
 // withState returns e with the state that came with a document.
@@ -287,18 +294,14 @@ func withState(e Edition, d *Document) *Edition {
 
 func sameState(a, b *aura.State) bool { return a == b || a != nil && b != nil && a.Equal(*b) }
 
-// publish puts an edition in service. Without replace, it does so only if there is none.
-func (s *Source) publish(d *Document, e *Edition, replace bool) {
+// publish puts an edition in service.
+func (s *Source) publish(d *Document, e *Edition) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	old := s.edition
-	if old != nil && !replace {
-		return
-	}
-	if old == nil || old.Digest != e.Digest || *old.Base != *e.Base || !sameState(old.State, e.State) {
+	if old := s.edition; old == nil || old.Digest != e.Digest || *old.Base != *e.Base || !sameState(old.State, e.State) {
 		s.opts.Publish(e)
 		s.edition = e
 	}
 	s.document = d
-	s.settle()
+	s.serve()
 }

@@ -25,6 +25,7 @@ type world struct {
 	net      Pipes
 	dir      string
 	manifest string // the address of an OpenAPI document, if the site has one
+	place    Place  // but for its Site and Manifest
 	source   *Source
 	latest   atomic.Pointer[Edition]
 	stop     context.CancelFunc
@@ -52,9 +53,9 @@ func (w *world) start(address, pin string) {
 	synctest.Wait()
 	w.latest.Store(nil)
 	client := newClient(w.t, upstream.Options{Dial: w.net.Dial})
-	site, _ := ParseSite(address)
-	w.source = New(client,
-		Options{Place: Place{Site: site, Manifest: w.manifest}, Pin: pin, Dir: w.dir, Log: new(Buffer).Logger(), Publish: w.latest.Store})
+	w.place.Site, _ = ParseSite(address)
+	w.place.Manifest = w.manifest
+	w.source = New(client, Options{Place: w.place, Pin: pin, Dir: w.dir, Log: new(Buffer).Logger(), Publish: w.latest.Store})
 	ctx, stop := context.WithCancel(w.t.Context())
 	w.stop = stop
 	go w.source.Run(ctx)
@@ -175,7 +176,26 @@ func TestTheLastGoodCopyServes(t *testing.T) {
 			w.Handle(aura.WellKnownPath, outage)
 			Equal(t, w.after(time.Hour), "one")
 			w.start("http://site.test", "")
-			Equal(t, w.after(grace), "one")
+			Equal(t, w.after(0), "one")
+		})
+	}
+}
+
+func TestAStartSettlesOnceTheSiteHasAnsweredOrHadItsMoment(t *testing.T) {
+	for delay, want := range map[time.Duration]string{grace / 2: "150ms two", 2 * grace: "300ms one"} {
+		inWorld(t, func(t *testing.T, w *world) {
+			w.start("http://site.test", "")
+			w.Handle(aura.WellKnownPath, func(rw http.ResponseWriter, r *http.Request) {
+				time.Sleep(delay)
+				Respond(200, having("two"))(rw, r)
+			})
+			began := time.Now()
+			w.start("http://site.test", "")
+			<-w.source.Serving()
+			Equal(t, time.Since(began), 0)
+			<-w.source.Settled()
+			Equal(t, fmt.Sprint(time.Since(began), " ", w.after(0)), want)
+			Equal(t, w.after(delay), "two")
 		})
 	}
 }

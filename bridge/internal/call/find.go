@@ -18,8 +18,12 @@ func (r *Runner) find(ctx context.Context, user string, b *batch) (*site.Catalog
 	if b.Site == nil {
 		return nil, r.noSuchTool(user, b.Request)
 	}
+	first := b.Site.AtHand
+	if !b.ForModel { // a command ends with its call, and would never see a newer manifest
+		first = b.Site.Ready
+	}
 	// The last good manifest may be behind the site, so a miss waits for the first fetch.
-	for _, load := range []func(context.Context) (*site.Catalog, error){b.Site.Ready, b.Site.Fetched} {
+	for _, load := range []func(context.Context) (*site.Catalog, error){first, b.Site.Fetched} {
 		catalog, err := load(ctx)
 		if err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -64,6 +65,11 @@ func (s *Site) mayUse(id string, _ []string) bool {
 	hasRole := id == login.Capability || id == login.Logout ||
 		slices.Contains(slices.Concat(signInIDs, signOutIDs), strings.Join(text.Words(id), ""))
 	return hasRole || s.denialOf(&aura.Capability{ID: id}, NoRole, true) == denial{}
+}
+
+// mayUseKey is all that mayUse goes by.
+func (s *Site) mayUseKey() string {
+	return fmt.Sprintf("%#v %q %q %q", s.Config.Allow, s.Config.Deny, s.Config.Login.Capability, s.Config.Login.Logout)
 }
 
 // foreignOrigin returns the origin that a capability always calls, if it is not an allowed one.

@@ -90,9 +90,9 @@ func (r *Registry) start(s, before *Site) {
 	}
 	s.Source = source.New(s.Client, source.Options{
 		Place: source.Place{
-			Site: s.URL, Manifest: s.Config.Manifest, Root: s.Config.ManifestRoot, APIPath: s.Config.APIPath, Narrow: s.mayUse,
-			GraphQL: s.Config.GraphQL, Authorize: source.WithCredential(s.Token, s.Config.SendToken, s.Config.Basic.User,
-				s.Config.Basic.Password),
+			Site: s.URL, Manifest: s.Config.Manifest, Root: s.Config.ManifestRoot, APIPath: s.Config.APIPath, GraphQL: s.Config.GraphQL,
+			Authorize: source.WithCredential(s.Token, s.Config.SendToken, s.Config.Basic.User, s.Config.Basic.Password),
+			Narrow:    s.mayUse, NarrowKey: s.mayUseKey(),
 		},
 		Optional: s.Config.Browse, Pin: s.Config.Pin, Dir: r.Dir, Log: s.Log,
 		Publish: func(e *source.Edition) {

@@ -93,21 +93,27 @@ func (s *Site) NotServed() error {
 	return toolgen.Fail(toolgen.NotAllowed, "%s has the owner's credentials in the config, and is not marked shared.", s.Name)
 }
 
-// Ready returns the site's catalog. If there is none yet, it waits for the first fetch.
+// AtHand returns the site's catalog, even that of the last good copy. If there is none yet, it waits for the first fetch.
+func (s *Site) AtHand(ctx context.Context) (*Catalog, error) {
+	return s.catalogAfter(ctx, s.Source.Serving())
+}
+
+// Ready is AtHand, but at the start it gives the site a moment to replace the last good copy.
 func (s *Site) Ready(ctx context.Context) (*Catalog, error) {
-	if s.Catalog() == nil {
-		tasks.Await(ctx, s.Source.Settled())
-	}
+	return s.catalogAfter(ctx, s.Source.Settled())
+}
+
+// Fetched is AtHand, but it does not settle for the last good copy until the site has been asked.
+func (s *Site) Fetched(ctx context.Context) (*Catalog, error) {
+	return s.catalogAfter(ctx, s.Source.Tried())
+}
+
+func (s *Site) catalogAfter(ctx context.Context, done <-chan struct{}) (*Catalog, error) {
+	tasks.Await(ctx, done)
 	if c := s.Catalog(); c != nil {
 		return c, nil
 	}
 	return nil, toolgen.Fail(toolgen.Unreachable, "%s has no tools: %s.", s.Name, s.Trouble())
-}
-
-// Fetched is Ready, but it does not settle for the last good copy until the site has been asked.
-func (s *Site) Fetched(ctx context.Context) (*Catalog, error) {
-	tasks.Await(ctx, s.Source.Tried())
-	return s.Ready(ctx)
 }
 
 // Trouble says why the manifest is not loaded or not fresh, or is empty.

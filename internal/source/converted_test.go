@@ -1,0 +1,56 @@
+package source
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+)
+
+// mark renames the capability "one" in the stored conversion, which shows whether the next start uses that.
+func (w *world) mark() (path string) {
+	paths, _ := filepath.Glob(filepath.Join(w.dir, "*.converted.json"))
+	return WriteText(w.t, paths[0], strings.ReplaceAll(ReadText(w.t, paths[0]), `"one"`, `"stored"`))
+}
+
+func TestAStartConvertsOnlyWhatHasChanged(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.publishSplitDocument("one")
+		w.start("http://site.test", "")
+		digest := w.latest.Load().Digest
+		w.mark()
+		w.start("http://site.test", digest)
+		Equal(t, w.after(usualAge), "stored")
+		w.publishSplitDocument("two") // which changes only a linked file
+		w.start("http://site.test", "")
+		Equal(t, w.after(0), "two")
+	})
+}
+
+func TestTheConversionOfAFileIsKeptUntilAnythingItWentByChanges(t *testing.T) {
+	const document = "openapi: 3.0.3\npaths:\n  /a: {get: {operationId: one}}\n  /b: {$ref: b.yaml}\n"
+	for name, change := range map[string]func(w *world, stored string){
+		"nothing":        func(*world, string) {},
+		"the document":   func(w *world, _ string) { WriteText(w.t, w.manifest, document+"#") },
+		"an absent file": func(w *world, _ string) { WriteText(w.t, filepath.Join(filepath.Dir(w.manifest), "b.yaml"), "get: {}") },
+		"the API path":   func(w *world, _ string) { w.place.APIPath = "/v2" },
+		"the allow list": func(w *world, _ string) { w.place.NarrowKey = "other" },
+		"damage":         func(w *world, stored string) { Must(w.t, os.Truncate(stored, 100)) },
+		"the version": func(w *world, stored string) {
+			WriteText(w.t, stored, strings.Replace(ReadText(w.t, stored), ":1,", ":2,", 1))
+		},
+	} {
+		inWorld(t, func(t *testing.T, w *world) {
+			w.manifest = WriteText(t, filepath.Join(t.TempDir(), "api.yaml"), document)
+			w.start("http://site.test", "")
+			change(w, w.mark())
+			w.start("http://site.test", "")
+			if used := w.after(0) == "stored"; used != (name == "nothing") {
+				t.Errorf("after a change of %s, the first capability is %s", name, w.after(0))
+			}
+			Equal(t, len(w.latest.Load().Manifest.LeftOut) == 0, name == "an absent file")
+		})
+	}
+}
