@@ -52,6 +52,8 @@ type reader struct {
 	expanded int // the bytes of the schemas so far, with their references expanded
 	names    int // the parameters and template variables so far
 
+	expressions expressions
+
 	root  *jsondoc.Object
 	files map[string][]byte // the manifest under "", and the files it links to by href
 	// check is the wire version's strict rules, which only Validate runs.
@@ -63,7 +65,7 @@ func newReader(load Loader) *reader {
 	if load == nil {
 		load = func(string) ([]byte, error) { return nil, errors.New("linked files cannot be read from here") }
 	}
-	return &reader{load: load, manifest: &Manifest{ids: map[string]bool{}}, files: map[string][]byte{}}
+	return &reader{load: load, manifest: &Manifest{ids: map[string]bool{}}, files: map[string][]byte{}, expressions: expressions{}}
 }
 
 // refusal is a fault that leaves nothing of a manifest to serve.
@@ -203,7 +205,7 @@ func (d *draft) readTemplate(pointer, source string) {
 	if !d.countNames(pointer, variableCount(source)) {
 		return
 	}
-	if d.template, err = parseTemplate(source); err != nil {
+	if d.template, err = parseTemplate(source, d.reader.expressions); err != nil {
 		d.fail(pointer, "Write an RFC 6570 template, such as /posts/{id}{?page}.", "the template %q does not parse: %v", source, err)
 	}
 	if d.reader.strict {

@@ -59,7 +59,7 @@ func (r *reader) readResources() (resources []Resource) {
 			break
 		}
 		resource := Resource{Name: name, Description: cmp.Or(spec.Text("description"), c.Description), Capability: c}
-		if resource.locate(spec.Text("uriPattern")) || resource.locate(c.Template) {
+		if resource.locate(spec.Text("uriPattern"), r.expressions) || resource.locate(c.Template, r.expressions) {
 			resources = append(resources, resource)
 		}
 	}
@@ -67,12 +67,12 @@ func (r *reader) readResources() (resources []Resource) {
 }
 
 // locate sets Path and Arguments from a pattern. It reports false if the pattern does not fit the capability.
-func (r *Resource) locate(source string) bool {
+func (r *Resource) locate(source string, seen expressions) bool {
 	_, source = splitOrigin(source)
 	if source == "" || len(source) > maxPatternBytes || len(r.Capability.bindings)+len(r.Capability.required) > maxResourceArguments {
 		return false
 	}
-	pattern, err := parseTemplate(source)
+	pattern, err := parseTemplate(source, seen)
 	if err != nil {
 		return false
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,7 +77,7 @@ type templateValue = uritemplate.Value
 // variableCount is the most variables that a template can have, found without parsing it.
 func variableCount(source string) int { return strings.Count(source, "{") + strings.Count(source, ",") }
 
-func parseTemplate(source string) (*template, error) {
+func parseTemplate(source string, seen expressions) (*template, error) {
 	if source == "" {
 		return nil, errors.New("it is empty")
 	}
@@ -99,7 +100,7 @@ func parseTemplate(source string) (*template, error) {
 			return nil, errors.New("a { is not closed")
 		}
 		inPath = inPath && strings.IndexAny(body, "?&#") != 0
-		part, err := parseExpression(body, inPath)
+		part, err := seen.parse(body, inPath)
 		if err != nil {
 			return nil, err
 		}
@@ -121,6 +122,27 @@ func parseTemplate(source string) (*template, error) {
 		rest = after
 	}
 	return t, nil
+}
+
+// expressions holds those of a manifest that have been parsed, as a few like {id} are in most of its templates.
+type expressions map[placedExpression]templatePart
+
+type placedExpression struct {
+	body   string
+	inPath bool
+}
+
+func (e expressions) parse(body string, inPath bool) (part templatePart, err error) {
+	key := placedExpression{body, inPath}
+	part, seen := e[key]
+	if !seen {
+		part, err = parseExpression(body, inPath)
+	}
+	if err == nil {
+		e[key] = part
+	}
+	part.variables = slices.Clone(part.variables)
+	return part, err
 }
 
 func parseExpression(body string, inPath bool) (templatePart, error) {

@@ -48,6 +48,6 @@ func (r *reader) checkV1() {
 
 // sameShape reports whether two templates give the same path, whatever they call their variables.
 func sameShape(pattern string, t *template) bool {
-	other, err := parseTemplate(pattern)
+	other, err := parseTemplate(pattern, expressions{})
 	return err == nil && other.shape() == t.shape()
 }

@@ -143,7 +143,7 @@ func (b *Bridge) Close() {
 //
 // Hooks and middleware that are added to it see every call. A tool that is added to
 // it is neither listed nor run, since the bridge answers for all of a user's tools.
-func (b *Bridge) MCPServer() *server.MCPServer { return b.server.MCP }
+func (b *Bridge) MCPServer() *server.MCPServer { return b.server.MCP() }
 
 // Pages returns the sign-in and approval pages, or nil if [Options.PagesURL] is not set.
 // Serve it at that URL, with the URL's own path stripped; it has the paths /pages/ and /oauth/callback.

@@ -18,6 +18,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/internal/app/demo"
 	"github.com/aura-mcp/aura-mcp/internal/app/localpages"
 	"github.com/aura-mcp/aura-mcp/internal/app/telemetry"
+	"github.com/aura-mcp/aura-mcp/internal/app/tuning"
 	"github.com/aura-mcp/aura-mcp/internal/base/tasks"
 	"github.com/aura-mcp/aura-mcp/internal/base/webserver"
 )
@@ -105,26 +106,35 @@ func (s *serving) serveStdio(ctx, lasting context.Context, opts bridge.Options) 
 	if !s.config.NoPages {
 		opts.PagesURL = pages.URL
 	}
+	in, afterCall := tuning.ForOneClient()
+	audit := opts.OnCall
+	opts.OnCall = func(record bridge.Record) {
+		afterCall()
+		if audit != nil {
+			audit(record)
+		}
+	}
 	b, err := bridge.New(opts)
 	if err != nil {
 		return usageError{err}
 	}
-	defer s.trace(ctx, b.MCPServer())()
+	defer s.trace(ctx, b.MCPServer)()
 	defer b.Close()
 	if !s.config.NoPages {
 		pages.Serve(b.Pages())
 	}
 	following := s.follow(func(c *config.Config) error { return b.SetSites(s.sites(c)) })
 	defer following.Close()
-	if isTerminal(os.Stdin) {
+	if in == os.Stdin && isTerminal(in) {
 		s.log.Info("waiting for an MCP client on standard input; `aura-mcp install` connects an assistant")
 	}
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or a closed stdout would kill the process in the middle of a write to a site
-	return b.ServeStdio(ctx, os.Stdin, os.Stdout)
+	return b.ServeStdio(ctx, in, os.Stdout)
 }
 
 // trace turns on traces if the environment asks for them. stop sends the last ones.
-func (s *serving) trace(ctx context.Context, mcp *server.MCPServer) (stop func()) {
+// It calls mcp only then, as that makes every call a little slower.
+func (s *serving) trace(ctx context.Context, mcp func() *server.MCPServer) (stop func()) {
 	tracer, err := telemetry.FromEnvironment(ctx, version(), s.log)
 	if err != nil { // the variables may be the host's own, so they do not stop the start
 		s.log.Warn("traces are off", "error", err)
@@ -132,7 +142,7 @@ func (s *serving) trace(ctx context.Context, mcp *server.MCPServer) (stop func()
 	if tracer == nil {
 		return func() {}
 	}
-	tracer.Instrument(mcp)
+	tracer.Instrument(mcp())
 	return tracer.Close
 }
 

@@ -34,7 +34,7 @@ func (s *serving) serveHTTP(ctx, lasting context.Context, opts bridge.Options) e
 	if err != nil {
 		return usageError{err}
 	}
-	defer s.trace(ctx, server.MCPServer())()
+	defer s.trace(ctx, server.MCPServer)()
 	defer server.Close()
 	if web.Metrics != nil {
 		if _, err := webserver.Start(lasting, web.MetricsListen, web.Metrics.Handler(), s.log); err != nil {

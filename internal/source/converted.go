@@ -5,9 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -19,15 +17,20 @@ import (
 
 const convertedVersion = 1
 
-// converted is the stored manifest that a document was last converted to. It only saves time, so any other is converted afresh.
+// converted is the stored manifest that a site's document was last converted to.
+// It only saves time, so if anything about it is amiss, the document is converted again.
 type converted struct {
 	Version int `json:"version"`
-	// Key stands for the converter and all that it was given, but for the linked files.
-	Key string `json:"key"`
-	// Links has the SHA-256 of each file that the document refers to. It is empty for one that is absent.
-	Links    map[string]string `json:"links,omitempty"`
-	LeftOut  []aura.LeftOut    `json:"left_out,omitempty"`
-	Manifest jsontext.Value    `json:"manifest"`
+	// Key stands for the converter and its settings, and Digest for the document and its files.
+	Key    string `json:"key"`
+	Source string `json:"source"`
+	Digest string `json:"digest"`
+	// Links are the files that the document refers to, be they there or not.
+	Links    []string       `json:"links,omitempty"`
+	LeftOut  []aura.LeftOut `json:"left_out,omitempty"`
+	Manifest jsontext.Value `json:"manifest"`
+
+	parsed *aura.Manifest
 }
 
 func convertedPath(dir string, place Place) string {
@@ -35,57 +38,47 @@ func convertedPath(dir string, place Place) string {
 }
 
 // conversionKey is empty if the program cannot find its own file. That stands for the converter, as not every build has a version.
-func (d *Document) conversionKey() string {
+func conversionKey(p Place) string {
 	path, _ := os.Executable()
 	program, err := os.Stat(path)
 	if err != nil {
 		return ""
 	}
-	p := d.place
-	given := []string{d.Source, d.Base.String(), p.Root, p.APIPath, p.GraphQL, p.NarrowKey}
-	key := sha256.New()
-	_, _ = fmt.Fprintln(key, program.Size(), program.ModTime().UnixNano(), fmt.Sprintf("%q", given))
-	key.Write(d.Data)
-	return fmt.Sprintf("%x", key.Sum(nil))
+	settings := []string{p.Root, p.APIPath, p.GraphQL, p.NarrowKey}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%d %d %q", program.Size(), program.ModTime().UnixNano(), settings)))
 }
 
-// readConverted returns nil unless the file at path has what converting d would give. If it has, d then holds its linked files.
-func (d *Document) readConverted(ctx context.Context, path string) *aura.Manifest {
-	var stored converted
-	data, _ := os.ReadFile(path)
-	if jsonv2.Unmarshal(data, &stored) != nil || stored.Version != convertedVersion || stored.Key == "" || stored.Key != d.conversionKey() {
+// readConverted returns nil unless this program converted a document for this place.
+func readConverted(dir string, place Place) *converted {
+	var c converted
+	data, _ := os.ReadFile(convertedPath(dir, place))
+	err := jsonv2.Unmarshal(data, &c)
+	if err != nil || c.Version != convertedVersion || c.Key == "" || c.Key != conversionKey(place) {
 		return nil
 	}
-	trial := *d // a conversion must not inherit files that it would not ask for
-	trial.links = new(links)
-	load := trial.Loader(ctx)
-	for _, href := range slices.Sorted(maps.Keys(stored.Links)) {
-		_, _ = load(href) // links records how it went
-	}
-	if !maps.Equal(trial.links.sums(), stored.Links) {
-		return nil
-	}
-	manifest, err := parseConverted(stored.Manifest, stored.LeftOut)
+	c.parsed, err = parseConverted(c.Manifest, c.LeftOut)
 	if err != nil {
 		return nil
 	}
-	d.links = trial.links
-	return manifest
+	return &c
 }
 
-func (d *Document) writeConverted(path string, result *conversion.Result, log *slog.Logger) {
-	store(path, log, converted{
-		Version: convertedVersion, Key: d.conversionKey(), Links: d.links.sums(), LeftOut: result.LeftOut, Manifest: result.Manifest,
+// madeFrom reports whether converting d would give c. If so, d then holds its linked files.
+func (c *converted) madeFrom(ctx context.Context, d *Document) bool {
+	load := d.Loader(ctx)
+	for _, href := range c.Links {
+		_, _ = load(href) // the digest shows how it went
+	}
+	same := d.Source == c.Source && d.links.missing == nil && d.Digest() == c.Digest
+	if !same {
+		d.links = new(links) // the digest covers only the files that are still referred to
+	}
+	return same
+}
+
+func writeConverted(dir string, d *Document, result *conversion.Result, log *slog.Logger) {
+	store(convertedPath(dir, d.place), log, converted{
+		Version: convertedVersion, Key: conversionKey(d.place), Source: d.Source, Digest: d.Digest(), Links: d.links.all(),
+		LeftOut: result.LeftOut, Manifest: result.Manifest,
 	})
-}
-
-func (l *links) sums() map[string]string {
-	sums := map[string]string{}
-	for _, href := range l.absent {
-		sums[href] = ""
-	}
-	for href, data := range l.files {
-		sums[href] = fmt.Sprintf("%x", sha256.Sum256(data))
-	}
-	return sums
 }

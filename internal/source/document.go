@@ -83,13 +83,17 @@ func readBounded(r io.Reader) ([]byte, error) {
 // Digest identifies the document together with the files that it links to.
 // With none, it is the SHA-256 of the document's bytes.
 func (d *Document) Digest() string {
+	if d.links.digest != "" {
+		return d.links.digest
+	}
 	hash := sha256.New()
 	hash.Write(d.Data)
 	for _, href := range slices.Sorted(maps.Keys(d.links.files)) {
 		sum := sha256.Sum256(d.links.files[href])
 		hash.Write(sum[:])
 	}
-	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
+	d.links.digest = fmt.Sprintf("sha256:%x", hash.Sum(nil))
+	return d.links.digest
 }
 
 // checkPin refuses a document that has been read, unless it has this digest.

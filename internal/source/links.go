@@ -44,9 +44,13 @@ type links struct {
 	mu      sync.Mutex
 	files   map[string][]byte // by href
 	size    int
+	digest  string   // of the document with these files; empty until it is asked for
 	absent  []string // the files that a converted document refers to in vain
 	missing error    // why a file that might yet appear could not be had
 }
+
+// all lists the files that are there, and those that are absent.
+func (l *links) all() []string { return slices.Concat(slices.Sorted(maps.Keys(l.files)), l.absent) }
 
 // HasLinks reports whether other files were read along with the document.
 func (d *Document) HasLinks() bool { return len(d.links.files) > 0 }
@@ -76,6 +80,7 @@ func (d *Document) Loader(ctx context.Context) aura.Loader {
 			}
 			l.files[href] = data
 			l.size += len(data)
+			l.digest = ""
 		case d.Format != AURA && isAbsent(err): // a reference to nothing costs only the operations that use it
 			l.absent = append(l.absent, href)
 		case isLate(err):
@@ -150,11 +155,11 @@ func isAbsent(err error) bool {
 // The files of an AURA index share its revision. Those of any other document may change alone, and are read again.
 func (d *Document) sameLinks(ctx context.Context, last *Document) bool {
 	if d.Format == AURA {
-		d.links.files = last.links.files
+		d.links = &links{files: last.links.files}
 		return true
 	}
 	load := d.Loader(ctx)
-	for _, href := range slices.Concat(slices.Sorted(maps.Keys(last.links.files)), last.links.absent) {
+	for _, href := range last.links.all() {
 		if data, _ := load(href); !bytes.Equal(data, last.links.files[href]) {
 			d.links = new(links) // the digest covers only the files that are still referred to
 			return false

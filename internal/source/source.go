@@ -61,7 +61,8 @@ type Source struct {
 	client   *upstream.Client
 	opts     Options
 	requests chan struct{}
-	path     string // of the last good copy; empty if none is to be written
+	path     string          // of the last good copy; empty if none is to be written
+	earlier  chan *converted // has the stored conversion, for the first document that is read
 
 	// Each of these is closed at the start, and none before the one to its left.
 	serving, settled, tried chan struct{}
@@ -80,7 +81,7 @@ type Source struct {
 func New(client *upstream.Client, opts Options) *Source {
 	opts.served = true
 	s := &Source{
-		client: client, opts: opts, requests: make(chan struct{}, 1),
+		client: client, opts: opts, requests: make(chan struct{}, 1), earlier: make(chan *converted, 1),
 		serving: make(chan struct{}), settled: make(chan struct{}), tried: make(chan struct{}),
 	}
 	s.serve = sync.OnceFunc(func() { close(s.serving) })
@@ -157,6 +158,12 @@ func (s *Source) start(ctx context.Context) (time.Duration, error) {
 	defer close(s.tried)
 	defer s.settle()
 	defer s.serve()
+	tasks.Go(s.opts.Log, func() { // reading this takes as long as reading the document
+		defer close(s.earlier)
+		if s.opts.Dir != "" {
+			s.earlier <- readConverted(s.opts.Dir, s.opts.Place)
+		}
+	})
 	stored := s.lastGood()
 	if stored != nil {
 		s.restoring.Add(1)
@@ -270,16 +277,12 @@ func (s *Source) read(ctx context.Context, d *Document) (*Edition, error) {
 
 // manifestOf converts a document only if that was not done at an earlier start.
 func (s *Source) manifestOf(ctx context.Context, d *Document) (*aura.Manifest, error) {
-	keeps := s.opts.Dir != "" && d.Format != AURA
-	path := convertedPath(s.opts.Dir, s.opts.Place)
-	if _, edition := s.inService(); keeps && edition == nil {
-		if manifest := d.readConverted(ctx, path); manifest != nil {
-			return manifest, nil
-		}
+	if earlier := <-s.earlier; earlier != nil && earlier.madeFrom(ctx, d) {
+		return earlier.parsed, nil
 	}
 	description, err := d.Describe(ctx)
-	if err == nil && keeps && d.links.missing == nil {
-		d.writeConverted(path, description.Conversion, s.opts.Log)
+	if description.Conversion != nil && err == nil && d.links.missing == nil && s.opts.Dir != "" {
+		writeConverted(s.opts.Dir, d, description.Conversion, s.opts.Log)
 	}
 	return description.Manifest, err
 }

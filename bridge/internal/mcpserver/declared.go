@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"context"
-	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -14,34 +13,21 @@ type declaration struct {
 	capabilities mcp.ClientCapabilities
 }
 
-type declarationKey struct{}
-
-// keepDeclarations remembers what each client declared in initialize, and passes it to that client's calls.
+// keepDeclarations remembers what each client declared in initialize.
 // mcp-go keeps it in the session, but overwrites it with what any 2026-07-28 request on the same connection declares.
 func (s *Server) keepDeclarations(hooks *server.Hooks) {
-	var bySession sync.Map
 	hooks.AddAfterInitialize(func(ctx context.Context, _ any, request *mcp.InitializeRequest, _ *mcp.InitializeResult) {
 		// Streamable HTTP gives each 2026-07-28 request a session of its own, and does not always say when a session ends.
 		client := server.ClientSessionFromContext(ctx)
 		if _, streamable := client.(server.SessionWithStreamableHTTPConfig); client != nil && !streamable {
-			bySession.Store(client.SessionID(), declaration{request.Params.ClientInfo.Name, request.Params.Capabilities})
+			s.declarations.Store(client.SessionID(), declaration{request.Params.ClientInfo.Name, request.Params.Capabilities})
 		}
 	})
-	hooks.AddOnUnregisterSession(func(_ context.Context, client server.ClientSession) { bySession.Delete(client.SessionID()) })
-	s.MCP.Use(func(next server.ToolHandlerFunc) server.ToolHandlerFunc {
-		return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			if client := server.ClientSessionFromContext(ctx); client != nil {
-				if declared, ok := bySession.Load(client.SessionID()); ok {
-					ctx = context.WithValue(ctx, declarationKey{}, declared)
-				}
-			}
-			return next(ctx, request)
-		}
-	})
+	hooks.AddOnUnregisterSession(func(_ context.Context, client server.ClientSession) { s.declarations.Delete(client.SessionID()) })
 }
 
 // declared returns what the client of a call has declared: in the call itself since 2026-07-28, and before that in initialize.
-func declared(ctx context.Context) (d declaration) {
+func (s *Server) declared(ctx context.Context) (d declaration) {
 	if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.Modern {
 		if info.ClientInfo != nil {
 			d.name = info.ClientInfo.Name
@@ -49,8 +35,10 @@ func declared(ctx context.Context) (d declaration) {
 		d.capabilities = *info.ClientCapabilities
 		return d
 	}
-	d, ok := ctx.Value(declarationKey{}).(declaration)
-	if client, has := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); !ok && has {
+	if kept, ok := s.declarations.Load(clientOf(ctx).session); ok {
+		return kept.(declaration)
+	}
+	if client, ok := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); ok {
 		return declaration{client.GetClientInfo().Name, client.GetClientCapabilities()}
 	}
 	return d

@@ -50,7 +50,7 @@ func (e *elicitor) run(ctx context.Context, request call.Request) *toolgen.Resul
 
 // consent has only the ways to ask that the client declared. mcp-go does not check that.
 func (e *elicitor) consent(ctx context.Context) call.Consent {
-	client := declared(ctx)
+	client := e.server.declared(ctx)
 	ask := e.askByRequest
 	consent := call.Consent{HostPrompts: true, Client: client.name}
 	modes := client.capabilities.Elicitation
@@ -85,7 +85,7 @@ func saidYes(answer *mcp.ElicitationResult) (bool, error) {
 func (e *elicitor) askByRequest(ctx context.Context, q *call.Question) (bool, error) {
 	ctx, cancel := e.waiting(ctx)
 	defer cancel()
-	answer, err := e.server.MCP.RequestElicitation(ctx, mcp.ElicitationRequest{Params: form(q)})
+	answer, err := e.server.mcp.RequestElicitation(ctx, mcp.ElicitationRequest{Params: form(q)})
 	if err != nil {
 		return false, toolgen.Fail(toolgen.ConsentNeeded,
 			"The question about %s got no answer (%s). Nothing was sent.", q.Tool, text.Line(err.Error(), 200))
@@ -123,7 +123,7 @@ func (e *elicitor) sendToPage(ctx context.Context) bool {
 	modern := server.IsModernRequest(ctx)
 	if !modern {
 		params.ElicitationID = rand.Text()
-		answer, _ = e.server.MCP.RequestElicitation(ctx, mcp.ElicitationRequest{Params: params}) // the result has the link anyway
+		answer, _ = e.server.mcp.RequestElicitation(ctx, mcp.ElicitationRequest{Params: params}) // the result has the link anyway
 	} else {
 		answer = server.ElicitationResponse(e.request.Params.InputResponses, pageKey)
 	}
@@ -132,7 +132,7 @@ func (e *elicitor) sendToPage(ctx context.Context) bool {
 	}
 	finished := answer != nil && answer.Action == mcp.ElicitationResponseActionAccept && e.invitation.Await(ctx)
 	if finished && !modern {
-		_ = e.server.MCP.SendElicitationComplete(ctx, server.ClientSessionFromContext(ctx), params.ElicitationID) // a result follows
+		_ = e.server.mcp.SendElicitationComplete(ctx, server.ClientSessionFromContext(ctx), params.ElicitationID) // a result follows
 	}
 	return finished
 }

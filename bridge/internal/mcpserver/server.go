@@ -8,6 +8,8 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -36,9 +38,11 @@ type Options struct {
 // Server answers MCP requests.
 type Server struct {
 	Options
-	MCP *server.MCPServer
-
-	holds holds
+	mcp *server.MCPServer
+	// exposed is set once a program has had mcp, and so may have a hook on it.
+	exposed      atomic.Bool
+	declarations sync.Map // by session id
+	holds        holds
 }
 
 // New returns a server that any of mcp-go's transports can carry.
@@ -63,25 +67,47 @@ func New(opts Options) *Server {
 	hooks.AddAfterDiscover(func(ctx context.Context, _ any, _ *mcp.DiscoverRequest, result *mcp.DiscoverResult) {
 		result.Instructions = s.instructions(ctx)
 	})
-	s.MCP = server.NewMCPServer("aura-mcp", s.Version, server.WithHooks(hooks), server.WithToolCapabilities(true),
+	s.mcp = server.NewMCPServer("aura-mcp", s.Version, server.WithHooks(hooks), server.WithToolCapabilities(true),
 		server.WithResourceCapabilities(false, true), server.WithCompletions(), server.WithResourceCompletionProvider(s))
-	s.MCP.AddResource(mcp.NewResource(resourceDispatcher, dispatcher), s.readResource)
-	s.MCP.AddTool(mcp.NewTool(dispatcher), s.callTool)
-	// This is the outermost middleware, so those that a program adds see the tool's real name.
-	s.MCP.Use(func(next server.ToolHandlerFunc) server.ToolHandlerFunc {
-		return func(ctx context.Context, request mcp.CallToolRequest) (_ *mcp.CallToolResult, err error) {
-			defer tasks.Recover(s.Log, &err)
-			request.Params.Name = request.Method
-			request.Method = string(mcp.MethodToolsCall)
-			defer s.holds.wait(ctx, s.holds.count.Load())
-			return next(ctx, request)
-		}
-	})
+	s.mcp.AddResource(mcp.NewResource(resourceDispatcher, dispatcher), s.readResource)
+	s.mcp.AddTool(mcp.NewTool(dispatcher), s.callTool)
+	// These are the outermost middleware, so those that a program adds see the tool's real name.
+	s.mcp.Use(restoreName, s.guard)
 	s.keepDeclarations(hooks)
 	return s
 }
 
+func restoreName(next server.ToolHandlerFunc) server.ToolHandlerFunc {
+	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		request.Params.Name = request.Method
+		request.Method = string(mcp.MethodToolsCall)
+		return next(ctx, request)
+	}
+}
+
+// guard turns a panic into an error, and holds the result of a call that changed the tool list.
+func (s *Server) guard(next server.ToolHandlerFunc) server.ToolHandlerFunc {
+	return func(ctx context.Context, request mcp.CallToolRequest) (_ *mcp.CallToolResult, err error) {
+		defer tasks.Recover(s.Log, &err)
+		defer s.holds.wait(ctx, s.holds.count.Load())
+		return next(ctx, request)
+	}
+}
+
+// MCP returns mcp-go's server. From then on, every call goes through it.
+func (s *Server) MCP() *server.MCPServer {
+	s.exposed.Store(true)
+	return s.mcp
+}
+
 // ServeStdio serves one client until in or ctx ends.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	return stdio.Serve(ctx, in, out, stdio.Options{Server: s.MCP, Log: s.Log, Listen: s.listenOnStdio})
+	handler := s.guard(s.callTool)
+	direct := func() server.ToolHandlerFunc {
+		if s.exposed.Load() {
+			return nil
+		}
+		return handler
+	}
+	return stdio.Serve(ctx, in, out, stdio.Options{Server: s.mcp, Direct: direct, Log: s.Log, Listen: s.listenOnStdio})
 }

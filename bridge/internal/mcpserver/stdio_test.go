@@ -41,30 +41,53 @@ func TestPipedInputIsAnsweredToItsEnd(t *testing.T) {
 	Equal(t, strings.Count(out.String(), "\n"), 5)
 }
 
-// The stdio loop writes lists and results by itself. mcp-go is the reference.
-func TestTheEncoderSaysWhatMCPGoWould(t *testing.T) {
+// The stdio loop reads plain calls, and writes lists and results, by itself. mcp-go is the reference.
+func TestTheStdioLoopSaysWhatMCPGoWould(t *testing.T) {
 	site := NewSite(t, Manifest("", ReadAndWrite...))
-	r := Serve(t, bridge.Site{URL: site.URL})
-	w := r.Wire("")
-	compare := func(method, params string) {
-		reference, err := json.Marshal(r.MCPServer().HandleMessage(t.Context(), []byte(Message(1, method, params))))
+	w, reference := Serve(t, bridge.Site{URL: site.URL}).Wire(""), Serve(t, bridge.Site{URL: site.URL}).MCPServer()
+	compare := func(message string) {
+		answer, err := json.Marshal(reference.HandleMessage(t.Context(), []byte(message)))
 		Must(t, err)
 		var got, want any
-		Must(t, json.Unmarshal(reference, &want))
-		Must(t, json.Unmarshal([]byte(w.Ask(method, params)), &got))
+		Must(t, json.Unmarshal(answer, &want))
+		w.Send(message)
+		Must(t, json.Unmarshal([]byte(w.Next()), &got))
 		Equal(t, got, want)
 	}
-	compare("tools/list", "{}")
-	compare("tools/list", "{"+ModernMeta+"}")
+	compare(Message(1, "tools/list", "{}"))
+	compare(Message(1, "tools/list", "{"+ModernMeta+"}"))
 	for _, reply := range []http.HandlerFunc{
 		Respond(200, `{"a":"<é \"\\\n\u2028>"}`), Respond(404, "[9007199254740993]"), Respond(200, "\x00", "Content-Type", "image/png"),
 	} {
 		site.Handle("/it", reply)
-		for _, params := range []string{`{"name":"read"}`,
-			`{"name":"read","_meta":{"progressToken":1}}`, `{"name":"read",` + ModernMeta + "}"} {
-			compare("tools/call", params)
+		for _, more := range []string{"", `,"_meta":{"progressToken":1}`, "," + ModernMeta} {
+			compare(Message(1, "tools/call", `{"name":"read"`+more+"}"))
 		}
 	}
+	for _, params := range []string{
+		`{"name":"read","arguments":{"q":"a","x":1}}`, `{"name":"read","arguments":"{\"x\":1}"}`, `{"name":"read","arguments":null}`,
+		`{"name":"read","arguments":[]}`, `{"name":"read","_meta":null}`, `{"name":"read","_meta":1}`, `{"name":"read","name":"none"}`,
+		`{"name":"none","Name":"read"}`, `{"name":7}`, `{"name":""}`, `{}`, `[]`, `["read"]`, `"read"`, `null`,
+	} {
+		compare(Message(1, "tools/call", params))
+	}
+	for _, start := range []string{
+		`"2.0","id":"a\"é"`, `"2.0","id":0`, `"2.0","id":-1`, `"2.0","id":1.5`, `"2.0","id":1,"id":2`, `"1.0","id":1`, `"2.0","id":1,"x":1`,
+	} {
+		compare(`{"jsonrpc":` + start + `,"method":"tools/call","params":{"name":"read"}}`)
+	}
+}
+
+func TestAHookSeesEveryCallOnceAProgramHasTheServer(t *testing.T) {
+	r := Serve(t, bridge.Site{URL: NewSite(t, Manifest("", ReadAndWrite...)).URL})
+	w := r.Wire("")
+	Contains(t, w.Ask("tools/call", `{"name":"read"}`), `"status":200`)
+	r.MCPServer().Use(func(server.ToolHandlerFunc) server.ToolHandlerFunc {
+		return func(_ context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return mcp.NewToolResultText("no " + request.Params.Name), nil
+		}
+	})
+	Contains(t, w.Ask("tools/call", `{"name":"read"}`), "no read")
 }
 
 func TestTheServerWorksBehindMCPGosOwnTransport(t *testing.T) {

@@ -19,7 +19,7 @@ func (s *Server) callTool(ctx context.Context, request mcp.CallToolRequest) (*mc
 		arguments = json.RawMessage(quoted)
 	}
 	if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil {
-		r := &reporter{server: s.MCP, ctx: ctx, token: meta.ProgressToken}
+		r := &reporter{server: s.mcp, ctx: ctx, token: meta.ProgressToken}
 		defer r.stop()
 		ctx = progress.With(ctx, r.report)
 	}

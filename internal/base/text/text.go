@@ -30,16 +30,28 @@ func Invisible(r rune) bool {
 
 // Clean drops invisible characters and cuts s to limit characters.
 func Clean(s string, limit int) string {
-	s = strings.Map(func(r rune) rune {
-		if Invisible(r) {
-			return -1
-		}
-		return r
-	}, s)
+	if !isPlain(s) {
+		s = strings.Map(func(r rune) rune {
+			if Invisible(r) {
+				return -1
+			}
+			return r
+		}, s)
+	}
 	if len(s) <= limit || utf8.RuneCountInString(s) <= limit {
 		return s
 	}
 	return Prefix(s, limit-1) + "…"
+}
+
+// isPlain reports whether s is only printable ASCII and line feeds, as most of the megabytes in a manifest are.
+func isPlain(s string) bool {
+	for _, c := range []byte(s) {
+		if (c < ' ' || c > '~') && c != '\n' {
+			return false
+		}
+	}
+	return true
 }
 
 // Line is [Clean] for text that must stay on one line.

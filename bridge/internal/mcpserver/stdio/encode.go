@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/aura-mcp/aura-mcp/internal/base/jsondoc"
@@ -58,9 +56,8 @@ func escapeLineBreaks(line []byte) []byte {
 // result go round mcp-go's nested marshalers, which scan them again at each level.
 func appendMessage(dst []byte, message mcp.JSONRPCMessage) ([]byte, error) {
 	response, _ := message.(mcp.JSONRPCResponse)
-	if _, ok := response.Result.(mcp.ListToolsResult); ok {
-		encoded, err := jsonv2.Marshal(message, plainTools)
-		return append(dst, encoded...), err
+	if list, ok := response.Result.(mcp.ListToolsResult); ok {
+		return appendList(dst, response, list)
 	}
 	result, _ := response.Result.(*mcp.CallToolResult)
 	var text mcp.TextContent
@@ -89,16 +86,43 @@ func appendMessage(dst []byte, message mcp.JSONRPCMessage) ([]byte, error) {
 	return append(dst, "}}"...), err
 }
 
-// plainTools writes the four fields that the bridge's tools have.
-var plainTools = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(),
-	jsonv2.WithMarshalers(jsonv2.MarshalToFunc(func(e *jsontext.Encoder, t mcp.Tool) error {
-		return jsonv2.MarshalEncode(e, struct {
-			Name        string             `json:"name"`
-			Description string             `json:"description,omitempty"`
-			InputSchema jsontext.Value     `json:"inputSchema"`
-			Annotations mcp.ToolAnnotation `json:"annotations"`
-		}{t.Name, t.Description, jsontext.Value(t.RawInputSchema), t.Annotations})
-	})))
+// appendList writes the four fields that the bridge's tools have. Their schemas are valid and compact already.
+func appendList(dst []byte, response mcp.JSONRPCResponse, list mcp.ListToolsResult) ([]byte, error) {
+	tools := list.Tools
+	list.Tools = []mcp.Tool{}
+	response.Result = list
+	empty, err := json.Marshal(response)
+	if err != nil {
+		return dst, err
+	}
+	const usualRest = 200 // the bytes of a tool's name and annotations
+	size := len(empty)
+	for _, t := range tools {
+		size += len(t.Description) + len(t.RawInputSchema) + usualRest
+	}
+	inside := bytes.LastIndex(empty, []byte(`"tools":[]`)) + len(`"tools":[`)
+	dst = append(slices.Grow(dst, size), empty[:inside]...)
+	for i, t := range tools {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if dst, err = appendTool(dst, t); err != nil {
+			return dst, err
+		}
+	}
+	return append(dst, empty[inside:]...), nil
+}
+
+func appendTool(dst []byte, t mcp.Tool) ([]byte, error) {
+	if t.RawInputSchema == nil || slices.Contains(t.RawInputSchema, '\n') { // a program's hook has added it
+		return appendJSON(dst, t)
+	}
+	dst = jsondoc.AppendString(append(dst, `{"name":`...), t.Name)
+	dst = jsondoc.AppendString(append(dst, `,"description":`...), t.Description)
+	dst = append(append(dst, `,"inputSchema":`...), t.RawInputSchema...)
+	dst, err := appendJSON(append(dst, `,"annotations":`...), t.Annotations)
+	return append(dst, '}'), err
+}
 
 func appendJSON(dst []byte, v any) ([]byte, error) {
 	encoded, err := json.Marshal(v)

@@ -31,12 +31,15 @@ func (c *conn) next() func() {
 		line, err := c.readLine()
 		line = rpc.QuoteHardArguments(line, toolgen.MaxArgumentBytes)
 		var message envelope
+		plain, direct := readPlainCall(line), c.Direct()
 		switch {
 		case errors.Is(err, errLongLine):
 			c.send(mcp.NewJSONRPCError(mcp.NewRequestId(nil), mcp.INVALID_REQUEST, err.Error(), nil))
 		case err != nil:
 			c.end(err)
 		case len(line) == 0:
+		case plain != nil && direct != nil:
+			return c.start(string(plain.id), line, func(ctx context.Context) mcp.JSONRPCMessage { return plain.run(ctx, direct) })
 		case jsonv2.Unmarshal(line, &message, jsondoc.Lenient) != nil: // mcp-go words the error
 			c.send(c.handle(c.base, line))
 		case message.Method == "" && (message.Result != nil || message.Error != nil):
@@ -45,10 +48,10 @@ func (c *conn) next() func() {
 			c.cancel(line)
 		case message.ID == nil || message.Method == mcp.MethodInitialize:
 			c.handleInOrder(message, line)
+		case message.Method == mcp.MethodSubscriptionsListen:
+			return c.start(string(message.ID), line, func(ctx context.Context) mcp.JSONRPCMessage { return c.subscribe(ctx, line) })
 		default:
-			if handle := c.start(message, line); handle != nil {
-				return handle
-			}
+			return c.start(string(message.ID), line, func(ctx context.Context) mcp.JSONRPCMessage { return c.handle(ctx, line) })
 		}
 	}
 	return nil
@@ -82,9 +85,8 @@ func (c *conn) handleInOrder(message envelope, line []byte) {
 	}
 }
 
-// start registers a request before the next message is read, as that may be its cancellation.
-func (c *conn) start(message envelope, line []byte) func() {
-	id := string(message.ID)
+// start registers a request before the next message is read, as that may be its cancellation. At the end it returns nil.
+func (c *conn) start(id string, line []byte, answer func(context.Context) mcp.JSONRPCMessage) func() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.finishing {
@@ -99,16 +101,11 @@ func (c *conn) start(message envelope, line []byte) func() {
 	return func() {
 		defer c.running.Done()
 		defer cancel()
-		var response mcp.JSONRPCMessage
-		switch {
-		case repeated:
+		if repeated {
 			c.send(mcp.NewJSONRPCError(mcp.NewRequestId(nil), mcp.INVALID_REQUEST, "a running request has the same id", nil))
 			return
-		case message.Method == mcp.MethodSubscriptionsListen:
-			response = c.subscribe(ctx, line)
-		default:
-			response = c.handle(ctx, line)
 		}
+		response := answer(ctx)
 		c.mu.Lock()
 		delete(c.cancels, id)
 		c.mu.Unlock()

@@ -3,7 +3,7 @@
 // mcp-go has such a transport, but it runs five calls at a time and stops
 // reading when its queue fills, answers cancelled requests, cancels running
 // calls at the end of input, keeps its session in a global, and encodes each
-// result three times over. This one still leaves the protocol to HandleMessage.
+// result three times over. This one still leaves the protocol to HandleMessage, but for a [plainCall].
 package stdio
 
 import (
@@ -40,6 +40,8 @@ var errLongLine = fmt.Errorf("a message is longer than the limit of %d MiB", max
 // Options connects the transport to a server.
 type Options struct {
 	Server *server.MCPServer
+	// Direct returns the handler for a plain call to go straight to, or nil if every call must go through Server.
+	Direct func() server.ToolHandlerFunc
 	Log    *slog.Logger
 	// Listen puts list changes in queue, never waiting, until stop is called. subscription
 	// is the id of a subscriptions/listen, or nil for a client that used initialize.
