@@ -12,19 +12,23 @@ import (
 var document = flag.String("document", "", "the full path of the OpenAPI document for BenchmarkOpenAPI")
 
 // BenchmarkOpenAPI times the bridge, and any rival, from its launch to the end of its first list of all of a document's tools.
+// The bridge starts twice in each round: in a new home, and again in the same.
 // Each figure is the median over the rounds. No tool is called.
 func BenchmarkOpenAPI(b *testing.B) {
 	if *document == "" {
 		b.Skip("give -document")
 	}
-	home, site := b.TempDir(), NewSite(b, "").URL
-	writeConfig(b, home, "sites: {s: {url: %q, manifest: %q}}", site, *document)
-	field := []*contender{{name: "bridge", launch: func() *process { return start(b, home, nil, "serve", "--tools", "all") }}}
+	var home string
+	site := NewSite(b, "").URL
+	serve := func() *process { return start(b, home, nil, "serve", "--tools", "all") }
+	field := []*contender{{name: "first", launch: serve}, {name: "again", launch: serve}}
 	if *rival != "" {
 		env := []string{"OPENAPI_BASE_URL=" + site}
 		field = append(field, &contender{name: "rival", launch: func() *process { return launch(b, env, *rival, *document) }})
 	}
 	for b.Loop() {
+		home = b.TempDir()
+		writeConfig(b, home, "sites: {s: {url: %q, manifest: %q}}", site, *document)
 		for _, c := range field {
 			began := time.Now()
 			p := c.launch()

@@ -81,14 +81,19 @@ func (c *contender) round(b *testing.B, calls int) {
 
 	took := make([]float64, calls/4+calls)
 	for i := range took {
-		began := time.Now()
-		result := p.Ask("tools/call", "{"+benchCall+"}")
-		took[i] = time.Since(began).Seconds() * 1e6
-		if !strings.Contains(result, lastField) {
-			b.Fatalf("%s: %.300s", c.name, result)
-		}
+		took[i] = timeCall(b, p).Seconds() * 1e6
 	}
 	c.call, c.peak = append(c.call, median(took[calls/4:])), append(c.peak, memory(b, p, "VmHWM")/(1<<20))
+}
+
+func timeCall(b *testing.B, p *process) time.Duration {
+	began := time.Now()
+	result := p.Ask("tools/call", "{"+benchCall+"}")
+	took := time.Since(began)
+	if !strings.Contains(result, lastField) {
+		b.Fatalf("%s: %.300s", p.Path, result)
+	}
+	return took
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -24,8 +24,14 @@ const (
 
 var benchTool = regexp.MustCompile(`"name":"s\d+_read_\d+"`)
 
-// benchSite has n reads. Each answers about size bytes of JSON, with an AURA-State. It records nothing.
 func benchSite(b *testing.B, n, size int) string {
+	site := httptest.NewServer(benchHandler(n, size))
+	b.Cleanup(site.Close)
+	return site.URL
+}
+
+// benchHandler has n reads. Each answers about size bytes of JSON, with an AURA-State. It records nothing.
+func benchHandler(n, size int) http.HandlerFunc {
 	caps := make([]Cap, n)
 	for i := range caps {
 		caps[i] = Cap{ID: fmt.Sprint("read_", i), Route: fmt.Sprintf("GET /kind%d/{id}{?limit,q}", i), Schema: benchSchema}
@@ -33,15 +39,13 @@ func benchSite(b *testing.B, n, size int) string {
 	const row = `{"id":42,"name":"A name of some length","labels":["x","y"],"open":false},`
 	manifest, state := Manifest("", caps...), State(`{"isAuthenticated":true,"context":{"at":"noon"}}`)
 	reply := `{"end":"` + lastField + `","rows":[` + strings.Repeat(row, size/len(row)) + `null]}`
-	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return func(w http.ResponseWriter, r *http.Request) {
 		body := reply
 		if r.URL.Path == aura.WellKnownPath {
 			body = manifest
 		}
 		Respond(http.StatusOK, body, "Content-Type", "application/json", aura.StateHeader, state)(w, r)
-	}))
-	b.Cleanup(site.Close)
-	return site.URL
+	}
 }
 
 func sitesConfig(url string, n int) string {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
@@ -15,24 +16,18 @@ func TestOneAuthorsIssuesOnGiteaTakeOneSmallCall(t *testing.T) {
 	t.Parallel()
 	const issues, perPage = 250, 50
 	gitea := NewGitea(t)
-	post := func(path, body string) {
-		if reply := Fetch(t, http.MethodPost, gitea.URL+"/api/v1"+path, body, "Authorization", "Bearer "+gitea.Token); reply.Status != 201 {
-			t.Fatalf("%s: %d %s", path, reply.Status, reply.Body)
-		}
-	}
-	post("/admin/users", `{"username":"bob","email":"bob@example.com","must_change_password":false,"password":"`+AppPassword+`"}`)
-	post("/user/repos", `{"name":"notes"}`)
+	create(t, gitea, "/admin/users", `{"username":"bob","email":"bob@example.com","must_change_password":false,"password":"`+AppPassword+`"}`)
+	create(t, gitea, "/user/repos", `{"name":"notes"}`)
 	var want []string
 	for i := range issues {
 		title, author := fmt.Sprint("Something is wrong with part ", i), AppUser
 		if i%10 == 0 {
 			want, author = append(want, title), "bob"
 		}
-		post("/repos/"+AppUser+"/notes/issues?sudo="+author, `{"title":"`+title+`","body":"It worked last week, and now it does not."}`)
+		issue := `{"title":"` + title + `","body":"It worked last week, and now it does not."}`
+		create(t, gitea, "/repos/"+AppUser+"/notes/issues?sudo="+author, issue)
 	}
-	home := t.TempDir()
-	writeConfig(t, home, "sites: {git: {url: %s, manifest: %[1]s/swagger.v1.json, token: %s, tools: search}}", gitea.URL, gitea.Token)
-	agent := start(t, home, nil, "serve").connect(Legacy, nil)
+	agent := agentAt(t, gitea, nil)
 
 	type job struct {
 		calls, bytes int
@@ -66,4 +61,40 @@ func TestOneAuthorsIssuesOnGiteaTakeOneSmallCall(t *testing.T) {
 	Equal(t, slices.Sorted(slices.Values(whole.titles)), slices.Sorted(slices.Values(want)))
 	Equal(t, narrowed.titles, whole.titles)
 	Equal(t, narrowed.bytes*20 < whole.bytes, true)
+}
+
+// Run with -v for the figures.
+func TestTwentyLabelsOnGiteaGoInOneStepAndOneApproval(t *testing.T) {
+	t.Parallel()
+	gitea := NewGitea(t)
+	create(t, gitea, "/user/repos", `{"name":"notes"}`)
+	for i := range 21 {
+		create(t, gitea, "/repos/"+AppUser+"/notes/labels", fmt.Sprintf(`{"name":"label %02d","color":"#aabbcc"}`, i))
+	}
+	agent := agentAt(t, gitea, Yes)
+	const repository = `"arguments":{"owner":"` + AppUser + `","repo":"notes"}`
+	list := func() (labels []json.RawMessage) {
+		Must(t, json.Unmarshal(agent.OK("aura_read", `{"tool":"git_issueListLabels","fields":["id"],`+repository+`}`).Data, &labels))
+		return labels
+	}
+	labels := list()
+	each, _ := json.Marshal(labels[:20])
+
+	began := time.Now()
+	result := agent.OK("aura_call", `{"tool":"git_issueDeleteLabel","each":`+string(each)+`,`+repository+`}`)
+	t.Logf("%v, with a result of %d bytes, after this question:\n%s", time.Since(began), len(result.Text), agent.Questions()[0])
+	Equal(t, len(agent.Questions()), 1)
+	Equal(t, list(), labels[20:])
+}
+
+func create(t *testing.T, gitea Gitea, path, body string) {
+	if reply := Fetch(t, http.MethodPost, gitea.URL+"/api/v1"+path, body, "Authorization", "Bearer "+gitea.Token); reply.Status != 201 {
+		t.Fatalf("%s: %d %s", path, reply.Status, reply.Body)
+	}
+}
+
+func agentAt(t *testing.T, gitea Gitea, answer Answer) *Agent {
+	home := t.TempDir()
+	writeConfig(t, home, "sites: {git: {url: %s, manifest: %[1]s/swagger.v1.json, token: %s, tools: search}}", gitea.URL, gitea.Token)
+	return start(t, home, nil, "serve").connect(Legacy, answer)
 }

@@ -1,15 +1,15 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
-
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/conversion"
@@ -17,7 +17,7 @@ import (
 
 const convertedVersion = 1
 
-// converted is the stored manifest that a site's document was last converted to.
+// converted is the first line of a file. The second is the manifest that a site's document was last converted to.
 // It only saves time, so if anything about it is amiss, the document is converted again.
 type converted struct {
 	Version int `json:"version"`
@@ -26,15 +26,14 @@ type converted struct {
 	Source string `json:"source"`
 	Digest string `json:"digest"`
 	// Links are the files that the document refers to, be they there or not.
-	Links    []string       `json:"links,omitempty"`
-	LeftOut  []aura.LeftOut `json:"left_out,omitempty"`
-	Manifest jsontext.Value `json:"manifest"`
+	Links   []string       `json:"links,omitempty"`
+	LeftOut []aura.LeftOut `json:"left_out,omitempty"`
 
 	parsed *aura.Manifest
 }
 
 func convertedPath(dir string, place Place) string {
-	return strings.TrimSuffix(lastGoodPath(dir, place), ".json") + ".converted.json"
+	return strings.TrimSuffix(lastGoodPath(dir, place), ".json") + ".converted.jsonl"
 }
 
 // conversionKey is empty if the program cannot find its own file. That stands for the converter, as not every build has a version.
@@ -52,11 +51,12 @@ func conversionKey(p Place) string {
 func readConverted(dir string, place Place) *converted {
 	var c converted
 	data, _ := os.ReadFile(convertedPath(dir, place))
-	err := jsonv2.Unmarshal(data, &c)
+	first, manifest, _ := bytes.Cut(data, []byte("\n"))
+	err := json.Unmarshal(first, &c)
 	if err != nil || c.Version != convertedVersion || c.Key == "" || c.Key != conversionKey(place) {
 		return nil
 	}
-	c.parsed, err = parseConverted(c.Manifest, c.LeftOut)
+	c.parsed, err = parseConverted(manifest, c.LeftOut)
 	if err != nil {
 		return nil
 	}
@@ -77,8 +77,9 @@ func (c *converted) madeFrom(ctx context.Context, d *Document) bool {
 }
 
 func writeConverted(dir string, d *Document, result *conversion.Result, log *slog.Logger) {
-	store(convertedPath(dir, d.place), log, converted{
+	first, _ := json.Marshal(converted{ // it is plain data
 		Version: convertedVersion, Key: conversionKey(d.place), Source: d.Source, Digest: d.Digest(), Links: d.links.all(),
-		LeftOut: result.LeftOut, Manifest: result.Manifest,
+		LeftOut: result.LeftOut,
 	})
+	store(convertedPath(dir, d.place), slices.Concat(first, []byte("\n"), result.Manifest), log)
 }

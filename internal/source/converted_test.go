@@ -11,7 +11,7 @@ import (
 
 // mark renames the capability "one" in the stored conversion, which shows whether the next start uses that.
 func (w *world) mark() (path string) {
-	paths, _ := filepath.Glob(filepath.Join(w.dir, "*.converted.json"))
+	paths, _ := filepath.Glob(filepath.Join(w.dir, "*.converted.jsonl"))
 	return WriteText(w.t, paths[0], strings.ReplaceAll(ReadText(w.t, paths[0]), `"one"`, `"stored"`))
 }
 

@@ -2,6 +2,7 @@ package source
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -10,7 +11,6 @@ import (
 	"path/filepath"
 
 	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/internal/base/atomicfile"
@@ -68,18 +68,16 @@ func (f *Found) Keep(dir string, log *slog.Logger) {
 }
 
 func writeLastGood(path string, d *Document, log *slog.Logger) {
-	store(path, log, lastGood{
+	data, _ := json.Marshal(lastGood{ // it is plain data
 		Version: lastGoodVersion, Asked: d.asked, Source: d.Source, Base: d.Base.String(),
 		ETag: d.Header.Get("Etag"), State: upstream.StateOf(d.Header), Manifest: d.Data, Linked: d.links.files,
 	})
+	store(path, data, log)
 }
 
 // store only logs a failure, as the site can give the document again.
-func store[T lastGood | converted](path string, log *slog.Logger, value T) {
-	data, err := jsonv2.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o700)
-	}
+func store(path string, data []byte, log *slog.Logger) {
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
 	if err == nil {
 		err = atomicfile.Write(path, data)
 	}

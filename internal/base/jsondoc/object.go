@@ -41,7 +41,13 @@ func (o *Object) list() []member {
 
 func (o *Object) find(name string) int {
 	if o == nil || o.index == nil {
-		return slices.IndexFunc(o.list(), func(m member) bool { return m.name == name })
+		members := o.list()
+		for i := range members { // slices.IndexFunc would copy each, and this is the busiest loop of a start
+			if members[i].name == name {
+				return i
+			}
+		}
+		return -1
 	}
 	if i, ok := o.index[name]; ok {
 		return i
