@@ -77,7 +77,6 @@ func New(opts Options) (*Bridge, error) {
 		signIns: &signin.Service{Sites: sites, Users: users, Lists: lists},
 	}
 	if opts.PagesURL != nil {
-
 		b.pages = pages.New(pages.Options{Sites: sites, Users: users, Links: links, SignIns: b.signIns})
 	}
 	tools := builtin.New(builtin.Options{Sites: sites, Users: users, Lists: lists, Runner: b.runner, MaxResultChars: opts.MaxResultChars})

@@ -83,7 +83,11 @@ func (a *app) printNextSteps(site addsite.Report) {
 	if site.Proof == nil && !info.SignedIn {
 		a.printWaysToSignIn(site)
 	}
-	p.printf("  %s\n      once for each assistant: %s\n", a.commandLine("install", "HOST"), strings.Join(install.Names(), ", "))
+	a.printInstallStep()
+}
+
+func (a *app) printInstallStep() {
+	a.out.printf("  %s\n      once for each assistant: %s\n", a.commandLine("install", "HOST"), strings.Join(install.Names(), ", "))
 }
 
 func (a *app) printWaysToSignIn(site addsite.Report) {

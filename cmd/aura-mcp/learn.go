@@ -3,14 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/internal/app/addsite"
 	"github.com/aura-mcp/aura-mcp/internal/app/browser"
-	"github.com/aura-mcp/aura-mcp/internal/app/install"
 	"github.com/aura-mcp/aura-mcp/internal/base/text"
 	"github.com/aura-mcp/aura-mcp/internal/har"
 )
@@ -95,5 +93,6 @@ func (a *app) printLearnt(learnt addsite.Learnt) {
 	default:
 		p.printf("The sign-in is saved, but not checked: %s.\n", learnt.Proof.Why)
 	}
-	p.printf("\nNext:\n  %s\n      once for each assistant: %s\n", a.commandLine("install", "HOST"), strings.Join(install.Names(), ", "))
+	p.printf("\nNext:\n")
+	a.printInstallStep()
 }

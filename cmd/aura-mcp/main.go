@@ -1,4 +1,4 @@
-// Command aura-mcp lets any MCP assistant use websites that publish an AURA manifest or an OpenAPI document.
+// Command aura-mcp lets any MCP assistant use websites: by their AURA manifest, their API or their pages.
 package main
 
 import (
@@ -63,7 +63,7 @@ func run() int {
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "aura-mcp",
-		Short: "Let any MCP assistant use websites, through AURA or OpenAPI",
+		Short: "Let any MCP assistant use websites, through AURA, OpenAPI, GraphQL or their pages",
 		Example: `  aura-mcp demo                               see it work, with no outside site
   aura-mcp add https://git.example --token    add a site, and then
   aura-mcp install claude-desktop             connect an assistant to that site`,

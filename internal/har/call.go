@@ -27,9 +27,8 @@ var (
 	busterNames      = []string{"_", "_t", "_ts", "_dc", "cb", "cachebuster", "cache_buster", "nocache", "rand", "rnd"}
 	clockTime        = regexp.MustCompile(`^1\d{12}$`)
 
-	passwordWords = intent.Words{"password", "passwd", "pass", "pw", "pwd", "passphrase"}
-	signInWords   = intent.Words{"login", "signin", "auth", "authenticate", "session", "token"}
-	writeWords    = gql.DestructiveWords.And("add", "create", "update", "edit", "set", "save", "move", "send")
+	signInWords = intent.Words{"login", "signin", "auth", "authenticate", "session", "token"}
+	writeWords  = gql.DestructiveWords.And("add", "create", "update", "edit", "set", "save", "move", "send")
 	// modeWords name a member that may pick an operation, though a call is not split by it.
 	modeWords = intent.Operation.And("mode", "task", "function")
 	readWords = []string{"get", "list", "search", "stats"}
@@ -123,9 +122,9 @@ func fieldsOf(encoded string, inQuery bool) *jsondoc.Object {
 	return fields
 }
 
-// partsOf also takes the fields of a form that was saved without its text.
+// partsOf also takes the fields of a form that was saved without its text. Firefox may save headers before the first part.
 func partsOf(body, boundary string) (fields *jsondoc.Object, ok bool) {
-	if !strings.HasPrefix(strings.TrimSpace(body), "--") {
+	if !strings.Contains(body, "--"+boundary) {
 		return fieldsOf(body, false), body != ""
 	}
 	fields = new(jsondoc.Object)
@@ -210,7 +209,7 @@ func (c *call) signsIn() bool {
 	passwords := 0
 	for name, value := range c.members().All() {
 		for _, own := range append(jsondoc.AsObject(value).Names(), name) {
-			if passwordWords.In(own) {
+			if intent.Password.In(own) {
 				passwords++
 			}
 		}

@@ -135,7 +135,7 @@ func (c *capability) addMembers(s *signature, location string, all *shape, sampl
 }
 
 func rankOf(name string) int {
-	if passwordWords.In(name) {
+	if intent.Password.In(name) {
 		return 1
 	}
 	return 0
@@ -157,7 +157,7 @@ func forSignIn(name string, value any, schema *jsondoc.Object) (required bool) {
 	_, isFlag := value.(bool)
 	isPages := slices.Contains(pageNames, strings.Join(text.Words(name), ""))
 	switch {
-	case passwordWords.In(name), !isPages && words != "" && (userWords.In(name) || codeWords.In(name)):
+	case intent.Password.In(name), !isPages && words != "" && (userWords.In(name) || codeWords.In(name)):
 		return true
 	case isFlag || isText && (words == "" || isPages):
 		schema.DeleteFunc(func(string, any) bool { return true })

@@ -238,3 +238,12 @@ func BenchmarkRead(b *testing.B) {
 		Must(b, err)
 	})
 }
+
+func TestAMultipartBodyAsEachBrowserSavesIt(t *testing.T) {
+	const contentType = "multipart/form-data; boundary=b1"
+	const parts = "--b1\r\nContent-Disposition: form-data; name=\"title\"\r\n\r\nMine\r\n--b1--\r\n"
+	for _, body := range []string{parts, "Content-Type: " + contentType + "\r\nContent-Length: 70\r\n\r\n" + parts, "title=Mine"} {
+		got := learn(t, call("POST /notes", body, "{}", "Content-Type", contentType))
+		Equal(t, got.at("/x-capabilities/post_notes/parameters/properties"), `{"title":{"type":"string"}}`)
+	}
+}

@@ -21,6 +21,8 @@ const convertedVersion = 1
 // It only saves time, so if anything about it is amiss, the document is converted again.
 type converted struct {
 	Version int `json:"version"`
+	// Narrowed is set if the key covers [Place.NarrowKey].
+	Narrowed bool `json:"narrowed,omitempty"`
 	// Key stands for the converter and its settings, and Digest for the document and its files.
 	Key    string `json:"key"`
 	Source string `json:"source"`
@@ -37,13 +39,16 @@ func convertedPath(dir string, place Place) string {
 }
 
 // conversionKey is empty if the program cannot find its own file. That stands for the converter, as not every build has a version.
-func conversionKey(p Place) string {
+func conversionKey(p Place, narrowed bool) string {
 	path, _ := os.Executable()
 	program, err := os.Stat(path)
 	if err != nil {
 		return ""
 	}
-	settings := []string{p.Root, p.APIPath, p.GraphQL, p.NarrowKey}
+	settings := []string{p.Root, p.APIPath, p.GraphQL}
+	if narrowed {
+		settings = append(settings, p.NarrowKey)
+	}
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%d %d %q", program.Size(), program.ModTime().UnixNano(), settings)))
 }
 
@@ -53,7 +58,7 @@ func readConverted(dir string, place Place) *converted {
 	data, _ := os.ReadFile(convertedPath(dir, place))
 	first, manifest, _ := bytes.Cut(data, []byte("\n"))
 	err := json.Unmarshal(first, &c)
-	if err != nil || c.Version != convertedVersion || c.Key == "" || c.Key != conversionKey(place) {
+	if err != nil || c.Version != convertedVersion || c.Key == "" || c.Key != conversionKey(place, c.Narrowed) {
 		return nil
 	}
 	c.parsed, err = parseConverted(manifest, c.LeftOut)
@@ -78,8 +83,8 @@ func (c *converted) madeFrom(ctx context.Context, d *Document) bool {
 
 func writeConverted(dir string, d *Document, result *conversion.Result, log *slog.Logger) {
 	first, _ := json.Marshal(converted{ // it is plain data
-		Version: convertedVersion, Key: conversionKey(d.place), Source: d.Source, Digest: d.Digest(), Links: d.links.all(),
-		LeftOut: result.LeftOut,
+		Version: convertedVersion, Narrowed: d.narrowed, Key: conversionKey(d.place, d.narrowed),
+		Source: d.Source, Digest: d.Digest(), Links: d.links.all(), LeftOut: result.LeftOut,
 	})
 	store(convertedPath(dir, d.place), slices.Concat(first, []byte("\n"), result.Manifest), log)
 }

@@ -1,12 +1,14 @@
 package source
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+	"github.com/aura-mcp/aura-mcp/internal/upstream"
 )
 
 // mark renames the capability "one" in the stored conversion, which shows whether the next start uses that.
@@ -36,7 +38,6 @@ func TestTheConversionOfAFileIsKeptUntilAnythingItWentByChanges(t *testing.T) {
 		"the document":   func(w *world, _ string) { WriteText(w.t, w.manifest, document+"#") },
 		"an absent file": func(w *world, _ string) { WriteText(w.t, filepath.Join(filepath.Dir(w.manifest), "b.yaml"), "get: {}") },
 		"the API path":   func(w *world, _ string) { w.place.APIPath = "/v2" },
-		"the allow list": func(w *world, _ string) { w.place.NarrowKey = "other" },
 		"damage":         func(w *world, stored string) { Must(w.t, os.Truncate(stored, 100)) },
 		"the version": func(w *world, stored string) {
 			WriteText(w.t, stored, strings.Replace(ReadText(w.t, stored), ":1,", ":2,", 1))
@@ -53,4 +54,49 @@ func TestTheConversionOfAFileIsKeptUntilAnythingItWentByChanges(t *testing.T) {
 			Equal(t, len(w.latest.Load().Manifest.LeftOut) == 0, name == "an absent file")
 		})
 	}
+}
+
+func TestAConversionThatWasNarrowedGoesByTheAllowList(t *testing.T) {
+	document := "openapi: 3.0.3\npaths:\n  /a: {get: {operationId: one}}\n"
+	for i := range 10_000 {
+		document += fmt.Sprintf("  /%d: {get: {}}\n", i)
+	}
+	inWorld(t, func(t *testing.T, w *world) {
+		w.manifest = WriteText(t, filepath.Join(t.TempDir(), "api.yaml"), document)
+		w.place.Narrow = func(id string, _ []string) bool { return id == "one" }
+		w.start("http://site.test", "")
+		w.mark()
+		w.start("http://site.test", "")
+		Equal(t, w.after(0), "stored")
+		w.place.NarrowKey = "another list"
+		w.start("http://site.test", "")
+		Equal(t, w.after(0), "one")
+	})
+}
+
+func TestTheFirstStartAfterASearchConvertsNothing(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.publishSplitDocument("one")
+		site, _ := ParseSite("http://site.test")
+		client := newClient(t, upstream.Options{Dial: w.net.Dial})
+		found, err := Search(t.Context(), client, Query{Place: Place{Site: site, Manifest: w.manifest}})
+		Must(t, err)
+		found.Keep(w.dir, new(Buffer).Logger())
+		w.mark()
+		w.start("http://site.test", "")
+		Equal(t, w.after(0), "stored")
+	})
+}
+
+// Another program wrote the sample, so it must be passed over.
+func TestTheStoredSampleOfAConversionDoesNoHarm(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		Must(t, os.CopyFS(w.dir, os.DirFS(Testdata(t, "home-v3/manifests"))))
+		w.publishSplitDocument("one")
+		w.start("http://site.test", "")
+		Equal(t, w.after(0), "one")
+		w.mark()
+		w.start("http://site.test", "")
+		Equal(t, w.after(0), "stored") // so it was in the sample's place
+	})
 }

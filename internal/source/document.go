@@ -30,12 +30,13 @@ type Document struct {
 	// Header is that of the response, or nil for a file.
 	Header http.Header
 
-	place   Place
-	client  *upstream.Client // for its linked files
-	arrived time.Time
-	asked   string // the URL that led to Source
-	links   *links
-	visit   *har.Visit // of a recording
+	place    Place
+	client   *upstream.Client // for its linked files
+	arrived  time.Time
+	asked    string // the URL that led to Source
+	links    *links
+	visit    *har.Visit // of a recording
+	narrowed bool       // its conversion needed place.Narrow
 
 	// restored is set for the last good copy, whose linked files are restoredLinks and no others.
 	restored      bool

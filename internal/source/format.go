@@ -150,7 +150,12 @@ func (d *Document) convert(ctx context.Context, keep conversion.Filter) (*conver
 	}
 	opts := conversion.Options{
 		Source: d.Source, Site: d.Base, APIPath: cmp.Or(d.place.GraphQL, d.place.APIPath), Load: d.Loader(ctx), Keep: keep,
-		Narrow: d.place.Narrow,
+	}
+	if d.place.Narrow != nil {
+		opts.Narrow = func(id string, tags []string) bool {
+			d.narrowed = true
+			return d.place.Narrow(id, tags)
+		}
 	}
 	if d.IsRecording() {
 		return d.visit.Convert(opts)

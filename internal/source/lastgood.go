@@ -57,13 +57,18 @@ func readLastGood(client *upstream.Client, place Place, path string) (d *Documen
 	return d, true
 }
 
-// Keep stores what a search found as its site's last good copy in dir, so that a bridge can start while the site is down.
+// Keep stores what a search found as its site's last good copy in dir, so that a bridge starts at once, even while the site is down.
 func (f *Found) Keep(dir string, log *slog.Logger) {
-	place := Place{Site: f.Base, Manifest: f.Address, GraphQL: f.Endpoint()}
-	path := lastGoodPath(dir, place)
-	if _, writable := readLastGood(nil, place, path); writable && weburl.IsURL(place.address()) && f.links.missing == nil {
-		f.asked = place.address()
-		writeLastGood(path, f.Document, log)
+	d := *f.Document
+	d.place = Place{Site: f.Base, Manifest: f.Address, Root: d.place.Root, APIPath: d.place.APIPath, GraphQL: f.Endpoint()}
+	d.asked = d.place.address()
+	path := lastGoodPath(dir, d.place)
+	if _, writable := readLastGood(nil, d.place, path); !writable || !weburl.IsURL(d.asked) || d.links.missing != nil {
+		return
+	}
+	writeLastGood(path, &d, log)
+	if f.Conversion != nil {
+		writeConverted(dir, &d, f.Conversion, log)
 	}
 }
 

@@ -255,11 +255,9 @@ func (s *search) read(ctx context.Context, client *upstream.Client, address stri
 		return nil, &signInPageError{source}
 	case err != nil:
 		return nil, err
-	case d.IsRecording() && found.startsLike(d.Base.Path):
-		d.Base, _ = url.Parse(weburl.Origin(d.Base))
-	case guessed && d.Base.Path != "" && found.AllUnder(d.Base.Path): // the document's paths start from the origin
-		d.Base.Path = ""
-		d.Base.RawPath = ""
+	case d.IsRecording() && found.startsLike(d.Base.Path), guessed && d.Base.Path != "" && found.AllUnder(d.Base.Path):
+		origin, _ := url.Parse(weburl.Origin(d.Base)) // from which the document's paths start
+		return found.At(ctx, origin, "")
 	}
 	return found, nil
 }

@@ -12,9 +12,11 @@ import (
 // Challenge is the schemes of authentication that a 401 names.
 type Challenge []string
 
+var quoted = regexp.MustCompile(`"(\\.|[^"\\])*"`)
+
 // ChallengeOf reads WWW-Authenticate.
 func ChallengeOf(header http.Header) (schemes Challenge) {
-	unquoted := regexp.MustCompile(`"(\\.|[^"\\])*"`).ReplaceAllString(strings.Join(header.Values("Www-Authenticate"), ","), "")
+	unquoted := quoted.ReplaceAllString(strings.Join(header.Values("Www-Authenticate"), ","), "")
 	for part := range strings.SplitSeq(unquoted, ",") {
 		name, rest, _ := strings.Cut(strings.TrimSpace(part), " ")
 		if httpguts.ValidHeaderFieldName(name) && !strings.HasPrefix(rest, "=") { // or else it is a parameter of the scheme before

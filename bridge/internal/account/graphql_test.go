@@ -55,6 +55,13 @@ func TestWhatAGraphQLReplyMeans(t *testing.T) {
 	}
 }
 
+func TestAListOfMutationsStopsAtAnErrorInA200(t *testing.T) {
+	site, r := shop(t, shopSchema, nil)
+	site.Handle("/gql", Respond(200, `{"data":{"fill":{"__typename":"EmptyError"}}}`))
+	Contains(t, r.Connect().Fails("site_error", "aura_call", `{"tool":"fill","each":[{},{}]}`).Text, "Call 2 was not sent")
+	Equal(t, len(site.Hits("/gql")), 1)
+}
+
 func TestAQueryIsAReadWhateverItsName(t *testing.T) {
 	site, r := shop(t, shopSchema, func(s *bridge.Site) { s.ReadOnly = true })
 	site.Handle("/gql", func(w http.ResponseWriter, _ *http.Request) {

@@ -11,6 +11,7 @@ import (
 	"github.com/aura-mcp/aura-mcp/bridge"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/rig"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
+	"github.com/aura-mcp/aura-mcp/session"
 )
 
 const (
@@ -188,4 +189,18 @@ func TestWhereASubmitLands(t *testing.T) {
 		Lacks(t, result.Text, "<p>", "<form")
 	}
 	Contains(t, agent.OK("open", `{"path":"door"}`).Note, "only the user can make")
+}
+
+// The sample must open in every release.
+func TestTheStoredSampleOfAFormOpens(t *testing.T) {
+	store := session.NewMemoryStore()
+	Must(t, store.Update(t.Context(), "forms/v1/", 0, func(json.RawMessage) (json.RawMessage, error) {
+		return json.RawMessage(ReadText(t, Testdata(t, "forms-v1.json"))), nil
+	}))
+	manifest := WriteText(t, filepath.Join(t.TempDir(), "aura.json"), Manifest(""))
+	site := bridge.Site{Name: "wiki", URL: "http://127.0.0.1:0", Manifest: manifest, Browse: true}
+	r := rig.ServeWith(t, bridge.Options{Store: store, Sites: []bridge.Site{site}})
+	shown, err := r.Preview(t.Context(), bridge.Call{Capability: "submit", Arguments: []byte(`{"form":"SAMPLEFORMSAMPLE"}`)})
+	Must(t, err)
+	Contains(t, shown, "POST http://127.0.0.1:0/save", "&text=Old+words&kind=p&minor=on&do=save")
 }

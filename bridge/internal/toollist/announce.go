@@ -39,7 +39,7 @@ func (l *Lists) Listen(name string, notify func(Change)) (stop func()) {
 	defer l.mu.Unlock()
 	a := l.audiences[name]
 	if a == nil {
-		a = (&audience{user: u, listeners: map[*func(Change)]bool{}})
+		a = &audience{user: u, listeners: map[*func(Change)]bool{}}
 		if l.audiences == nil {
 			l.audiences = map[string]*audience{}
 		}

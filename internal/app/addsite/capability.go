@@ -70,8 +70,7 @@ func (s *addition) likeliestSignIn() string {
 }
 
 func takesPassword(c *aura.Capability) bool {
-	words := intent.Words{"password", "passwd", "pass", "pw", "pwd"}
-	return slices.ContainsFunc(form.Fields(c.Parameters), func(f form.Field) bool { return words.In(f.Name()) })
+	return slices.ContainsFunc(form.Fields(c.Parameters), func(f form.Field) bool { return intent.Password.In(f.Name()) })
 }
 
 // visitByCapability signs in as a model would, which shows the reply. If the reads are then still turned

@@ -16,6 +16,8 @@ var (
 	Ending = Words{"delete", "remove", "destroy", "purge", "erase", "wipe", "revoke", "terminate"}
 	// Consent words mean loss or spending, anywhere in the id of a write.
 	Consent = Ending.And("deactivate", "cancel", "pay", "payment", "purchase", "buy", "checkout", "transfer", "withdraw")
+	// Password words name a field that takes one.
+	Password = Words{"password", "passwd", "pass", "pw", "pwd", "passphrase"}
 	// SignOut words end a session.
 	SignOut = Words{"logout", "logoff", "signout", "signoff"}
 )
