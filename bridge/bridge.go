@@ -154,6 +154,7 @@ func (b *Bridge) Pages() http.Handler { return b.pages }
 // and out. When in or ctx ends, it finishes the calls that are running and returns.
 // A read that is blocked on in stays blocked until in is closed.
 func (b *Bridge) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	defer b.runner.Sites.Settle(ctx) // a client that makes one call and leaves would otherwise never get a newer manifest
 	return b.server.ServeStdio(ctx, in, out)
 }
 

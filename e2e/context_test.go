@@ -16,7 +16,8 @@ func TestOneAuthorsIssuesOnGiteaTakeOneSmallCall(t *testing.T) {
 	t.Parallel()
 	const issues, perPage = 250, 50
 	gitea := NewGitea(t)
-	create(t, gitea, "/admin/users", `{"username":"bob","email":"bob@example.com","must_change_password":false,"password":"`+AppPassword+`"}`)
+	const bob = `{"username":"bob","email":"bob@example.com","must_change_password":false,"password":"` + AppPassword + `"}`
+	create(t, gitea, "/admin/users", bob)
 	create(t, gitea, "/user/repos", `{"name":"notes"}`)
 	var want []string
 	for i := range issues {

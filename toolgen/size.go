@@ -13,21 +13,8 @@ const (
 	maxHostBytes = 39_000
 )
 
-// limit is the most that a result may have, in characters, and in bytes as a host counts them.
-type limit struct{ chars, hostBytes int }
-
-// limitOf leaves hostBytes 0 where there is no such limit.
-func limitOf(chars int) limit {
-	if chars > defaultChars {
-		return limit{chars: chars}
-	}
-	return limit{chars, maxHostBytes}
-}
-
-// part returns a fraction of the limit.
-func (l limit) part(numerator, denominator int) limit {
-	return limit{l.chars / denominator * numerator, l.hostBytes / denominator * numerator}
-}
+// limit is the most characters that a result may have.
+type limit int
 
 // excess is about how many characters must go for data to be within the limit. If it is, excess is not positive.
 func (l limit) excess(data []byte) int {
@@ -36,11 +23,11 @@ func (l limit) excess(data []byte) int {
 
 // charsLike is how many characters fit, if they take as many bytes as those at the start of data.
 func (l limit) charsLike(data []byte) int {
-	if l.hostBytes == 0 {
-		return l.chars
+	if l > defaultChars {
+		return int(l)
 	}
-	data = data[:min(len(data), l.hostBytes+1)]
-	return min(l.chars, int(int64(width(data))*int64(l.hostBytes)/int64(hostBytes(data))))
+	data = data[:min(len(data), maxHostBytes+1)]
+	return min(int(l), int(int64(width(data))*maxHostBytes/int64(hostBytes(data))))
 }
 
 func hostBytes(data []byte) int {

@@ -39,20 +39,12 @@ func (r *Result) Show(w Window) {
 	} else if w.Pointer != "" || w.Skip > 0 && r.Data != nil {
 		r.pick(w)
 	}
-	if w.MaxChars > 0 {
-		r.truncate(w, limitOf(w.MaxChars))
+	if w.MaxChars > 0 && r.exceeds(limit(w.MaxChars)) {
+		r.truncate(w)
 	}
 	if simple {
 		r.simple = r.Data // a part of simple JSON is simple
 	}
-}
-
-// Share cuts a result so that a list of n such results fits in a window, with room for a note.
-// The result must have been shown in that window already, but with no MaxChars.
-func (r *Result) Share(w Window, n int) {
-	share := limitOf(w.MaxChars).part(7, 8*n)
-	w.MaxChars = share.chars
-	r.truncate(w, share)
 }
 
 // showsHTML is false once the page has been turned into Markdown, which escapes a leading "<".
@@ -62,10 +54,10 @@ func (r *Result) showsHTML() bool { return r.html && jsondoc.Raw(r.Data).StartsW
 func (r *Result) exceeds(l limit) bool {
 	const frame = 64
 	bare := r.Failure == nil && r.Headers == nil && r.Note == "" && r.URL == "" && r.File == nil && r.Media == nil
-	if bare && len(r.Data)+frame <= l.chars && (l.hostBytes == 0 || hostBytes(r.Data)+frame <= l.hostBytes) {
+	if bare && len(r.Data)+frame <= int(l) && hostBytes(r.Data)+frame <= maxHostBytes {
 		return false
 	}
-	return !fits(r.Data, l.chars) || l.excess(r.JSON()) > 0
+	return !fits(r.Data, int(l)) || l.excess(r.JSON()) > 0
 }
 
 func (r *Result) pick(w Window) {
@@ -111,10 +103,8 @@ func skip(value jsondoc.Raw, n int) jsondoc.Raw {
 	return slices.Concat(value[:1], value[min(at, len(value)-1):])
 }
 
-func (r *Result) truncate(w Window, l limit) {
-	if !r.exceeds(l) {
-		return
-	}
+func (r *Result) truncate(w Window) {
+	l := limit(w.MaxChars)
 	data := jsondoc.Raw(r.Data)
 	r.Data = nil
 	r.shortenTexts(w.MaxChars)
@@ -154,7 +144,7 @@ func (r *Result) shortenTexts(maxChars int) {
 	for name, value := range r.Headers {
 		r.Headers[name] = text.Clean(value, maxChars/16)
 	}
-	for len(r.Headers) > 0 && limitOf(maxChars*2/3).excess(r.JSON()) > 0 {
+	for len(r.Headers) > 0 && limit(maxChars*2/3).excess(r.JSON()) > 0 {
 		delete(r.Headers, slices.Max(slices.Collect(maps.Keys(r.Headers)))) // the X- names go first
 	}
 }

@@ -106,10 +106,11 @@ func (s *serving) serveStdio(ctx, lasting context.Context, opts bridge.Options) 
 	if !s.config.NoPages {
 		opts.PagesURL = pages.URL
 	}
-	in, afterCall := tuning.ForOneClient()
+	client := tuning.ForOneClient()
+	defer client.Close()
 	audit := opts.OnCall
 	opts.OnCall = func(record bridge.Record) {
-		afterCall()
+		client.AfterCall()
 		if audit != nil {
 			audit(record)
 		}
@@ -125,11 +126,11 @@ func (s *serving) serveStdio(ctx, lasting context.Context, opts bridge.Options) 
 	}
 	following := s.follow(func(c *config.Config) error { return b.SetSites(s.sites(c)) })
 	defer following.Close()
-	if in == os.Stdin && isTerminal(in) {
+	if isTerminal(client.In) {
 		s.log.Info("waiting for an MCP client on standard input; `aura-mcp install` connects an assistant")
 	}
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or a closed stdout would kill the process in the middle of a write to a site
-	return b.ServeStdio(ctx, in, os.Stdout)
+	return b.ServeStdio(ctx, client.In, os.Stdout)
 }
 
 // trace turns on traces if the environment asks for them. stop sends the last ones.

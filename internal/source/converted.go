@@ -27,6 +27,8 @@ type converted struct {
 	Key    string `json:"key"`
 	Source string `json:"source"`
 	Digest string `json:"digest"`
+	// Sum is the SHA-256 of the second line.
+	Sum string `json:"sum"`
 	// Links are the files that the document refers to, be they there or not.
 	Links   []string       `json:"links,omitempty"`
 	LeftOut []aura.LeftOut `json:"left_out,omitempty"`
@@ -49,8 +51,10 @@ func conversionKey(p Place, narrowed bool) string {
 	if narrowed {
 		settings = append(settings, p.NarrowKey)
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%d %d %q", program.Size(), program.ModTime().UnixNano(), settings)))
+	return sumOf(fmt.Appendf(nil, "%d %d %q", program.Size(), program.ModTime().UnixNano(), settings))
 }
+
+func sumOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 // readConverted returns nil unless this program converted a document for this place.
 func readConverted(dir string, place Place) *converted {
@@ -58,7 +62,7 @@ func readConverted(dir string, place Place) *converted {
 	data, _ := os.ReadFile(convertedPath(dir, place))
 	first, manifest, _ := bytes.Cut(data, []byte("\n"))
 	err := json.Unmarshal(first, &c)
-	if err != nil || c.Version != convertedVersion || c.Key == "" || c.Key != conversionKey(place, c.Narrowed) {
+	if err != nil || c.Version != convertedVersion || c.Sum != sumOf(manifest) || c.Key == "" || c.Key != conversionKey(place, c.Narrowed) {
 		return nil
 	}
 	c.parsed, err = parseConverted(manifest, c.LeftOut)
@@ -84,7 +88,7 @@ func (c *converted) madeFrom(ctx context.Context, d *Document) bool {
 func writeConverted(dir string, d *Document, result *conversion.Result, log *slog.Logger) {
 	first, _ := json.Marshal(converted{ // it is plain data
 		Version: convertedVersion, Narrowed: d.narrowed, Key: conversionKey(d.place, d.narrowed),
-		Source: d.Source, Digest: d.Digest(), Links: d.links.all(), LeftOut: result.LeftOut,
+		Sum: sumOf(result.Manifest), Source: d.Source, Digest: d.Digest(), Links: d.links.all(), LeftOut: result.LeftOut,
 	})
 	store(convertedPath(dir, d.place), slices.Concat(first, []byte("\n"), result.Manifest), log)
 }

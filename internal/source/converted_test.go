@@ -14,7 +14,9 @@ import (
 // mark renames the capability "one" in the stored conversion, which shows whether the next start uses that.
 func (w *world) mark() (path string) {
 	paths, _ := filepath.Glob(filepath.Join(w.dir, "*.converted.jsonl"))
-	return WriteText(w.t, paths[0], strings.ReplaceAll(ReadText(w.t, paths[0]), `"one"`, `"stored"`))
+	first, manifest, _ := strings.Cut(ReadText(w.t, paths[0]), "\n")
+	marked := strings.ReplaceAll(manifest, `"one"`, `"stored"`)
+	return WriteText(w.t, paths[0], strings.Replace(first, sumOf([]byte(manifest)), sumOf([]byte(marked)), 1)+"\n"+marked)
 }
 
 func TestAStartConvertsOnlyWhatHasChanged(t *testing.T) {
@@ -38,7 +40,9 @@ func TestTheConversionOfAFileIsKeptUntilAnythingItWentByChanges(t *testing.T) {
 		"the document":   func(w *world, _ string) { WriteText(w.t, w.manifest, document+"#") },
 		"an absent file": func(w *world, _ string) { WriteText(w.t, filepath.Join(filepath.Dir(w.manifest), "b.yaml"), "get: {}") },
 		"the API path":   func(w *world, _ string) { w.place.APIPath = "/v2" },
-		"damage":         func(w *world, stored string) { Must(w.t, os.Truncate(stored, 100)) },
+		"damage": func(w *world, stored string) {
+			WriteText(w.t, stored, strings.ReplaceAll(ReadText(w.t, stored), "/a", "/z"))
+		},
 		"the version": func(w *world, stored string) {
 			WriteText(w.t, stored, strings.Replace(ReadText(w.t, stored), ":1,", ":2,", 1))
 		},

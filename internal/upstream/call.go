@@ -35,7 +35,7 @@ type Call struct {
 	// Base is the site's URL. Its origin and the API origins are the only ones allowed.
 	Base *url.URL
 	ID   string
-	// Read is set if the request is known to change nothing, and so may take a connection that has been idle for long.
+	// Read is set if the request will be sent again if its connection is lost, and so may take a connection that has been idle for long.
 	Read bool
 	// User is the one whose share of memory the reply takes.
 	User string

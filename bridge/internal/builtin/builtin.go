@@ -24,8 +24,9 @@ import (
 var (
 	toolAndArguments = `"tool":{"type":"string","description":"The tool's name, as aura_describe gives it."},` +
 		`"arguments":{"type":"object","additionalProperties":true,"description":"That tool's arguments."},` +
-		`"each":{"type":"array","items":{"type":"object","additionalProperties":true},"minItems":1,"maxItems":` + strconv.Itoa(call.MaxEach) +
-		`,"description":"Run the tool once for each of these, laid over arguments, such as [{\"id\":1},{\"id\":2}]."}`
+		`"each":{"type":"array","items":{"type":"object","additionalProperties":true},` +
+		`"minItems":1,"maxItems":` + strconv.Itoa(call.MaxEach) + `,` +
+		`"description":"Run the tool once for each of these, laid over arguments, such as [{\"id\":1},{\"id\":2}]."}`
 	fields = `"fields":{"type":"array","items":{"type":"string"},"maxItems":100,` +
 		`"description":"Keep only these dotted paths, through any arrays, such as [\"title\",\"user.login\"]."}`
 )

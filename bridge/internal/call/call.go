@@ -40,6 +40,8 @@ type Request struct {
 	Arguments json.RawMessage
 	// Each, if set, makes a list of calls: one for each of these objects, laid over Arguments.
 	Each []jsondoc.Raw
+	// Quitting, if set, reports whether the program has been told to end. A list then starts no further write.
+	Quitting func() bool
 	// ReadOnly refuses a tool that is not a read.
 	ReadOnly bool
 	Consent  Consent
@@ -105,6 +107,8 @@ type batch struct {
 	yesSpared bool
 	// justDeclined is set if the user said no to this very batch's question.
 	justDeclined bool
+	// halt is why a list of writes stopped short, though none had failed.
+	halt *toolgen.Failure
 }
 
 // call is one request to the site, and what came of it.
@@ -115,6 +119,8 @@ type call struct {
 	download *download
 	answer   account.Answer
 	result   *toolgen.Result // nil until it has been tried
+	// formCameBack is set if a submit was answered with its own form, and not with a redirect.
+	formCameBack bool
 }
 
 func (b *batch) close() {
@@ -210,7 +216,7 @@ func (r *Runner) conclude(ctx context.Context, b *batch, err error) *toolgen.Res
 		result = &toolgen.Result{Failure: b.failure(err)}
 	case b.Each != nil:
 		result = b.join()
-		request = &Request{Note: b.Note, Window: toolgen.Window{MaxChars: b.Window.MaxChars}}
+		request = &Request{Window: toolgen.Window{MaxChars: b.Window.MaxChars}}
 	default:
 		result = b.calls[0].result
 		request = &b.calls[0].Request

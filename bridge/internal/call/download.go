@@ -24,6 +24,8 @@ type download struct {
 	// mediaType and kind are those of the reply, once it has begun.
 	mediaType string
 	kind      media.Kind
+	// savesImages is set if the result can have none attached.
+	savesImages bool
 }
 
 // newDownload returns nil if the call's reply is not to be saved as it came.
@@ -37,7 +39,7 @@ func (c *call) newDownload(folder files.Folder) *download {
 		return &download{to: c.Output}
 	case c.Output == nil && folder != "" && c.Pages <= 1:
 		draft := folder.NewDraft()
-		return &download{to: draft, draft: draft}
+		return &download{to: draft, draft: draft, savesImages: c.Each != nil}
 	}
 	return nil
 }
@@ -54,7 +56,7 @@ func (d *download) choose(reply *upstream.Reply, head []byte) io.Writer {
 // finish puts the body of a success in its place, and the file in the result.
 func (d *download) finish(ctx context.Context, x *auth.Exchange) (err error) {
 	result, reply := x.Result, x.Reply
-	shown := result.Media == nil && !reply.Saved || result.Media != nil && d.kind == media.Image
+	shown := result.Media == nil && !reply.Saved || result.Media != nil && d.kind == media.Image && !d.savesImages
 	if d.draft != nil && shown {
 		return nil
 	}

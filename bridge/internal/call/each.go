@@ -5,11 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	"github.com/aura-mcp/aura-mcp/bridge/internal/account"
 	"github.com/aura-mcp/aura-mcp/bridge/internal/site"
@@ -25,6 +23,9 @@ const (
 	MaxEach = 50
 	// readsAtOnce is as many connections as a browser opens to one site.
 	readsAtOnce = 6
+	// listTimeout is how long a list goes on starting writes. Hosts give up on a call after a minute, and the model
+	// would then not learn which were done.
+	listTimeout = 45 * time.Second
 )
 
 // planEach builds a call for each set, so that a mistake in the last is found before the first is sent.
@@ -59,7 +60,7 @@ func layOver(common, set jsondoc.Raw) json.RawMessage {
 	return jsondoc.Marshal(&members)
 }
 
-// sendEach sends reads several at a time, and writes in order until one fails.
+// sendEach sends reads several at a time, and writes in order until there is a reason to stop.
 func (r *Runner) sendEach(ctx context.Context, u *account.User, b *batch) {
 	var ended atomic.Int64
 	send := func(i int) {
@@ -71,12 +72,39 @@ func (r *Runner) sendEach(ctx context.Context, u *account.User, b *batch) {
 		tasks.Each(r.Users.Log, len(b.calls), readsAtOnce, send)
 		return
 	}
+	began := time.Now()
 	for i, c := range b.calls {
 		send(i)
-		if c.failed() {
+		if c.failed() || i == len(b.calls)-1 {
 			return
 		}
+		b.halt = r.haltAfter(c, time.Since(began))
+		if b.halt != nil {
+			return
+		}
+		b.calls[i+1].request.Account = c.accountAfter()
 	}
+}
+
+// haltAfter returns why no write should follow one that has not failed, or nil.
+func (r *Runner) haltAfter(c *call, spent time.Duration) *toolgen.Failure {
+	switch {
+	case c.formCameBack:
+		return toolgen.Fail(toolgen.SiteError, "The last one's form came back, which usually means a refusal. Its page may say why.")
+	case spent > listTimeout:
+		return toolgen.Fail(toolgen.TooLarge, "A list starts no call after %v. Send the rest as another.", listTimeout)
+	case r.Users.Tasks.Context().Err() != nil || c.Quitting != nil && c.Quitting():
+		return toolgen.Fail(toolgen.Unreachable, "The bridge is stopping.")
+	}
+	return nil
+}
+
+// accountAfter names the account that a call ran as. A yes that was for the next sign-in then outlasts a renewal of that.
+func (c *call) accountAfter() string {
+	if asked := c.request.Account; asked == "" || !c.answer.After.Continues(asked) {
+		return asked
+	}
+	return c.answer.After.Account()
 }
 
 // sendItem takes one call of a list to its audit line.
@@ -91,25 +119,27 @@ func (r *Runner) sendItem(ctx context.Context, u *account.User, b *batch, i int)
 	if err != nil {
 		c.result = &toolgen.Result{Failure: b.failure(err)}
 	}
-	c.shed(len(b.calls))
+	c.shed()
 	r.Users.Audit(record, c.result)
 }
 
-// shed keeps of a reply only what a list of n can show, and frees the rest, as the next reply may be waiting for that memory.
-func (c *call) shed(n int) {
+// shed keeps of a reply only what a list can show, and frees the rest, as the next reply may be waiting for that memory.
+func (c *call) shed() {
 	full := c.result
 	whole := c.Window
 	whole.MaxChars = 0
 	full.Show(whole)
 	if full.Media != nil {
-		full.AddNote(fmt.Sprintf("The reply is %d bytes of %s, which only a call without each can attach.", len(full.Media), full.MediaType))
+		full.AddNote(fmt.Sprintf("The call was made. A list cannot attach its reply, %d bytes of %s.", len(full.Media), full.MediaType))
 		full.Media = nil
 	}
-	if len(full.Data)/utf8.UTFMax > c.Window.MaxChars {
-		full.Share(c.Window, n)
-	}
+	data := toolgen.Result{Data: full.Data}
+	data.Show(toolgen.Window{MaxChars: c.Window.MaxChars})
 	c.result = &toolgen.Result{
-		Status: full.Status, Failure: full.Failure, Data: bytes.Clone(full.Data), Headers: full.Headers, Note: full.Note, File: full.File,
+		Status: full.Status, Failure: full.Failure, Data: bytes.Clone(data.Data), Headers: full.Headers, Note: full.Note, File: full.File,
+	}
+	if data.Note != "" {
+		c.result.AddNote("Only the start of the reply was kept.")
 	}
 	if x := c.answer.Exchange; x != nil {
 		x.Release()
@@ -120,59 +150,57 @@ func (c *call) shed(n int) {
 
 func (c *call) failed() bool { return c.result != nil && c.result.Failure != nil }
 
-// join makes one result of those of a list. If they do not all fit, each gets an equal share, so that none loses its status.
+// join makes one result of those of a list.
 func (b *batch) join() *toolgen.Result {
-	result := b.outcome()
-	result.Data = b.results()
-	trial := *result
-	trial.Show(toolgen.Window{MaxChars: b.Window.MaxChars})
-	if bytes.Equal(trial.Data, result.Data) {
-		return result
-	}
+	var results []*toolgen.Result
 	for _, c := range b.calls {
 		if c.result != nil {
-			c.result.Share(c.Window, len(b.calls))
+			results = append(results, c.result)
 		}
 	}
-	result.Data = b.results()
+	result := b.outcomeOfWrites(results)
+	if b.reads() {
+		result = outcomeOfReads(results)
+	}
+	result.AddNote(b.Note)
+	result.ShowList(results, toolgen.Window{MaxChars: b.Window.MaxChars, Rereadable: b.reads()})
 	return result
 }
 
-func (b *batch) results() json.RawMessage {
-	var results []any
-	for _, c := range b.calls {
-		if c.result != nil {
-			results = append(results, jsondoc.Raw(c.result.JSON()))
-		}
+// outcomeOfWrites is a failure unless each was sent, and none failed.
+func (b *batch) outcomeOfWrites(results []*toolgen.Result) *toolgen.Result {
+	done := "done, so do not repeat the list. "
+	if b.tool.IsPageTool() { // only the page that came back tells
+		done = "sent, so do not repeat the list. "
 	}
-	return jsondoc.Marshal(results)
+	result := new(toolgen.Result)
+	sent := len(results)
+	switch last := results[sent-1]; {
+	case last.Failure != nil:
+		result.Failure = toolgen.Fail(last.Failure.Code, "%sCall %d failed: %s", saySpan(1, sent-1, done), sent, last.Failure.Message)
+		result.AddNote(last.Note)
+	case b.halt != nil:
+		result.Failure = toolgen.Fail(b.halt.Code, "%s%s", saySpan(1, sent, done), b.halt.Message)
+	case b.calls[sent-1].formCameBack:
+		result.AddNote(fmt.Sprintf("The form of call %d came back, which usually means a refusal.", sent))
+	}
+	result.AddNote(saySpan(sent+1, len(b.calls), "not sent."))
+	return result
 }
 
-// outcome says how a list went. It fails with the write that stopped it, or if no read succeeded.
-func (b *batch) outcome() *toolgen.Result {
-	result := new(toolgen.Result)
-	first := slices.IndexFunc(b.calls, (*call).failed)
-	if first < 0 {
-		return result
-	}
-	cause := b.calls[first].result.Failure
-	total := len(b.calls)
-	if !b.reads() {
-		result.Failure = toolgen.Fail(cause.Code, "%sCall %d failed: %s",
-			saySpan(1, first, "done, so do not repeat the list. "), first+1, cause.Message)
-		result.AddNote(saySpan(first+2, total, "not sent."))
-		return result
-	}
-	var numbers []string
-	for i, c := range b.calls {
-		if c.failed() {
-			numbers = append(numbers, strconv.Itoa(i+1))
+// outcomeOfReads is a failure only if each is.
+func outcomeOfReads(results []*toolgen.Result) *toolgen.Result {
+	var failed []string
+	for i, item := range results {
+		if item.Failure != nil {
+			failed = append(failed, strconv.Itoa(i+1))
 		}
 	}
-	if len(numbers) == total {
-		result.Failure = toolgen.Fail(cause.Code, "Every call failed. The first: %s", cause.Message)
-	} else {
-		result.AddNote(fmt.Sprintf("Of the %d calls, these failed: %s.", total, text.List(numbers, total)))
+	result := new(toolgen.Result)
+	if first := results[0].Failure; len(failed) == len(results) {
+		result.Failure = toolgen.Fail(first.Code, "Every call failed. The first: %s", first.Message)
+	} else if failed != nil {
+		result.AddNote(fmt.Sprintf("Of the %d calls, these failed: %s.", len(results), text.List(failed, MaxEach)))
 	}
 	return result
 }

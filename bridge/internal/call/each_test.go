@@ -1,13 +1,17 @@
 package call_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/aura-mcp/aura-mcp/bridge"
 	. "github.com/aura-mcp/aura-mcp/bridge/internal/rig"
@@ -179,6 +183,7 @@ func TestNoResultOfALongListLosesItsStatus(t *testing.T) {
 		Equal(t, len(items), n)
 		Equal(t, []int{items[0].Status, items[1].Status, items[n-1].Status}, []int{200, 500, 200})
 		Contains(t, string(items[0].Data), "Größe")
+		Contains(t, items[0].Note, "Cut to fit")
 		Contains(t, items[2].Note, "image/png")
 		Equal(t, len(read.Text) < 40_000, true)
 	}
@@ -187,7 +192,7 @@ func TestNoResultOfALongListLosesItsStatus(t *testing.T) {
 func TestLargeRepliesOfAListDoNotWaitForEachOther(t *testing.T) {
 	site, r := posts(t, "")
 	site.Otherwise(Respond(200, Quote(strings.Repeat("x", 4<<20)))) // a user's memory holds only four of these
-	Equal(t, r.Connect().OK("aura_read", forIDs("read", numbers(8)...)).Note, "")
+	Lacks(t, r.Connect().OK("aura_read", forIDs("read", numbers(8)...)).Note, "failed")
 }
 
 func TestAListOfForms(t *testing.T) {
@@ -201,4 +206,78 @@ func TestAListOfForms(t *testing.T) {
 	opened := agent.OK("aura_read", `{"tool":"open","each":[{"path":"edit"},{"path":"other"}]}`)
 	Contains(t, opened.Text, "Old words", "Done")
 	Lacks(t, done.Text+opened.Text+agent.Questions()[0], pageToken, "a-stored-password")
+}
+
+func TestEachWriteOfAListKeepsItsIdAndItsLocation(t *testing.T) {
+	site, _ := posts(t, "")
+	const location = "/api/v1/repos/an-owner/a-repository/issues/12345"
+	site.Otherwise(Respond(201, `{"id":12345,"body":"`+strings.Repeat("x", 2000)+`"}`, "Location", location))
+	manifest := WriteText(t, t.TempDir()+"/aura.json", Manifest("", tagPost))
+	for maxChars, want := range map[int][]string{30_000: {`"id":12345`, location}, 8000: {location}, 1000: {`"status":201`}} {
+		r := ServeWith(t, bridge.Options{MaxResultChars: maxChars, Sites: []bridge.Site{{URL: site.URL, Manifest: manifest}}})
+		done := r.Connect().OK("aura_call", forIDs("tag", numbers(50)...))
+		for _, part := range want {
+			Equal(t, strings.Count(done.Text, part), 50)
+		}
+		Equal(t, len(done.Text) <= maxChars, true)
+	}
+}
+
+func TestAListSavesItsImagesWhereThereIsAFolder(t *testing.T) {
+	site := NewSite(t, Manifest("", readPost))
+	site.Handle("/posts/1", Respond(200, "\x89PNG\r\n\x1a\n", "Content-Type", "image/png"))
+	Contains(t, Serve(t, bridge.Site{URL: site.URL, Files: t.TempDir()}).Connect().OK("aura_read", forIDs("read", "1")).Text, `"file":{`)
+}
+
+func TestOneItemsPasswordHidesNothingOfAnother(t *testing.T) {
+	_, r := posts(t, "")
+	agent := r.ConnectAs("", Modern, Yes)
+	agent.OK("aura_call", `{"tool":"drop","each":[{"id":"production"},{"id":"2","password":"production"}]}`)
+	Contains(t, agent.Questions()[0], "/posts/production", "No. 1: Id: production", `{"password":"[hidden]"}`)
+}
+
+func TestAListOutlastsARenewalOfItsAccount(t *testing.T) {
+	site := NewNotebook(t, "cookie")
+	var deletes atomic.Int32
+	var usual http.HandlerFunc
+	usual = site.Handle("/note", func(w http.ResponseWriter, r *http.Request) {
+		if deletes.Add(1) == 2 {
+			site.Expire()
+		}
+		usual(w, r)
+	})
+	w := Serve(t, WithLogin(site, Credentials("ann"))).Wire("") // which lists no tools, and so is not signed in yet
+	call := `{"name":"aura_call","arguments":{"tool":"delete_note","each":[{},{},{}]},` + ModernMeta
+	state := regexp.MustCompile(`"requestState":"\w+"`).FindString(w.Ask("tools/call", call+"}"))
+	Lacks(t, w.Ask("tools/call", call+","+state+`,"inputResponses":{"confirm":{"action":"accept","content":{"confirm":true}}}}`), "isError")
+	Equal(t, []int{len(site.Hits("/login")), len(site.Hits("/note"))}, []int{2, 4})
+}
+
+func TestAListStartsNoWriteOnceTheHostMayHaveGivenUp(t *testing.T) {
+	site, _ := posts(t, "")
+	manifest := WriteText(t, t.TempDir()+"/aura.json", Manifest(`{"rateLimit":{"limit":1,"window":"second"}}`, tagPost))
+	site.Otherwise(Respond(200, "{}", "Connection", "close")) // an open socket would stop the bubble's clock
+	synctest.Test(t, func(t *testing.T) {
+		w := Serve(t, bridge.Site{URL: site.URL, Manifest: manifest}).Wire("")
+		result := w.Ask("tools/call", `{"name":"aura_call","arguments":`+forIDs("tag", numbers(50)...)+`}`)
+		Contains(t, result, "Calls 1 to 47 were done", "after 45s", "Calls 48 to 50 were not sent")
+	})
+}
+
+func TestAListStartsNoWriteOnceTheBridgeIsToldToEnd(t *testing.T) {
+	site, r := posts(t, "")
+	ctx, quit := context.WithCancel(t.Context())
+	site.Handle("/posts/2", func(http.ResponseWriter, *http.Request) { quit() })
+	var out Buffer
+	in := strings.NewReader(Message(1, "tools/call", `{"name":"aura_call","arguments":`+forIDs("tag", "1", "2", "3")+`}`))
+	Must(t, r.ServeStdio(ctx, in, &out))
+	Contains(t, out.String(), "Calls 1 to 2 were done", "Call 3 was not sent")
+}
+
+func TestAListOfFormsStopsWhereOneComesBack(t *testing.T) {
+	site, r := wiki(t, nil)
+	site.Handle("/wiki/save", webPage("That text is too short."+editPage))
+	agent := r.ConnectAs("", Modern, Yes)
+	stopped := agent.Fails("site_error", "aura_call", `{"tool":"submit","arguments":`+submitOf(t, agent, 0, "")+`,"each":[{},{}]}`)
+	Contains(t, stopped.Text, "Call 1 was sent,", "form came back", "Call 2 was not sent", "too short")
 }

@@ -30,7 +30,9 @@ type pageView struct {
 }
 
 // build makes a call's request. That of submit is bound to the sign-in that its form was seen with.
-func (r *Runner) build(ctx context.Context, u *account.User, catalog *site.Catalog, t *site.Tool, arguments json.RawMessage) (*site.Request, error) {
+func (r *Runner) build(
+	ctx context.Context, u *account.User, catalog *site.Catalog, t *site.Tool, arguments json.RawMessage,
+) (*site.Request, error) {
 	if !t.Submits() {
 		return catalog.Build(t, arguments)
 	}
@@ -69,6 +71,7 @@ func (r *Runner) showPage(ctx context.Context, user string, c *call) {
 	}
 	data, _ := jsonv2.Marshal(view, jsondoc.Lenient) // it is plain data
 	x.Result.Data = []byte(x.Secrets.JSON(data))
+	c.formCameBack = showsFormAgain(x) && !x.Reply.Followed
 	for _, note := range pageNotes(x, view, linksLeft) {
 		x.Result.AddNote(note)
 	}
@@ -108,16 +111,19 @@ func (r *Runner) identify(ctx context.Context, user string, c *call, views []htm
 	return nil
 }
 
+// showsFormAgain reports whether a form was posted, and the page that came of it has that form.
+func showsFormAgain(x *auth.Exchange) bool {
+	return x.Submission != nil && x.Method != http.MethodGet && slices.ContainsFunc(x.Page.Forms, x.Submission.Form.IsLike)
+}
+
 func pageNotes(x *auth.Exchange, view pageView, linksLeft int) (notes []string) {
 	page := x.Page
-	isWrite := x.Method != http.MethodGet
-	if x.Submission != nil && isWrite && !x.Reply.Followed && slices.ContainsFunc(page.Forms, x.Submission.Form.IsLike) {
+	if again := showsFormAgain(x); again && !x.Reply.Followed {
 		notes = append(notes, "The same form came back, which usually means a refusal. Look for the reason in the page.")
-	} else if x.Submission != nil && isWrite && x.Reply.URL.Path == x.Submission.Form.Page.Path &&
-		slices.ContainsFunc(page.Forms, x.Submission.Form.IsLike) {
+	} else if again && x.Reply.URL.Path == x.Submission.Form.Page.Path {
 		notes = append(notes, "The site led back to the same form. Check in the page whether it took the values or refused them.")
 	}
-	if isWrite && x.Reply.Followed && x.Verdict != auth.Succeeded {
+	if x.Method != http.MethodGet && x.Reply.Followed && x.Verdict != auth.Succeeded {
 		notes = append(notes, "That status is of the page that the site led to. The write itself may have been done.")
 	}
 	if page.AsksToSignIn() {

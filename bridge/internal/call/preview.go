@@ -54,7 +54,6 @@ type presenter struct {
 	account  *account.Account
 	batch    *batch
 	snapshot *session.Snapshot
-	secrets  secret.Set
 }
 
 func newPresenter(ctx context.Context, u *account.User, b *batch) (*presenter, error) {
@@ -63,11 +62,14 @@ func newPresenter(ctx context.Context, u *account.User, b *batch) (*presenter, e
 	if err != nil {
 		return nil, err
 	}
-	p := &presenter{account: a, batch: b, snapshot: snapshot, secrets: a.Secrets(snapshot)}
-	for _, c := range b.calls {
-		p.secrets.AddCredentials(c.request.Passwords...)
-	}
-	return p, nil
+	return &presenter{account: a, batch: b, snapshot: snapshot}, nil
+}
+
+// secretsIn leaves out the passwords of a list's other requests, with which a model could hide this one's target.
+func (p *presenter) secretsIn(r *site.Request) *secret.Set {
+	secrets := p.account.Secrets(p.snapshot)
+	secrets.AddCredentials(r.Passwords...)
+	return &secrets
 }
 
 // checkFits refuses a list that a person cannot be shown whole, as a yes would cover what they have not seen.
@@ -136,7 +138,7 @@ func (p *presenter) write(r *site.Request, shown *aura.Request, body string) str
 	for i, digest := range r.Digests {
 		fmt.Fprintf(&b, "\nSends %s, SHA-256 %s", describeUpload(r.Files[i].Path, r.Uploads[i]), digest)
 	}
-	written := p.secrets.Text(b.String())
+	written := p.secretsIn(r).Text(b.String())
 	if body != "" {
 		written += "\n\n" + body
 	}
@@ -149,12 +151,12 @@ func (p *presenter) briefBody(r *site.Request, shown *aura.Request) string {
 	if shown.Body == nil || isJSON || r.Tool.IsPageTool() && r.Submission == nil {
 		return p.exactBody(r, shown)
 	}
-	return string(p.secrets.JSON(r.Masked))
+	return string(p.secretsIn(r).JSON(r.Masked))
 }
 
 func (p *presenter) exactBody(r *site.Request, shown *aura.Request) string {
 	if body, isJSON := jsondoc.Compact(shown.Body); isJSON {
-		return string(p.secrets.JSON(body))
+		return string(p.secretsIn(r).JSON(body))
 	}
 	var b strings.Builder
 	done := 0
@@ -163,7 +165,7 @@ func (p *presenter) exactBody(r *site.Request, shown *aura.Request) string {
 		done = file.Offset
 	}
 	b.Write(shown.Body[done:])
-	return strings.ReplaceAll(p.secrets.Text(b.String()), "\r\n", "\n")
+	return strings.ReplaceAll(p.secretsIn(r).Text(b.String()), "\r\n", "\n")
 }
 
 // plainHeaders are those that the bridge adds, and that cannot hold a secret.

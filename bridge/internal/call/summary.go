@@ -27,7 +27,7 @@ const (
 func (p *presenter) summarize() link.Summary {
 	var all []link.Summary
 	for _, c := range p.batch.calls {
-		all = append(all, summarize(c.request, &p.secrets))
+		all = append(all, summarize(c.request, p.secretsIn(c.request)))
 	}
 	first := all[0]
 	if len(all) == 1 {

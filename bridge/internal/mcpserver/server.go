@@ -109,5 +109,9 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 		}
 		return handler
 	}
-	return stdio.Serve(ctx, in, out, stdio.Options{Server: s.mcp, Direct: direct, Log: s.Log, Listen: s.listenOnStdio})
+	served := context.WithValue(ctx, quittingKey{}, func() bool { return ctx.Err() != nil })
+	return stdio.Serve(served, in, out, stdio.Options{Server: s.mcp, Direct: direct, Log: s.Log, Listen: s.listenOnStdio})
 }
+
+// quittingKey holds whether the context of ServeStdio has ended, which that of a call outlives.
+type quittingKey struct{}

@@ -4,15 +4,18 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/aura-mcp/aura-mcp/aura"
 	"github.com/aura-mcp/aura-mcp/bridge"
 	. "github.com/aura-mcp/aura-mcp/bridge/internal/rig"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
@@ -39,6 +42,24 @@ func TestPipedInputIsAnsweredToItsEnd(t *testing.T) {
 	Must(t, r.ServeStdio(t.Context(), strings.NewReader(strings.Join(lines, "\r\n")), &out))
 	Contains(t, &out, `"instructions":`, `"code":-32700`, "limit of 64 MiB", `"id":2,"error"`, `"structuredContent":{"status":200`)
 	Equal(t, strings.Count(out.String(), "\n"), 5)
+}
+
+func TestABridgeThatLivesForOneCallStillLearnsOfANewManifest(t *testing.T) {
+	site, home := NewSite(t, Manifest("", Cap{ID: "read", Route: "GET /old"})), t.TempDir()
+	callOnce := func() {
+		r := ServeWith(t, bridge.Options{Home: home, Sites: []bridge.Site{{URL: site.URL}}})
+		Must(t, r.ServeStdio(t.Context(), strings.NewReader(Message(1, "tools/call", `{"name":"read"}`)), io.Discard))
+		r.Close()
+	}
+	callOnce()
+	site.Handle(aura.WellKnownPath, func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(20 * time.Millisecond)
+		Respond(200, Manifest("", Cap{ID: "read", Route: "GET /new"}))(w, r)
+	})
+	Eventually(t, "a call by the new manifest", func() bool {
+		callOnce()
+		return len(site.Hits("/new")) > 0
+	})
 }
 
 // The stdio loop reads plain calls, and writes lists and results, by itself. mcp-go is the reference.

@@ -23,7 +23,8 @@ func (s *Server) callTool(ctx context.Context, request mcp.CallToolRequest) (*mc
 		defer r.stop()
 		ctx = progress.With(ctx, r.report)
 	}
-	result := e.run(ctx, call.Request{Name: request.Params.Name, Arguments: arguments, ForModel: true})
+	quitting, _ := ctx.Value(quittingKey{}).(func() bool)
+	result := e.run(ctx, call.Request{Name: request.Params.Name, Arguments: arguments, ForModel: true, Quitting: quitting})
 	if result == nil {
 		return e.question, nil
 	}

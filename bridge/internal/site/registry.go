@@ -150,3 +150,12 @@ func identify(sites []Config) ([]identity, error) {
 func (c *Config) manifestSettings() [4]string {
 	return [...]string{c.Manifest, c.APIPath, c.GraphQL, c.Pin}
 }
+
+// Settle gives each site that is served from its last good copy the rest of its moment to replace that.
+func (r *Registry) Settle(ctx context.Context) {
+	for _, s := range r.Current().Serving("") {
+		if s.Catalog() != nil {
+			tasks.Await(ctx, s.Source.Settled())
+		}
+	}
+}

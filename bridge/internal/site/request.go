@@ -64,7 +64,7 @@ type Request struct {
 // Call returns the request as upstream takes it, with no user and no credentials yet.
 func (r *Request) Call() upstream.Call {
 	call := upstream.Call{
-		Request: r.Request, Base: r.Catalog.Base, ID: r.ID, Read: r.Retried(),
+		Request: r.Request, Base: r.Catalog.Base, ID: r.ID, Read: r.Retried() && !r.Catalog.Manifest.Direct,
 		Files: r.Uploads, Digests: r.Digests, Save: r.Save, After: r.After,
 	}
 	if r.Tool != nil && r.Tool.IsPageTool() {

@@ -138,6 +138,8 @@ func TestACollectorThatAsksForAnHourIsLeftAlone(t *testing.T) {
 	c := newCollector(t, 1)
 	c.retryAfter = "3600"
 	traced(t, newSite(t), "01", find)
+	c.mu.Lock() // the exporter was abandoned, so nothing else orders this after its request
+	defer c.mu.Unlock()
 	Equal(t, []int{c.busy, len(c.spans)}, []int{0, 0})
 }
 

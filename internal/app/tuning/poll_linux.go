@@ -29,3 +29,5 @@ func pollable(in *os.File, outputs ...*os.File) (_ *os.File, polled bool) {
 	polled = syscall.SetNonblock(fd, true) == nil
 	return os.NewFile(uintptr(fd), in.Name()), polled
 }
+
+func restoreBlocking(in *os.File) { _ = syscall.SetNonblock(int(in.Fd()), false) }

@@ -24,16 +24,36 @@ func init() {
 	runtime.AddCleanup(new(*int), func(end func()) { end() }, endStart) // which the first collection runs
 }
 
-// ForOneClient returns the stream to read a client's messages from, and a function to call after each of its calls.
+// OneClient is the standard input of a program that serves one client.
 //
 // A call passes through four goroutines, and waking another thread for each costs a fifth of it. So from the first call on,
 // they share one. That needs an input that Go can poll, as a blocking read would hold on to that thread.
-func ForOneClient() (in *os.File, afterCall func()) {
+type OneClient struct {
+	In *os.File
+
+	polled bool
+	called sync.Once
+}
+
+// ForOneClient prepares the input. The caller must Close it.
+func ForOneClient() *OneClient {
 	in, polled := pollable(os.Stdin, os.Stdout, os.Stderr)
-	return in, sync.OnceFunc(func() {
+	return &OneClient{In: in, polled: polled}
+}
+
+// AfterCall is to be called after each of the client's calls.
+func (c *OneClient) AfterCall() {
+	c.called.Do(func() {
 		endStart()
-		if polled && os.Getenv("GOMAXPROCS") == "" {
+		if c.polled && os.Getenv("GOMAXPROCS") == "" {
 			runtime.GOMAXPROCS(1)
 		}
 	})
+}
+
+// Close leaves the input as it was, for a program that reads it next.
+func (c *OneClient) Close() {
+	if c.polled {
+		restoreBlocking(c.In)
+	}
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 
@@ -43,4 +45,9 @@ func TestOnlyAnInputOfItsOwnIsPolled(t *testing.T) {
 	read, err := io.ReadAll(in)
 	Must(t, err)
 	Equal(t, string(read), "a message")
+	restoreBlocking(in)
+	flags, err := unix.FcntlInt(uintptr(ends[0]), syscall.F_GETFL, 0)
+	Must(t, err)
+	Equal(t, flags&syscall.O_NONBLOCK, 0)
+	runtime.KeepAlive(near)
 }
