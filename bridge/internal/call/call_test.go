@@ -140,3 +140,12 @@ func TestNoRequestLeavesTheAllowedOrigins(t *testing.T) {
 	Equal(t, site.Hits(aura.WellKnownPath)[0].Header.Get("Authorization"), "")
 	Equal(t, len(stranger.Hits("")), 0)
 }
+
+func TestOnlyAReadThatIsRetriedSharesAConnectionWithReads(t *testing.T) {
+	site, agent := SiteWith(t, append([]Cap{{ID: "find", Route: "POST /it", More: `"effect":"read"`}}, ReadAndWrite...)...)
+	site.Handle("/it", func(w http.ResponseWriter, r *http.Request) { Respond(200, Quote(r.RemoteAddr))(w, r) })
+	from := func(tool string) string { return string(agent.OK(tool, "{}").Data) }
+	read, write := from("read"), from("write")
+	Equal(t, []string{from("read"), from("find")}, []string{read, write})
+	Lacks(t, write, read)
+}

@@ -9,10 +9,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
 	"github.com/aura-mcp/aura-mcp/internal/app/browser"
+	"github.com/aura-mcp/aura-mcp/internal/har"
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
 )
 
@@ -100,4 +102,30 @@ func TestAFormThatGetsANewCookieIsASignOfASignIn(t *testing.T) {
 		"Content-Type", "text/html"))
 	site.Handle("/in", script(`fetch("/end")`, "Set-Cookie", "sid=1"))
 	Equal(t, watch(t, site).Idle, false)
+}
+
+func TestTheCallsOfAFrameAndOfAnotherTabAreRecorded(t *testing.T) {
+	Need(t, "chromium")
+	site := NewSite(t, "")
+	site.Handle("/front", Respond(200, `<iframe src="/frame"></iframe>`, "Content-Type", "text/html"))
+	site.Handle("/frame", script(`fetch("/in-frame")`))
+	site.Handle("/tab", script(`setInterval(() => fetch("/in-tab"), 100)`))
+	b, err := browser.Start(t.Context(), browser.Options{Headless: true})
+	Must(t, err)
+	defer b.Close()
+	Must(t, b.Call(t.Context(), "Target.createTarget", map[string]string{"url": site.URL + "/tab"}, nil))
+	unseen := map[string]bool{site.URL + "/in-frame": true, site.URL + "/in-tab": true}
+	done := make(chan struct{})
+	end := sync.OnceFunc(func() { close(done) })
+	defer time.AfterFunc(time.Minute, end).Stop() // which only keeps a broken test from hanging
+	b.Record = func(e har.Entry) {
+		delete(unseen, e.URL)
+		if len(unseen) == 0 {
+			end()
+		}
+	}
+	front, _ := url.Parse(site.URL + "/front")
+	_, err = b.Watch(t.Context(), front, nil, done)
+	Must(t, err)
+	Equal(t, unseen, map[string]bool{})
 }

@@ -56,6 +56,10 @@ func (s *Subject) Validate(schema []byte) (aura.Report, error) {
 		report.Errors = []aura.Finding{{Line: 1, Message: "this is " + format.Name + ", not an AURA manifest",
 			Fix: "The bridge serves it as it is. To check the manifest that it becomes, run: aura-mcp import SOURCE | aura-mcp validate -"}}
 	}
+	if err == nil && s.document.IsRecording() {
+		report.Errors = []aura.Finding{{Line: 1, Message: "this is a recorded visit, not an AURA manifest",
+			Fix: "To check the manifest that is learnt from it, run: aura-mcp import SOURCE | aura-mcp validate -"}}
+	}
 	for _, findings := range [][]aura.Finding{report.Errors, report.Warnings} {
 		for i := range findings {
 			findings[i].File = s.resolve(findings[i].File)
