@@ -137,12 +137,13 @@ func (e expressions) parse(body string, inPath bool) (part templatePart, err err
 	part, seen := e[key]
 	if !seen {
 		part, err = parseExpression(body, inPath)
-	}
-	if err == nil {
+		if err != nil {
+			return templatePart{}, err
+		}
 		e[key] = part
 	}
 	part.variables = slices.Clone(part.variables)
-	return part, err
+	return part, nil
 }
 
 func parseExpression(body string, inPath bool) (templatePart, error) {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/pem"
 	"net"
 	"net/http/httptest"
 	"path/filepath"
@@ -19,8 +18,7 @@ func BenchmarkPause(b *testing.B) {
 	b.Cleanup(server.Close)
 	site := "https://" + farFrom(b, server.Listener.Addr().String(), 40*time.Millisecond)
 	home := b.TempDir()
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	env := []string{"SSL_CERT_FILE=" + WriteText(b, filepath.Join(home, "site.pem"), string(certificate))}
+	env := []string{"SSL_CERT_FILE=" + WritePEM(b, "CERTIFICATE", server.Certificate().Raw)}
 	writeConfig(b, home, "%s", sitesConfig(site, 1))
 	programs := map[string]*process{"bridge": start(b, home, env, "serve")}
 	if *rival != "" {

@@ -4,9 +4,7 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
-	"encoding/pem"
 	"net/http/httptest"
-	"path/filepath"
 	"testing"
 
 	. "github.com/aura-mcp/aura-mcp/internal/testkit"
@@ -23,12 +21,9 @@ func TestASitesOwnCALeavesItsOAuthServerTheSystemsRoots(t *testing.T) {
 	Must(t, err)
 	own, err := x509.CreateCertificate(rand.Reader, new(x509.Certificate), new(x509.Certificate), public, private)
 	Must(t, err)
-	save := func(name string, certificate []byte) string {
-		return WriteText(t, filepath.Join(home, name), string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
-	}
 	writeConfig(t, home, `sites: {s: {url: %q, tls: {ca: %q},
   login: {oauth: {token_url: %q, client_id: aura, client_secret: a-secret, grant: client_credentials}}}}`,
-		site.URL, save("own.pem", own), issuer.URL)
-	system := []string{"SSL_CERT_FILE=" + save("system.pem", issuer.Certificate().Raw)}
+		site.URL, WritePEM(t, "CERTIFICATE", own), issuer.URL)
+	system := []string{"SSL_CERT_FILE=" + WritePEM(t, "CERTIFICATE", issuer.Certificate().Raw)}
 	start(t, home, system, "serve").connect(Legacy, nil).OK("s_me", "{}")
 }

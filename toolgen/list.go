@@ -28,15 +28,16 @@ func (r *Result) ShowList(results []*Result, w Window) {
 			frames[i].AddNote("Cut to fit.")
 		}
 	}
-	for _, trim := range []func(*Result){(*Result).keepLocation, (*Result).keepStatus} {
-		r.Data = listOf(frames)
-		if r.exceeds(l * 3 / 4) {
-			for _, frame := range frames {
-				trim(frame)
-			}
-		}
-	}
 	r.Data = listOf(frames)
+	for _, trim := range []func(*Result){(*Result).keepLocation, (*Result).keepStatus} {
+		if !r.exceeds(l * 3 / 4) {
+			break
+		}
+		for _, frame := range frames {
+			trim(frame)
+		}
+		r.Data = listOf(frames)
+	}
 	for room := -l.excess(r.JSON()); room > 0; room = room * 3 / 4 { // some characters take a host more bytes than others
 		r.Data = listOf(shareOut(room, frames, results))
 		if !r.exceeds(l) {

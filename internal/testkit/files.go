@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"encoding/pem"
 	"flag"
 	"os"
 	"path/filepath"
@@ -36,6 +37,12 @@ func WriteText(t testing.TB, path, text string) string {
 	Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	Must(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
+}
+
+// WritePEM saves a certificate or a key in a new folder, and returns its path.
+func WritePEM(t testing.TB, kind string, der []byte) string {
+	t.Helper()
+	return WriteText(t, filepath.Join(t.TempDir(), "file.pem"), string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
 }
 
 // Snapshot compares text with a file in testdata or, with -update, writes it there.

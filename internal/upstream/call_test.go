@@ -4,14 +4,12 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -205,7 +203,7 @@ func TestTLS(t *testing.T) {
 	defer site.Close()
 	private, err := x509.MarshalPKCS8PrivateKey(site.TLS.Certificates[0].PrivateKey)
 	Must(t, err)
-	cert, key := savePEM(t, "CERTIFICATE", site.Certificate().Raw), savePEM(t, "PRIVATE KEY", private)
+	cert, key := WritePEM(t, "CERTIFICATE", site.Certificate().Raw), WritePEM(t, "PRIVATE KEY", private)
 
 	_, fault := do(t, newClient(t, Options{}), "GET", site.URL)
 	Contains(t, fault, "certificate", "tls.ca")
@@ -216,8 +214,4 @@ func TestTLS(t *testing.T) {
 	Equal(t, fault, nil)
 	_, err = NewClient(Options{CA: key})
 	Contains(t, err, "holds no PEM certificate")
-}
-
-func savePEM(t *testing.T, kind string, der []byte) string {
-	return WriteText(t, filepath.Join(t.TempDir(), "file.pem"), string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
 }

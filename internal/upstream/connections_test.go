@@ -74,7 +74,7 @@ func TestAfterALostReadNoOtherOldConnectionIsTried(t *testing.T) {
 func TestATLSSessionIsResumedAtTheSiteAndNowhereElse(t *testing.T) {
 	site := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = fmt.Fprint(w, r.TLS.DidResume) }))
 	defer site.Close()
-	c := newClient(t, Options{CA: savePEM(t, "CERTIFICATE", site.Certificate().Raw)})
+	c := newClient(t, Options{CA: WritePEM(t, "CERTIFICATE", site.Certificate().Raw)})
 	first, _ := read(t, c, site.URL)
 	second, _ := do(t, c, "POST", site.URL)
 	Equal(t, string(first.Body)+" "+string(second.Body), "false true")

@@ -81,7 +81,7 @@ func repeatable(x *auth.Exchange) bool {
 func (a *Account) try(ctx context.Context, r *site.Request, status renewalStatus) (*auth.Exchange, error) {
 	opts := exchangeOptions{trusted: status == justRenewed || status == toolRefused}
 	x, err := a.exchange(ctx, r, opts)
-	if err != nil || !r.Retried() || r.Catalog.Manifest.Direct {
+	if err != nil || !r.RetriedOnFault() {
 		return x, err
 	}
 	for _, delay := range retryDelays {

@@ -158,12 +158,15 @@ func (b *batch) join() *toolgen.Result {
 			results = append(results, c.result)
 		}
 	}
-	result := b.outcomeOfWrites(results)
-	if b.reads() {
+	var result *toolgen.Result
+	reads := b.reads()
+	if reads {
 		result = outcomeOfReads(results)
+	} else {
+		result = b.outcomeOfWrites(results)
 	}
 	result.AddNote(b.Note)
-	result.ShowList(results, toolgen.Window{MaxChars: b.Window.MaxChars, Rereadable: b.reads()})
+	result.ShowList(results, toolgen.Window{MaxChars: b.Window.MaxChars, Rereadable: reads})
 	return result
 }
 

@@ -72,7 +72,7 @@ func (r *Runner) showPage(ctx context.Context, user string, c *call) {
 	data, _ := jsonv2.Marshal(view, jsondoc.Lenient) // it is plain data
 	x.Result.Data = []byte(x.Secrets.JSON(data))
 	c.formCameBack = showsFormAgain(x) && !x.Reply.Followed
-	for _, note := range pageNotes(x, view, linksLeft) {
+	for _, note := range c.pageNotes(view, linksLeft) {
 		x.Result.AddNote(note)
 	}
 }
@@ -116,11 +116,12 @@ func showsFormAgain(x *auth.Exchange) bool {
 	return x.Submission != nil && x.Method != http.MethodGet && slices.ContainsFunc(x.Page.Forms, x.Submission.Form.IsLike)
 }
 
-func pageNotes(x *auth.Exchange, view pageView, linksLeft int) (notes []string) {
+func (c *call) pageNotes(view pageView, linksLeft int) (notes []string) {
+	x := c.answer.Exchange
 	page := x.Page
-	if again := showsFormAgain(x); again && !x.Reply.Followed {
+	if c.formCameBack {
 		notes = append(notes, "The same form came back, which usually means a refusal. Look for the reason in the page.")
-	} else if again && x.Reply.URL.Path == x.Submission.Form.Page.Path {
+	} else if showsFormAgain(x) && x.Reply.URL.Path == x.Submission.Form.Page.Path {
 		notes = append(notes, "The site led back to the same form. Check in the page whether it took the values or refused them.")
 	}
 	if x.Method != http.MethodGet && x.Reply.Followed && x.Verdict != auth.Succeeded {

@@ -64,7 +64,7 @@ type Request struct {
 // Call returns the request as upstream takes it, with no user and no credentials yet.
 func (r *Request) Call() upstream.Call {
 	call := upstream.Call{
-		Request: r.Request, Base: r.Catalog.Base, ID: r.ID, Read: r.Retried() && !r.Catalog.Manifest.Direct,
+		Request: r.Request, Base: r.Catalog.Base, ID: r.ID, Read: r.RetriedOnFault(),
 		Files: r.Uploads, Digests: r.Digests, Save: r.Save, After: r.After,
 	}
 	if r.Tool != nil && r.Tool.IsPageTool() {
@@ -139,6 +139,9 @@ func (r *Request) IsGraphQL() bool { return r.Tool != nil && r.Tool.Capability.G
 
 // Retried reports whether the request may be sent again without asking anyone.
 func (r *Request) Retried() bool { return r.ReadOnly() && r.Tool.Retried }
+
+// RetriedOnFault reports whether a lost connection or a busy site makes the bridge try again. AURA 2.0 has no such retries.
+func (r *Request) RetriedOnFault() bool { return r.Retried() && !r.Catalog.Manifest.Direct }
 
 // Build checks a tool's arguments, and makes its request. An error is a *[toolgen.Failure].
 func (c *Catalog) Build(t *Tool, arguments json.RawMessage) (*Request, error) {

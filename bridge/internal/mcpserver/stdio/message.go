@@ -31,14 +31,18 @@ func (c *conn) next() func() {
 		line, err := c.readLine()
 		line = rpc.QuoteHardArguments(line, toolgen.MaxArgumentBytes)
 		var message envelope
-		plain, direct := readPlainCall(line), c.Direct()
+		var plain *plainCall
+		direct := c.Direct()
+		if direct != nil {
+			plain = readPlainCall(line)
+		}
 		switch {
 		case errors.Is(err, errLongLine):
 			c.send(mcp.NewJSONRPCError(mcp.NewRequestId(nil), mcp.INVALID_REQUEST, err.Error(), nil))
 		case err != nil:
 			c.end(err)
 		case len(line) == 0:
-		case plain != nil && direct != nil:
+		case plain != nil:
 			return c.start(string(plain.id), line, func(ctx context.Context) mcp.JSONRPCMessage { return plain.run(ctx, direct) })
 		case jsonv2.Unmarshal(line, &message, jsondoc.Lenient) != nil: // mcp-go words the error
 			c.send(c.handle(c.base, line))
